@@ -1,0 +1,52 @@
+"""Slim LiteRT interpreters and op resolvers from `.tflite` models.
+
+The names in `__all__` are the public API. Each is imported on first use, so that a command pays
+only for what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from resolver_gen.errors import (
+    InputError,
+    Problem,
+    ResolverGenError,
+    UnsupportedError,
+    ValidationError,
+)
+
+if TYPE_CHECKING:
+    from resolver_gen.api.build import build
+    from resolver_gen.api.check import check
+    from resolver_gen.api.cpp import write_cpp
+    from resolver_gen.api.inspection import inspect
+    from resolver_gen.api.micro import write_micro
+    from resolver_gen.api.size import size
+    from resolver_gen.api.verify import verify
+    from resolver_gen.runtime.target import Target
+    from resolver_gen.validate.options import Validation
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError", "Problem", "ResolverGenError", "Target", "UnsupportedError", "Validation",
+    "ValidationError", "build", "check", "inspect", "size", "verify", "write_cpp", "write_micro",
+]  # fmt: skip
+
+_HOMES = {
+    "build": "api.build",
+    "check": "api.check",
+    "inspect": "api.inspection",
+    "size": "api.size",
+    "verify": "api.verify",
+    "write_cpp": "api.cpp",
+    "write_micro": "api.micro",
+    "Target": "runtime.target",
+    "Validation": "validate.options",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,57 @@
+"""The errors that resolver-gen reports. Each knows the exit code that it stands for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from resolver_gen.text import printable
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A node that cannot run, or a fault of a whole file if `node` is None, with advice."""
+
+    model: str
+    subgraph: int | None
+    node: int | None
+    name: str
+    op: str
+    reason: str
+    advice: str
+
+    def __str__(self) -> str:
+        place = (
+            f"subgraph {self.subgraph}, node {self.node} '{self.name}'"
+            if self.node is not None
+            else ""
+        )
+        return printable(": ".join(filter(None, (self.model, place, self.op, self.reason))))
+
+
+def describe(problems: Sequence[Problem]) -> list[str]:
+    """A line for each problem, then each piece of advice once."""
+    advice = dict.fromkeys(problem.advice for problem in problems)
+    return [*(f"  {problem}" for problem in problems), *map(printable, advice)]
+
+
+class ResolverGenError(Exception):
+    """A problem that the user can act on. The message names the cause and the next step."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, problems: Sequence[Problem] = ()) -> None:
+        self.problems = tuple(problems)
+        super().__init__("\n".join([message, *describe(problems)]))
+
+
+class InputError(ResolverGenError):
+    """Wrong usage, or a file that cannot be read or written."""
+
+    exit_code = 2
+
+
+class UnsupportedError(ResolverGenError):
+    """The runtime cannot run a model, or its library cannot be relinked."""
+
+
+class ValidationError(ResolverGenError):
+    """A check of the generated files failed."""

@@ -1,0 +1,51 @@
+"""Helpers for the text that people read."""
+
+import re
+from collections.abc import Iterable
+
+_C_PARTS = re.compile(
+    r"""("(?:\\.|[^"\\\n])*+"?|(?<![0-9A-Fa-f])'(?:\\.|[^'\\\n])*+'?)"""
+    r"|//(?:\\\n|[^\n])*+|/\*.*?(?:\*/|\Z)",
+    re.DOTALL,
+)
+_ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{1,2})|([0-7]{1,3})|(.))", re.DOTALL)
+_CONTROLS = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
+
+
+def printable(text: object) -> str:
+    """Spell out line breaks, terminal escapes and the like, so that a name stays mere text."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[object]) -> str:
+    return ", ".join(map(printable, names))
+
+
+def source_text(data: bytes) -> str:
+    """Decode source code. Its syntax is ASCII, so without NULs any Unicode encoding reads alike."""
+    return (
+        data.replace(b"\0", b"")
+        .decode("utf-8-sig", "ignore")
+        .replace("\r\n", "\n")
+        .replace("\r", "\n")
+    )
+
+
+def without_c_comments(source: str) -> str:
+    """Blank the comments of C or C++ code. Every line keeps its number."""
+    return _C_PARTS.sub(lambda part: part[1] or " " + "\n" * part[0].count("\n"), source)
+
+
+def unescape_c(literal: str) -> bytes:
+    """The bytes that stand between the quotes of a C literal."""
+
+    def value(escape: re.Match[bytes]) -> bytes:
+        if escape[3]:
+            return bytes([_CONTROLS.get(escape[3][0], escape[3][0])]) if escape[3] != b"\n" else b""
+        return bytes([int(escape[1], 16) if escape[1] else int(escape[2], 8) & 0xFF])
+
+    return _ESCAPE.sub(value, literal.encode())
