@@ -1,0 +1,120 @@
+"""A model as plain frozen records. They describe its graph, and hold none of its weights."""
+
+import mmap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from resolver_gen.manifest import Op, manifest
+from resolver_gen.text import printable
+
+Kind = Literal["builtin", "custom", "flex"]
+
+
+@dataclass(frozen=True, slots=True)
+class Opcode:
+    """An entry of `operator_codes`. `key` is a builtin's number or a custom op's name."""
+
+    key: int | str
+    version: int
+
+    @property
+    def known(self) -> Op | None:
+        if isinstance(self.key, int):
+            return manifest().builtins.get(self.key)
+        return manifest().customs.get(self.key)
+
+    @property
+    def name(self) -> str:
+        if isinstance(self.key, str):
+            return self.key
+        return self.known.name if self.known else f"BUILTIN_{self.key}"
+
+    @property
+    def kind(self) -> Kind:
+        if isinstance(self.key, int):
+            return "builtin"
+        return "flex" if self.key.startswith("Flex") else "custom"
+
+
+@dataclass(frozen=True, slots=True)
+class Tensor:
+    """`dynamic` lists the axes that may be resized. `scale` is 0 unless it is quantized."""
+
+    name: str
+    type: str
+    shape: tuple[int, ...]
+    dynamic: tuple[int, ...]
+    scale: float
+    zero_point: int
+    constant: bool
+    variable: bool
+
+    @property
+    def shape_signature(self) -> tuple[int, ...]:
+        return tuple(-1 if axis in self.dynamic else size for axis, size in enumerate(self.shape))
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """One operator. An optional operand that is left out is None."""
+
+    subgraph: int
+    index: int
+    opcode: Opcode
+    inputs: tuple[Tensor | None, ...]
+    outputs: tuple[Tensor | None, ...]
+    resource: str | None
+    """The variable that a VAR_HANDLE names."""
+
+    @property
+    def name(self) -> str:
+        """Nodes have no names of their own, so tools show that of the first output."""
+        return next((tensor.name for tensor in self.outputs if tensor), "")
+
+    @property
+    def types(self) -> set[str]:
+        return {tensor.type for tensor in (*self.inputs, *self.outputs) if tensor}
+
+
+@dataclass(frozen=True, slots=True)
+class Subgraph:
+    tensors: tuple[Tensor, ...]
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    nodes: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    key: str
+    subgraph: int
+    inputs: dict[str, Tensor]
+    outputs: dict[str, Tensor]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`label` says where it came from. `file` is None unless the model is a whole file."""
+
+    label: str
+    name: str
+    file: Path | None
+    data: bytes | mmap.mmap = field(repr=False)
+    opcodes: tuple[Opcode, ...]
+    subgraphs: tuple[Subgraph, ...]
+    signatures: tuple[Signature, ...]
+
+    def __str__(self) -> str:
+        return printable(self.label)
+
+    def nodes(self) -> Iterator[Node]:
+        return (node for graph in self.subgraphs for node in graph.nodes)
+
+    def tensors(self) -> Iterator[Tensor]:
+        return (tensor for graph in self.subgraphs for tensor in graph.tensors)
+
+    @property
+    def is_stateful(self) -> bool:
+        return any(tensor.variable or tensor.type == "resource" for tensor in self.tensors())

@@ -1,0 +1,176 @@
+"""Holds models against the manifest: the ops to register, or every node that stands in the way."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from resolver_gen.errors import Problem, UnsupportedError
+from resolver_gen.manifest import LITERT_RELEASES, manifest
+from resolver_gen.model.records import Model, Node, Opcode
+from resolver_gen.text import counted
+
+MICRO, TFLITE = "micro", "tflite-2.14"
+Objection = tuple[str, str]
+"""Why a node cannot run, and what to do about it."""
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """What will run the models.
+
+    `key` is a LiteRT release, `tflite-2.14` or `micro`. `supplied` names the custom ops that the
+    application or a delegate brings.
+    """
+
+    key: str = LITERT_RELEASES[-1]
+    xnnpack: bool = True
+    supplied: Collection[str] = ()
+
+    @property
+    def op_count(self) -> int:
+        ops = manifest().ops
+        return sum(bool(op.micro) if self.key == MICRO else self.key in op.versions for op in ops)
+
+    def __str__(self) -> str:
+        names = {MICRO: "TFLite Micro", TFLITE: "tflite-runtime 2.14"}
+        return names.get(self.key, f"LiteRT {self.key}")
+
+
+@dataclass(frozen=True)
+class Registration:
+    """An op, from the lowest to the highest version that the models use."""
+
+    opcode: Opcode
+    max_version: int
+
+    @property
+    def name(self) -> str:
+        return self.opcode.name
+
+    @property
+    def min_version(self) -> int:
+        return self.opcode.version
+
+    @property
+    def kernel(self) -> str:
+        return (self.opcode.known and self.opcode.known.kernel) or ""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The ops of some models, by who implements them.
+
+    `unused` holds builtins that `operator_codes` lists, at versions that no registration covers.
+    LiteRT looks those up at load, but never runs them.
+    """
+
+    builtins: tuple[Registration, ...]
+    customs: tuple[Registration, ...]
+    delegated: tuple[Registration, ...]
+    supplied: tuple[Registration, ...]
+    unused: tuple[Opcode, ...]
+
+    @property
+    def registered(self) -> tuple[Registration, ...]:
+        return self.builtins + self.customs
+
+
+def select(models: Sequence[Model], runtime: Runtime) -> Selection:
+    if problems := find_problems(models, lambda opcode: objection(opcode, runtime)):
+        raise UnsupportedError(f"{runtime} cannot run {counted(len(problems), 'node')}:", problems)
+    groups: dict[str, list[Registration]] = defaultdict(list)
+    for entry in version_ranges(node.opcode for model in models for node in model.nodes()):
+        known = entry.opcode.known
+        if entry.opcode.kind == "builtin":
+            groups["builtins"].append(entry)
+        elif entry.name in runtime.supplied:
+            groups["supplied"].append(entry)
+        elif known and known.xnnpack:
+            groups["delegated"].append(entry)
+        else:
+            groups["customs"].append(entry)
+    covered = {e.opcode.key: range(e.min_version, e.max_version + 1) for e in groups["builtins"]}
+    listed = {code for model in models for code in model.opcodes if code.kind == "builtin"}
+    unused = [code for code in listed if code.version not in covered.get(code.key, ())]
+    return Selection(
+        builtins=tuple(groups["builtins"]),
+        customs=tuple(groups["customs"]),
+        delegated=tuple(groups["delegated"]),
+        supplied=tuple(groups["supplied"]),
+        unused=tuple(sorted(unused, key=lambda code: (code.name, code.version))),
+    )
+
+
+def version_ranges(opcodes: Iterable[Opcode]) -> list[Registration]:
+    """One registration per op, sorted by name."""
+    versions: dict[int | str, set[int]] = defaultdict(set)
+    for opcode in opcodes:
+        versions[opcode.key].add(opcode.version)
+    ranges = (Registration(Opcode(key, min(seen)), max(seen)) for key, seen in versions.items())
+    return sorted(ranges, key=lambda entry: (entry.name, entry.opcode.kind))
+
+
+def find_problems(
+    models: Sequence[Model], judge: Callable[[Opcode], Objection | None]
+) -> list[Problem]:
+    verdict = cache(judge)
+    return [
+        problem(model, node, found)
+        for model in models
+        for node in model.nodes()
+        if (found := verdict(node.opcode))
+    ]
+
+
+def problem(model: Model, node: Node, found: Objection) -> Problem:
+    return Problem(model.label, node.subgraph, node.index, node.name, node.opcode.name, *found)
+
+
+def objection(opcode: Opcode, runtime: Runtime) -> Objection | None:
+    """Why a runtime has no kernel for an op at a version, if it has none."""
+    known = opcode.known
+    if opcode.kind != "builtin" and opcode.name in runtime.supplied:
+        return None if runtime.key == MICRO or 0 < opcode.version < 1000 else _bad_version(opcode)
+    if opcode.kind == "flex":
+        return (
+            "a Flex (TensorFlow) op, which has no TensorFlow Lite kernel",
+            "Convert the model with builtin ops only. If your application applies the Flex "
+            "delegate, name each Flex op with --custom-op.",
+        )
+    if runtime.key == MICRO:
+        return None if known and known.micro else _no_kernel(opcode, runtime)
+    if known and known.xnnpack:
+        if runtime.xnnpack:
+            return None
+        return "a custom op that only XNNPACK implements", "Build without --no-xnnpack."
+    if not known or runtime.key not in known.versions:
+        return _no_kernel(opcode, runtime)
+    low, high = known.versions[runtime.key]
+    if low <= opcode.version <= high:
+        return None
+    return (
+        f"needs version {opcode.version}, but {runtime} has versions {low} to {high}",
+        "Use a newer runtime, or convert the model with a converter as old as this one.",
+    )
+
+
+def _bad_version(opcode: Opcode) -> Objection:
+    return f"has the impossible version {opcode.version}", "Export the model again."
+
+
+def _no_kernel(opcode: Opcode, runtime: Runtime) -> Objection:
+    if opcode.kind == "builtin":
+        return (
+            f"{runtime} has no kernel for this op",
+            "Use a runtime that has the op, or export the model without it.",
+        )
+    if opcode.known and opcode.known.micro:
+        return (
+            "a custom op that only TFLite Micro has",
+            "For TFLite Micro, write a header with --format micro.",
+        )
+    return (
+        f"a custom op that {runtime} does not have",
+        "If your application or a delegate supplies a custom op, name it with --custom-op.",
+    )
