@@ -1,0 +1,1 @@
+"""A garbage collector for linked ELF shared libraries. It knows nothing about LiteRT."""

@@ -1,0 +1,213 @@
+"""aarch64: branches hold word distances, and data is reached by a page and its low 12 bits."""
+
+from __future__ import annotations
+
+import struct
+from bisect import bisect_right
+from typing import TYPE_CHECKING
+
+from resolver_gen.link.arch import aarch64_decode as decode
+from resolver_gen.link.arch.aarch64_flow import Flow
+from resolver_gen.link.arch.interface import Architecture, RelocationTypes
+from resolver_gen.link.atoms import Atom, Form, LinkError, Ref, Use, signed, unsigned
+from resolver_gen.link.elf import Symbol
+
+if TYPE_CHECKING:
+    from resolver_gen.link.program import Program
+
+_ADR_FIELD = 0x60FFFFE0
+_LOW_FIELD = 0x003FFC00
+_TABLE_WINDOW = 16
+
+
+def _word_distance(name: str, shift: int, bits: int, *, branch: bool = True) -> Form:
+    field = ((1 << bits) - 1) << shift
+    return Form(
+        name,
+        4,
+        lambda word, base, target: word & ~field | unsigned((target - base) >> 2, bits) << shift,
+        lambda word, base: base + 4 * signed(word >> shift, bits),
+        branch=branch,
+    )
+
+
+def _with_adr_immediate(word: int, value: int) -> int:
+    bits = unsigned(value, 21)
+    return word & ~_ADR_FIELD | (bits & 3) << 29 | (bits >> 2) << 5
+
+
+def _encode_page(word: int, base: int, target: int) -> int:
+    return _with_adr_immediate(word, (target >> 12) - (base >> 12))
+
+
+def _decode_page(word: int, base: int) -> int:
+    return ((base >> 12) + decode.adr_immediate(word)) << 12
+
+
+def _low_scale(word: int) -> int:
+    return decode.access_width(word) or 1
+
+
+def _encode_low(word: int, _: int, target: int) -> int:
+    offset, misaligned = divmod(target & 0xFFF, _low_scale(word))
+    if misaligned:
+        raise LinkError("an access to data has lost its alignment")
+    return word & ~_LOW_FIELD | offset << 10
+
+
+def _decode_low(word: int, _: int) -> int:
+    return (word >> 10 & 0xFFF) * _low_scale(word)
+
+
+def _encode_pair(words: int, base: int, target: int) -> int:
+    """Undo LLD's `NOP; ADR`, whose 1 MiB may no longer reach, as `ADRP; ADD`."""
+    register = words >> 32 & 31
+    add = _encode_low(0x91000000 | register << 5 | register, base, target)
+    return _encode_page(0x90000000 | register, base, target) | add << 32
+
+
+def _decode_pair(words: int, base: int) -> int:
+    first, second = words & 0xFFFFFFFF, words >> 32
+    if first == decode.NOP:
+        return base + 4 + decode.adr_immediate(second)
+    return _decode_page(first, base) + _decode_low(second, base)
+
+
+BRANCH = _word_distance("branch", 0, 26)
+CONDITIONAL = _word_distance("conditional branch", 5, 19)
+TEST = _word_distance("test branch", 5, 14)
+LITERAL = _word_distance("literal", 5, 19, branch=False)
+PAGE = Form("page", 4, _encode_page, _decode_page, mask=~0xFFF)
+LOW = Form("low bits", 4, _encode_low, _decode_low, mask=0xFFF)
+PAIR = Form("address pair", 8, _encode_pair, _decode_pair)
+NEAR = Form(
+    "near address",
+    4,
+    lambda word, base, target: _with_adr_immediate(word, target - base),
+    lambda word, base: base + decode.adr_immediate(word),
+)
+
+
+def _form_by_top_byte(top: int) -> Form | None:
+    if top & 0x7C == 0x14:
+        return BRANCH
+    if top == 0x54 or top & 0x7E == 0x34:
+        return CONDITIONAL
+    if top & 0x7E == 0x36:
+        return TEST
+    if top & 0x3B == 0x18:
+        return LITERAL
+    return {0x90: PAGE, 0x10: NEAR}.get(top & 0x9F)
+
+
+_FORMS = [_form_by_top_byte(top) for top in range(256)]
+
+
+class AArch64(Architecture):
+    elf_machine = 183
+    page_size = 0x10000
+    function_alignment = 16
+    plt_entry_size = 16
+    relocations = RelocationTypes(
+        relative=1027,
+        absolute=257,
+        global_data=1025,
+        jump_slot=1026,
+        thread_local=frozenset({1031}),
+        paired=frozenset({1031}),
+    )
+    padding = 0
+    return_zero = struct.pack("<2I", 0xD2800000, 0xD65F03C0)  # mov x0, #0; ret
+    # adrp x0; add x0, x0; adrp x16; ldr x16, [x16]; br x16
+    tail_call = struct.pack("<5I", 0x90000000, 0x91000000, 0x90000010, 0xF9400210, 0xD61F0200)
+
+    def tail_call_references(self, stub: Atom, argument: Atom, slot: Atom) -> list[Ref]:
+        fields = [(PAGE, argument), (LOW, argument), (PAGE, slot), (LOW, slot)]
+        return [
+            Ref(stub.start + 4 * index, form, stub.start + 4 * index, atom.start, atom)
+            for index, (form, atom) in enumerate(fields)
+        ]
+
+    def data_boundaries(self, symbols: list[Symbol]) -> set[int]:
+        # `$d` marks the start of each input section. Object symbols would not do: the compiler
+        # merges neighbouring variables here, and reaches them all from one address.
+        return {symbol.start for symbol in symbols if symbol.name.startswith("$d")}
+
+    def inline_data(self, symbols: list[Symbol]) -> list[int]:
+        edges: list[int] = []
+        marks = ((s.start, s.name[1] == "x") for s in symbols if s.name.startswith(("$d", "$x")))
+        for address, is_code in sorted(marks):
+            if is_code == len(edges) % 2:
+                edges.append(address)
+        return edges
+
+    def is_hazardous(self, references: list[Ref], shift: int) -> bool:
+        # Cortex-A53 erratum 843419 needs an ADRP in one of the last two words of a page.
+        return any(ref.form is PAGE and (ref.site + shift) & 0xFF8 == 0xFF8 for ref in references)
+
+    def scan(self, function: Atom, program: Program) -> list[Use]:
+        start, end = function.start, function.end
+        words = _instructions(function, program)
+        uses, pages = [], {}
+        for index, word in enumerate(words):
+            if form := _FORMS[word >> 24]:
+                site = start + 4 * index
+                target = form.decode(word, site)
+                if form is PAGE:
+                    pages[index] = target
+                elif start <= target < end:
+                    continue
+                elif form is NEAR and index and words[index - 1] == decode.NOP:
+                    uses.append(Use(site - 4, PAIR, site - 4, target))
+                else:
+                    uses.append(Use(site, form, site, target, 16 if form is LITERAL else 0))
+        if pages:
+            uses += _page_uses(Flow(function, words, pages, program), start)
+        if any(_adds_table_to_entry(words, i) for i, w in enumerate(words) if w >> 21 == 0x5C5):
+            return [use._replace(indexed=not use.width) for use in uses]
+        return uses
+
+
+def _instructions(function: Atom, program: Program) -> list[int]:
+    """A function's words, with any data among them blanked."""
+    words = decode.words(program.image, function.start, function.end)
+    edges = program.inline_data
+    first, last = bisect_right(edges, function.start), bisect_right(edges, function.end - 1)
+    if (first == last and first % 2 == 0) or program.is_import_stub(function):
+        return words
+    return [
+        0 if bisect_right(edges, function.start + 4 * index) % 2 else word
+        for index, word in enumerate(words)
+    ]
+
+
+def _page_uses(flow: Flow, start: int) -> list[Use]:
+    """Give each ADRP one use per instruction that completes it, so that all must agree."""
+    uses, completed = [], {}
+    for index, completions in flow.completions().items():
+        targets = {
+            at: (flow.pages[index] + _decode_low(flow.words[at], 0)) for at in sorted(completions)
+        }
+        for at, target in targets.items():
+            width = decode.access_width(flow.words[at])
+            uses.append(Use(start + 4 * index, PAGE, start + 4 * index, target, width))
+            completed[at] = Use(start + 4 * at, LOW, start + 4 * at, target, width)
+        if (spread := min(targets.values()) ^ max(targets.values())) != 0:
+            # Addresses that share an ADRP lie in one aligned block, which must not be split.
+            block = 1 << spread.bit_length()
+            first = min(targets.values()) & -block
+            uses.append(Use(start + 4 * index, PAGE, start + 4 * index, first, block))
+    return [*dict.fromkeys(uses), *completed.values()]
+
+
+def _adds_table_to_entry(words: list[int], index: int) -> bool:
+    """Recognise `ldrsw entry, [table, index, lsl 2]`, followed by the sum of entry and table."""
+    load = words[index]
+    operands = {load & 31, load >> 5 & 31}
+    return load & 0x1C00 == 0x1800 and any(
+        word & 0xFFE0FC00 == 0x8B000000 and {word >> 5 & 31, word >> 16 & 31} == operands
+        for word in words[index + 1 : index + _TABLE_WINDOW]
+    )
+
+
+ARCHITECTURE = AArch64()

@@ -1,0 +1,259 @@
+"""Pairs each ADRP with the instructions that add the low 12 bits to it.
+
+The two may be far apart: the page can be hoisted out of a loop, copied, spilled to the stack, or
+used in a landing pad. So each page is followed forwards through the control-flow graph, in
+whichever register or stack slot holds it, until it is overwritten. A path that the program cannot
+take, such as past a call that never returns, could pair it with a stranger. Each pairing that
+crossed a call is therefore traced backwards too, and every path must end at an ADRP of that page.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from resolver_gen.link.arch import aarch64_decode as decode
+from resolver_gen.link.atoms import Atom, LinkError, signed
+
+if TYPE_CHECKING:
+    from resolver_gen.link.program import Program
+
+Place = int | tuple[int, int]
+"""A register, or a stack slot as its base register and offset."""
+
+_NEVER_RETURN = (
+    "abort", "exit", "_exit", "__assert_fail", "__stack_chk_fail", "_Unwind_Resume", "__cxa_throw",
+    "__cxa_rethrow", "__cxa_bad_", "__cxa_call_unexpected", "_ZSt9terminatev",
+    "_ZSt17rethrow_exception", "_Py_FatalError", "Py_FatalError",
+)  # fmt: skip
+_RETURN, _JUMP, _INDIRECT_MASK = 0xD65F0000, 0xD61F0000, 0xFFFFFC1F
+_ADR = 0x10000000
+
+
+class Flow:
+    """The control flow of one function. Instructions are named by their index."""
+
+    def __init__(
+        self, function: Atom, words: list[int], pages: dict[int, int], program: Program
+    ) -> None:
+        self._function, self._program = function, program
+        self.words, self.pages = words, pages
+        self._successors: dict[int, list[int]] = {}
+        self._cases: dict[int, list[int]] = {}
+
+    def completions(self) -> dict[int, set[int]]:
+        """For each ADRP, the instructions that complete its address."""
+        found = {index: self._follow(index) for index in self.pages}
+        while self._read_jump_tables(found):
+            found = {index: self._follow(index) for index in self.pages}
+        page_at: dict[int, int] = {}
+        for index, completions in found.items():
+            if not completions:
+                raise self._refusal(index, "is never completed")
+            for at, crossed_call in completions.items():
+                page = self.pages[index]
+                if page_at.get(at, page) != page:
+                    raise self._refusal(at, "completes two different pages")
+                if at not in page_at and crossed_call and not self._always_holds(at, page):
+                    raise self._refusal(at, "may or may not complete a page")
+                page_at[at] = page
+        return {index: set(completions) for index, completions in found.items()}
+
+    def _refusal(self, index: int, reason: str) -> LinkError:
+        return LinkError(f"the instruction at {self._function.start + 4 * index:#x} {reason}")
+
+    def _follow(self, origin: int) -> dict[int, bool]:
+        """Find where one page is completed, and whether a call lay on the way."""
+        found: dict[int, bool] = {}
+        pending: list[tuple[int, Place, bool]] = [(origin + 1, self.words[origin] & 31, False)]
+        seen = set()
+        while pending:
+            index, place, crossed = state = pending.pop()
+            if state in seen or index >= len(self.words):
+                continue
+            seen.add(state)
+            word = self.words[index]
+            if isinstance(place, int) and decode.completes_address(word, place):
+                found[index] = crossed or found.get(index, False)
+            crossed = crossed or decode.is_call(word)
+            for holder in self._holders_after(index, place):
+                pending += [(following, holder, crossed) for following in self.successors(index)]
+        return found
+
+    def _holders_after(self, index: int, place: Place) -> Iterator[Place]:
+        word = self.words[index]
+        if not _overwrites(word, place):
+            yield place
+        for source, destination in _copies(word):
+            if source == place:
+                if isinstance(destination, tuple) and not _on_stack(destination):
+                    raise self._refusal(index, "stores a page outside the stack")
+                yield destination
+
+    def _always_holds(self, use: int, page: int) -> bool:
+        return all(self.pages.get(origin) == page for origin in self._origins(use))
+
+    def _origins(self, use: int) -> Iterator[int]:
+        """The instructions that may have computed a base register; -1 for the caller."""
+        pending: list[tuple[int, Place]] = [(use, self.words[use] >> 5 & 31)]
+        seen = set()
+        while pending:
+            index, place = state = pending.pop()
+            if state in seen:
+                continue
+            seen.add(state)
+            if index == 0:
+                yield -1
+            for earlier in self._predecessors[index]:
+                word = self.words[earlier]
+                sources = [source for source, to in _copies(word) if to == place]
+                if sources or not _overwrites(word, place):
+                    pending.append((earlier, sources[0] if sources else place))
+                else:
+                    yield earlier
+
+    @cached_property
+    def _predecessors(self) -> dict[int, list[int]]:
+        predecessors: dict[int, list[int]] = defaultdict(list)
+        pending = [0]
+        while pending:
+            index = pending.pop()
+            for following in self.successors(index):
+                if not predecessors[following]:
+                    pending.append(following)
+                predecessors[following].append(index)
+        return predecessors
+
+    def successors(self, index: int) -> list[int]:
+        if index not in self._successors:
+            following = self._find_successors(index)
+            self._successors[index] = [at for at in following if 0 <= at < len(self.words)]
+        return self._successors[index]
+
+    def _find_successors(self, index: int) -> list[int]:
+        word = self.words[index]
+        if word >> 26 & 7 != 5:
+            return [index + 1]
+        if decode.is_call(word):
+            callee = self._function.start + 4 * (index + signed(word, 26))
+            stops = word >> 26 == 0x25 and _never_returns(callee, self._program)
+            return self._landing_pads.get(index, []) + ([] if stops else [index + 1])
+        if word >> 26 == 5:
+            return [index + signed(word, 26)]
+        if word >> 24 == 0x54 or word >> 25 & 0x3F == 0x1A:
+            return [index + 1, index + signed(word >> 5, 19)]
+        if word >> 25 & 0x3F == 0x1B:
+            return [index + 1, index + signed(word >> 5, 14)]
+        if word & _INDIRECT_MASK == _JUMP:
+            return self._cases.get(index, [])
+        return [] if word & _INDIRECT_MASK == _RETURN or word >> 21 == 0x6A1 else [index + 1]
+
+    @cached_property
+    def _landing_pads(self) -> dict[int, list[int]]:
+        return {
+            index: [site.landing_pad // 4]
+            for site in self._program.unwind.call_sites(self._function.start)
+            if site.landing_pad
+            for index in range(site.start // 4, site.end // 4)
+        }
+
+    @cached_property
+    def _unread_switches(self) -> list[int]:
+        """Each `adr base; ldr entry, [table, index]; add base, base, entry`, by its load."""
+        return [
+            index
+            for index, word in enumerate(self.words[1:-1], 1)
+            if self.words[index - 1] & 0x9F000000 == _ADR
+            and word & 0x3F200C00 == 0x38200800
+            and self.words[index + 1] & 0xFFE003E0 == 0x8B000000 | (self.words[index - 1] & 31) << 5
+        ]
+
+    def _read_jump_tables(self, found: dict[int, dict[int, bool]]) -> bool:
+        """Add the edges of the switches whose tables are now known. Say whether there were any."""
+        if not self._unread_switches:
+            return False
+        addresses = {
+            at: self.pages[index] + (self.words[at] >> 10 & 0xFFF)
+            for index, completions in found.items()
+            for at in completions
+            if decode.is_add_immediate(self.words[at])
+        }
+        for index, word in enumerate(self.words):
+            if word & 0x9F000000 == _ADR:
+                addresses[index] = self._function.start + 4 * index + decode.adr_immediate(word)
+        tables = {
+            load: addresses[origin]
+            for load in self._unread_switches
+            for origin in self._origins(load)
+            if origin in addresses
+        }
+        if not tables:
+            raise self._refusal(self._unread_switches[0], "reads an unknown jump table")
+        for load, table in tables.items():
+            end = min(
+                [self._program.object_end(table), *(a for a in addresses.values() if a > table)]
+            )
+            self._add_cases(load, addresses[load - 1], table, end)
+            self._unread_switches.remove(load)
+        del self._predecessors
+        return True
+
+    def _add_cases(self, load: int, base: int, table: int, end: int) -> None:
+        width = 1 << (self.words[load] >> 30)
+        code = {1: "B", 2: "H", 4: "i"}[width]
+        entries = struct.unpack_from(f"<{(end - table) // width}{code}", self._program.image, table)
+        first = (base - self._function.start) // 4
+        jump = next(at for at in range(load, len(self.words)) if self.words[at] >> 26 & 7 == 5)
+        if self.words[jump] & _INDIRECT_MASK != _JUMP:
+            raise self._refusal(load, "reads a jump table, but no jump follows")
+        self._cases[jump] = sorted({first + (e // 4 if width == 4 else e) for e in entries})
+        self._successors.pop(jump, None)
+
+
+def _on_stack(slot: tuple[int, int]) -> bool:
+    return slot[0] in (decode.SP, decode.FRAME_POINTER)
+
+
+def _overwrites(word: int, place: Place) -> bool:
+    if isinstance(place, int):
+        return bool(decode.written(word) >> place & 1)
+    store = decode.transfer(word)
+    return (
+        store is not None
+        and not store.load
+        and store.base == place[0]
+        and store.offset - 8 < place[1] < store.offset + store.width * len(store.registers)
+    )
+
+
+def _copies(word: int) -> list[tuple[Place, Place]]:
+    """The whole 64-bit values that an instruction copies, each as source and destination."""
+    if move := decode.moved(word):
+        return [move]
+    if not (access := decode.transfer(word)):
+        return []
+    pairs = [
+        ((access.base, access.offset + 8 * position), register)
+        for position, register in enumerate(access.registers)
+        if register is not None
+    ]
+    return [(slot, register) if access.load else (register, slot) for slot, register in pairs]
+
+
+def _never_returns(address: int, program: Program) -> bool:
+    callee = program.atom(address)
+    if program.is_import_stub(callee):
+        relocation = program.library.relocations[program.references(callee)[0].target]
+        name = relocation.symbol.name if relocation.symbol else ""
+        return name.startswith(_NEVER_RETURN) or "__throw_" in name or "__cxa_throw" in name
+    if callee not in program.returns:
+        words = decode.words(program.image, callee.start, callee.end)
+        program.returns[callee] = any(
+            word & _INDIRECT_MASK in (_RETURN, _JUMP)
+            or (word >> 26 == 5 and not 0 <= index + signed(word, 26) < len(words))
+            for index, word in enumerate(words)
+        )
+    return not program.returns[callee]

@@ -1,0 +1,67 @@
+"""What the linker needs to know about a CPU."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from resolver_gen.link.atoms import Atom, Ref, Use
+    from resolver_gen.link.elf import Relocation, Symbol
+    from resolver_gen.link.program import Program
+
+
+@dataclass(frozen=True)
+class RelocationTypes:
+    """The numbers of the dynamic relocations. Those in `paired` fill or own two words."""
+
+    relative: int
+    absolute: int
+    global_data: int
+    jump_slot: int
+    thread_local: frozenset[int]
+    paired: frozenset[int]
+
+    @property
+    def known(self) -> frozenset[int]:
+        return self.thread_local | {self.relative, self.absolute, self.global_data, self.jump_slot}
+
+    def is_internal_pointer(self, relocation: Relocation) -> bool:
+        return relocation.symbol is None and relocation.type not in self.thread_local
+
+
+class Architecture(ABC):
+    elf_machine: int
+    page_size: int
+    """The largest page size that kernels for this CPU use."""
+    function_alignment: int
+    plt_entry_size: int
+    """How much of a PLT entry is needed when symbols are bound at load."""
+    relocations: RelocationTypes
+    padding: int
+    """A byte that traps if it is run."""
+    return_zero: bytes
+    """A function that does nothing and returns zero."""
+    tail_call: bytes
+    """A function that passes a constant address to an imported function."""
+
+    @abstractmethod
+    def scan(self, function: Atom, program: Program) -> list[Use]:
+        """Find every address in a function that must be patched when things move."""
+
+    @abstractmethod
+    def tail_call_references(self, stub: Atom, argument: Atom, slot: Atom) -> list[Ref]:
+        """The references of a copy of `tail_call`. `slot` holds the function's address."""
+
+    @abstractmethod
+    def data_boundaries(self, symbols: list[Symbol]) -> set[int]:
+        """Addresses that no data object spans."""
+
+    def inline_data(self, symbols: list[Symbol]) -> list[int]:
+        """The sorted starts and ends of the data that lies inside functions."""
+        return []
+
+    def is_hazardous(self, references: list[Ref], shift: int) -> bool:
+        """Whether moving a function by `shift` would set off a CPU erratum."""
+        return False

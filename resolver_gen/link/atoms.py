@@ -1,0 +1,113 @@
+"""The linker's vocabulary: atoms, the references between them, and how a reference is encoded."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+
+class LinkError(Exception):
+    """The library holds something that the linker does not understand, so it will not guess."""
+
+
+class Area(IntEnum):
+    """The output section that an atom goes to."""
+
+    LSDA = 0
+    CONST = 1
+    TABLE = 2
+    UNWIND = 3
+    CODE = 4
+    RELRO = 5
+    DATA = 6
+    BSS = 7
+
+
+class Atom(NamedTuple):
+    """A range of the input that moves as one, and keeps its address modulo `align`.
+
+    Data atoms may overlap. Those that do are laid out together, so they still share their bytes.
+    """
+
+    start: int
+    end: int
+    area: Area
+    align: int
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """One way of storing an address in `size` little-endian bytes.
+
+    `encode(word, base, target)` gives the new word, and `decode(word, base)` gives back the bits
+    of the target that `mask` selects. A `branch` transfers control without exposing the address.
+    """
+
+    name: str
+    size: int
+    encode: Callable[[int, int, int], int]
+    decode: Callable[[int, int], int]
+    mask: int = -1
+    branch: bool = False
+
+
+class Use(NamedTuple):
+    """An address found at `site`, relative to `base`, whose atom is not yet known.
+
+    `width` covers the bytes that are accessed directly, and is 0 if the address itself is taken.
+    `indexed` says that the code may read a table of 32-bit offsets there.
+    """
+
+    site: int
+    form: Form
+    base: int
+    target: int
+    width: int = 0
+    indexed: bool = False
+
+
+class Ref(NamedTuple):
+    """A use whose `target` moves with `atom`. `site` and `base` move with the referring atom."""
+
+    site: int
+    form: Form
+    base: int
+    target: int
+    atom: Atom
+
+
+def signed(value: int, bits: int) -> int:
+    """Read the low `bits` of a value as two's complement."""
+    sign = 1 << (bits - 1)
+    return ((value & (2 * sign - 1)) ^ sign) - sign
+
+
+def unsigned(value: int, bits: int) -> int:
+    """Write a value as `bits` of two's complement, or refuse if it does not fit."""
+    if signed(value, bits) != value:
+        raise LinkError(f"an offset of {value} does not fit its {bits}-bit field")
+    return value & ((1 << bits) - 1)
+
+
+def relative(name: str, size: int, *, branch: bool = False) -> Form:
+    """The form of a plain signed distance from the base."""
+    return Form(
+        name,
+        size,
+        lambda _, base, target: unsigned(target - base, 8 * size),
+        lambda word, base: base + signed(word, 8 * size),
+        branch=branch,
+    )
+
+
+REL32 = relative("offset", 4)
+REL64 = relative("wide offset", 8)
+BACK32 = Form("back offset", 4, lambda _, base, target: base - target, lambda w, base: base - w)
+# The loader fills a pointer from its relocation, so the word in the file stays zero.
+POINTER = Form("pointer", 8, lambda *_: 0, lambda *_: 0, mask=0)
+# A function keeps its unwind entry alive without holding its address.
+KEEPS = Form("dependency", 0, lambda *_: 0, lambda *_: 0, mask=0)

@@ -1,0 +1,68 @@
+"""Folds identical functions into one.
+
+Two functions are twins if their bytes are equal apart from addresses, those addresses lead to the
+same places, and the same holds for their jump tables and unwind records. A function whose address
+is taken is never folded away, since the program may compare that address. Folding some functions
+can make their callers identical, so this repeats until nothing changes.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable
+
+from resolver_gen.link.atoms import KEEPS, Area, Atom, Ref
+from resolver_gen.link.program import Program
+
+Graph = dict[Atom, list[Ref]]
+"""The atoms to be written, each with where its references now lead."""
+
+_OWNED = (Area.UNWIND, Area.LSDA, Area.TABLE)
+
+
+def find_twins(program: Program, graph: Graph, roots: list[Atom]) -> dict[Atom, Atom]:
+    """Map each function that can go to the one that stands in for it."""
+    exposed = set(roots)
+    for atom, refs in graph.items():
+        if atom.area not in _OWNED:
+            exposed.update(ref.atom for ref in refs if not ref.form.branch)
+    by_size: dict[int, list[Atom]] = defaultdict(list)
+    for atom in sorted(graph, key=lambda atom: (atom not in exposed, atom)):
+        if program.functions.get(atom.start) == atom:
+            by_size[atom.size].append(atom)
+    by_bytes: dict[bytes, list[Atom]] = defaultdict(list)
+    for group in by_size.values():
+        if len(group) > 1 and group[-1] not in exposed:
+            for atom in group:
+                by_bytes[_without_addresses(program, atom)].append(atom)
+
+    twins: dict[Atom, Atom] = {}
+
+    def outline(atom: Atom, function: Atom) -> Hashable:
+        def destination(ref: Ref) -> Hashable:
+            if ref.atom == function:
+                return ref.target - function.start
+            if ref.atom.area in _OWNED and (ref.form is KEEPS or ref.atom.area is not Area.UNWIND):
+                return _without_addresses(program, ref.atom), outline(ref.atom, function)
+            return twins.get(ref.atom, ref.atom), ref.target - ref.atom.start
+
+        return tuple((ref.site - atom.start, ref.form, destination(ref)) for ref in graph[atom])
+
+    count = -1
+    while count != len(twins):
+        count = len(twins)
+        for group in by_bytes.values():
+            first: dict[Hashable, Atom] = {}
+            for atom in (atom for atom in group if len(group) > 1 and atom not in twins):
+                kept = first.setdefault(outline(atom, atom), atom)
+                if kept != atom and atom not in exposed:
+                    twins.update({gone: kept for gone, twin in twins.items() if twin == atom})
+                    twins[atom] = kept
+    return twins
+
+
+def _without_addresses(program: Program, atom: Atom) -> bytes:
+    content = program.image[atom.start : atom.end]
+    for ref in program.references(atom):
+        field = slice(ref.site - atom.start, ref.site - atom.start + ref.form.size)
+        word = ref.form.encode(int.from_bytes(content[field], "little"), 0, 0)
+        content[field] = word.to_bytes(ref.form.size, "little")
+    return bytes(content)

@@ -1,0 +1,248 @@
+"""A library as a graph of atoms. Each atom is decoded when it is first reached, and only then."""
+
+import struct
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from resolver_gen.link.arch import architecture_of
+from resolver_gen.link.atoms import KEEPS, POINTER, REL32, Area, Atom, LinkError, Ref, Use
+from resolver_gen.link.data import DataSection
+from resolver_gen.link.elf import STT_FUNC, STT_OBJECT, Relocation, Section, SharedObject, Symbol
+from resolver_gen.link.unwind import UnwindTables
+
+_OFFSET_TABLES = (".got", ".got.plt")
+# `__dso_handle` may be the library's base. Any address of its own serves as well.
+_BASE = Atom(0, 1, Area.CONST, 1)
+_NOT_DATA = (
+    ".dyn", ".gnu", ".hash", ".rela", ".note", ".eh_frame", ".gcc_except_table", ".init_array",
+    ".fini_array", ".relro_padding", ".got",
+)  # fmt: skip
+# The C runtime's own destructor only matters to dlclose, which the output forbids.
+_HARMLESS_DESTRUCTOR = "__do_global_dtors_aux"
+
+
+def _area(section: Section) -> Area:
+    if not section.writable:
+        return Area.CONST
+    if section.zeroed:
+        return Area.BSS
+    return Area.RELRO if section.name == ".data.rel.ro" else Area.DATA
+
+
+class Program:
+    """The atoms of a library and the references between them."""
+
+    def __init__(self, data: bytes) -> None:
+        self.library = library = SharedObject(data)
+        self.image = library.image
+        self.arch = architecture_of(library.machine)
+        symbols = library.symbols()
+        self.unwind = UnwindTables(library)
+        self._sections = sorted(
+            (s for s in library.sections.values() if s.end > s.start), key=lambda s: s.start
+        )
+        self._section_starts = [section.start for section in self._sections]
+        self._sites = sorted(library.relocations)
+        self._references: dict[Atom, list[Ref]] = {}
+        self._atoms: dict[tuple[int, int], Atom] = {(0, 0): _BASE}
+        self.returns: dict[Atom, bool] = {}
+        """Whether a function can return, for those that the architecture has had to work out."""
+        self.names: dict[int, list[str]] = defaultdict(list)
+        self.addresses: dict[str, int] = {}
+        for symbol in symbols:
+            if symbol.type:
+                self.names[symbol.start].append(symbol.name)
+                self.addresses[symbol.name] = symbol.start
+        self.functions = {atom.start: atom for atom in self._find_functions(symbols)}
+        self._function_starts = list(self.functions)
+        self.inline_data = self.arch.inline_data(symbols)
+        self._data = dict(self._split_data(symbols))
+        self._refuse_the_unknown()
+
+    def _find_functions(self, symbols: list[Symbol]) -> Iterator[Atom]:
+        sizes: dict[int, int] = defaultdict(int)
+        for symbol in symbols:
+            if symbol.type == STT_FUNC:
+                sizes[symbol.start] = max(sizes[symbol.start], symbol.size)
+        starts = sorted(sizes)
+        for start, following in zip(starts, [*starts[1:], len(self.image)], strict=True):
+            end = start + sizes[start] if sizes[start] else min(following, self.section(start).end)
+            if end > following:
+                raise LinkError(f"its function {self.names[start][0]} overlaps the next one")
+            yield Atom(start, end, Area.CODE, min(start & -start, self.arch.function_alignment))
+
+    def _split_data(self, symbols: list[Symbol]) -> Iterator[tuple[str, DataSection]]:
+        objects = [symbol for symbol in symbols if symbol.type == STT_OBJECT and symbol.size]
+        boundaries = self.arch.data_boundaries(symbols)
+        for section in self._sections:
+            if not section.executable and not section.name.startswith(_NOT_DATA):
+                inside = [s for s in objects if section.start <= s.start < section.end]
+                area = _area(section)
+                yield section.name, DataSection(section, area, self.image, inside, boundaries)
+
+    def _refuse_the_unknown(self) -> None:
+        kinds = {relocation.type for relocation in self.library.relocations.values()}
+        if unknown := kinds - self.arch.relocations.known:
+            raise LinkError(f"it has relocations of the unknown type {min(unknown)}")
+        threads = self.library.thread_data
+        if threads and any(self.relocations(threads.start, threads.start + threads.filled)):
+            raise LinkError("its thread-local data holds pointers")
+        for destructor in self.pointer_array(".fini_array"):
+            if self.name(destructor) != _HARMLESS_DESTRUCTOR:
+                raise LinkError(f"it has the destructor {self.name(destructor)}")
+
+    def section(self, address: int) -> Section:
+        section = self._sections[bisect_right(self._section_starts, address) - 1]
+        if not section.start <= address <= section.end:
+            raise LinkError(f"it refers to {address:#x}, which is in no section")
+        return section
+
+    def name(self, atom: Atom) -> str:
+        """The atom's symbol, or a description of where it lies."""
+        if names := self.names.get(atom.start):
+            return names[0]
+        return f"{atom.area.name.lower()}@{atom.start:#x}"
+
+    def symbol(self, name: str) -> Atom:
+        if name not in self.addresses:
+            raise LinkError(f"it lacks the symbol {name}")
+        return self.atom(self.addresses[name])
+
+    def pointer_array(self, name: str) -> list[Atom]:
+        """The functions that a section such as `.init_array` lists."""
+        section = self.library.sections.get(name)
+        entries = self.relocations(section.start, section.end) if section else ()
+        return [self.atom(relocation.addend) for _, relocation in entries]
+
+    def relocations(self, start: int, end: int) -> Iterator[tuple[int, Relocation]]:
+        for site in self._sites[bisect_left(self._sites, start) : bisect_left(self._sites, end)]:
+            yield site, self.library.relocations[site]
+
+    def variable(self, address: int) -> int:
+        """Identify the writable object at an address, however it is accessed."""
+        return self._data[self.section(address).name].piece(address)[0]
+
+    def object_end(self, address: int) -> int:
+        """An address that the data object at `address` does not reach beyond."""
+        return self._data[self.section(address).name].piece(address)[1]
+
+    def atom(self, address: int, width: int = 0) -> Atom:
+        """The atom that must be kept for a reference to an address."""
+        atom = self.functions.get(address) or self._atoms.get((address, width))
+        if atom is None:
+            atom = self._atoms[address, width] = self._find_atom(address, width)
+        return atom
+
+    def _find_atom(self, address: int, width: int) -> Atom:
+        section = self.section(address)
+        if section.name == ".plt":
+            return Atom(address, address + self.arch.plt_entry_size, Area.CODE, 4)
+        if section.executable:
+            return self._code_atom(address, section)
+        if section.name in _OFFSET_TABLES:
+            relocation = self.library.relocations.get(address)
+            paired = relocation and relocation.type in self.arch.relocations.paired
+            return Atom(address, address + max(width, 16 if paired else 8), Area.RELRO, 8)
+        if section.name == ".eh_frame":
+            return self.unwind.record(address)
+        if section.name == ".gcc_except_table":
+            return self.unwind.lsda(address)
+        if section.name not in self._data:
+            raise LinkError(f"it refers into {section.name}")
+        return self._data[section.name].atom(address, width)
+
+    def _code_atom(self, address: int, section: Section) -> Atom:
+        index = bisect_right(self._function_starts, address)
+        before = self.functions[self._function_starts[index - 1]]
+        if before.start <= address < before.end:
+            return before
+        # Assembly kernels keep constants between functions, outside every symbol.
+        start = max(before.end, section.start) if index else section.start
+        end = min([*self._function_starts[index : index + 1], section.end])
+        constants = Atom(start, end, Area.CODE, max(section.align, 64))
+        self._references[constants] = []
+        return constants
+
+    def references(self, atom: Atom) -> list[Ref]:
+        if atom not in self._references:
+            try:
+                self._references[atom] = list(self._find_references(atom))
+            except LinkError as error:
+                raise LinkError(f"{error} (in {self.name(atom)})") from None
+        return self._references[atom]
+
+    def _find_references(self, atom: Atom) -> Iterator[Ref]:
+        if atom.area is Area.CODE:
+            yield from self._code_references(atom)
+        elif atom.area is Area.UNWIND:
+            yield from self._resolve(self.unwind.record_uses(atom.start))
+        elif atom.area is Area.LSDA:
+            yield from self._resolve(self.unwind.lsda_uses(atom.start))
+        else:
+            yield from self._resolve(
+                Use(site, POINTER, site, relocation.addend)
+                for site, relocation in self.relocations(atom.start, atom.end)
+                if self.arch.relocations.is_internal_pointer(relocation)
+            )
+
+    def _resolve(self, uses: Iterable[Use]) -> Iterator[Ref]:
+        return (Ref(*use[:4], self.atom(use.target, use.width)) for use in uses)
+
+    def _code_references(self, function: Atom) -> Iterator[Ref]:
+        uses = self.arch.scan(function, self)
+        starts = sorted({use.target for use in uses if use.indexed})
+        tables = {
+            start: self._offset_table(start, limit, function)
+            for start, limit in zip(starts, [*starts[1:], len(self.image)], strict=False)
+        }
+        for site, form, base, target, width, indexed in uses:
+            atom = (tables[target] if indexed else None) or self.atom(target, width)
+            if form.branch and atom.start not in self.functions and not self.is_import_stub(atom):
+                raise LinkError(f"a branch leads to {target:#x}, which is in no function")
+            yield Ref(site, form, base, target, atom)
+        if function.start in self.unwind.fde_of:
+            record = self.unwind.record(self.unwind.fde_of[function.start])
+            yield Ref(function.start, KEEPS, function.start, record.start, record)
+
+    def is_import_stub(self, atom: Atom) -> bool:
+        return self.section(atom.start).name == ".plt"
+
+    def _offset_table(self, start: int, limit: int, function: Atom) -> Atom | None:
+        """Recognise a table of offsets from itself: to a function's cases, or to strings.
+
+        Nothing marks its end, so it runs on while its entries make sense. It is copied, never
+        patched in place, so entries taken from a neighbour do no harm.
+        """
+        section = self.section(start)
+        if start % 4 or section.writable or section.executable or start in self.names:
+            return None
+        in_pool = self._data[section.name].in_string_pool
+
+        def entries(accepts: Callable[[int], bool]) -> Iterator[tuple[int, int]]:
+            for site in range(start, min(limit, section.end - 3), 4):
+                target = start + struct.unpack_from("<i", self.image, site)[0]
+                if not accepts(target):
+                    return
+                yield site, target
+
+        cases = entries(lambda target: function.start <= target <= function.end)
+        refs = [Ref(site, REL32, start, target, function) for site, target in cases]
+        if not refs and not in_pool(start):
+            refs = [Ref(site, REL32, start, to, self.atom(to)) for site, to in entries(in_pool)]
+        if len(refs) < 2:
+            return None
+        table = Atom(start, start + 4 * len(refs), Area.TABLE, 4)
+        self._references[table] = refs
+        return table
+
+    def add(self, area: Area, content: bytes, relocation: Relocation | None = None) -> Atom:
+        """Make a new atom with no references, past the end of the image."""
+        self.image += bytes(16 - len(self.image) % 16)
+        atom = Atom(len(self.image), len(self.image) + len(content), area, 8)
+        self.image += content
+        self._references[atom] = []
+        if relocation:
+            self.library.relocations[atom.start] = relocation
+            self._sites.append(atom.start)
+        return atom

@@ -1,0 +1,165 @@
+"""Reads the tables that C++ exceptions unwind by, and finds the addresses in them.
+
+`.eh_frame` holds one FDE per function. It points back to a shared CIE, forward to its function,
+and, if the function catches or cleans up, to an LSDA in `.gcc_except_table`. A CIE may point to
+the personality routine. An LSDA lists landing pads, which are relative to the function and so
+need no patch, and ends in a table of pointers to the types that the function catches.
+"""
+
+import struct
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from resolver_gen.link.atoms import BACK32, REL32, REL64, Area, Atom, Form, LinkError, Use, signed
+from resolver_gen.link.elf import SharedObject
+
+_OMITTED, _ULEB128, _INDIRECT = 0xFF, 0x01, 0x80
+_FORMS = {0x1B: REL32, 0x1C: REL64}
+
+
+class CallSite(NamedTuple):
+    """Calls between `start` and `end` unwind to `landing_pad`. All are offsets in the function."""
+
+    start: int
+    end: int
+    landing_pad: int
+    action: int
+
+
+class _Cursor:
+    def __init__(self, image: bytearray, position: int) -> None:
+        self.image, self.position = image, position
+
+    def byte(self) -> int:
+        self.position += 1
+        return self.image[self.position - 1]
+
+    def leb128(self, *, sign: bool = False) -> int:
+        value = shift = 0
+        while True:
+            byte = self.byte()
+            value |= (byte & 0x7F) << shift
+            shift += 7
+            if byte < 0x80:
+                return signed(value, shift) if sign else value
+
+    def pointer(self, encoding: int) -> Use | None:
+        """Read an encoded pointer. A null one is stored as zero, whatever its base."""
+        form, site = _form(encoding), self.position
+        self.position += form.size
+        word = int.from_bytes(self.image[site : self.position], "little")
+        width = 8 if encoding & _INDIRECT else 0
+        return Use(site, form, site, form.decode(word, site), width) if word else None
+
+
+def _form(encoding: int) -> Form:
+    if encoding & ~_INDIRECT not in _FORMS:
+        raise LinkError(f"its unwind tables use the unknown pointer encoding {encoding:#x}")
+    return _FORMS[encoding & ~_INDIRECT]
+
+
+class _Cie(NamedTuple):
+    personality: Use | None
+    lsda_encoding: int
+
+
+class UnwindTables:
+    """The unwind records of one library, by the function that they describe."""
+
+    def __init__(self, library: SharedObject) -> None:
+        self._image = library.image
+        self._cies: dict[int, _Cie] = {}
+        self._lsda_of: dict[int, Use] = {}
+        self.fde_of: dict[int, int] = {}
+        frames = library.sections[".eh_frame"]
+        position = frames.start
+        while position < frames.end and (record := self.record(position)).size > 4:
+            self._index(position)
+            position = record.end
+        self._lsda_starts = sorted({use.target for use in self._lsda_of.values()})
+        if self._lsda_starts:
+            self._lsda_starts.append(library.sections[".gcc_except_table"].end)
+
+    def _index(self, position: int) -> None:
+        back, distance = struct.unpack_from("<Ii", self._image, position + 4)
+        if not back:
+            self._cies[position] = self._read_cie(position)
+            return
+        self.fde_of[position + 8 + distance] = position
+        encoding = self._cies[position + 4 - back].lsda_encoding
+        if encoding != _OMITTED and (lsda := _Cursor(self._image, position + 17).pointer(encoding)):
+            self._lsda_of[position] = lsda
+
+    def _read_cie(self, position: int) -> _Cie:
+        end = self._image.index(0, position + 9)
+        augmentation = self._image[position + 9 : end].decode("latin-1")
+        if augmentation not in ("zR", "zPR", "zLR", "zPLR"):
+            raise LinkError(f"its unwind tables use the unknown augmentation {augmentation!r}")
+        cursor = _Cursor(self._image, end + 1)
+        for _ in ("code factor", "data factor", "return register", "augmentation length"):
+            cursor.leb128()
+        personality = cursor.pointer(cursor.byte()) if "P" in augmentation else None
+        lsda_encoding = cursor.byte() if "L" in augmentation else _OMITTED
+        if _form(cursor.byte()) is not REL32:
+            raise LinkError("its unwind tables hold 64-bit function addresses")
+        return _Cie(personality, lsda_encoding)
+
+    def record(self, position: int) -> Atom:
+        """The CIE or FDE at a position. Records must follow each other with no padding."""
+        (length,) = struct.unpack_from("<I", self._image, position)
+        return Atom(position, position + 4 + length, Area.UNWIND, 1)
+
+    def lsda(self, position: int) -> Atom:
+        end = self._lsda_starts[bisect_right(self._lsda_starts, position)]
+        return Atom(position, end, Area.LSDA, 4)
+
+    def record_uses(self, position: int) -> Iterator[Use]:
+        if position in self._cies:
+            yield from filter(None, [self._cies[position].personality])
+            return
+        back, distance = struct.unpack_from("<Ii", self._image, position + 4)
+        yield Use(position + 4, BACK32, position + 4, position + 4 - back)
+        yield Use(position + 8, REL32, position + 8, position + 8 + distance)
+        if position in self._lsda_of:
+            yield self._lsda_of[position]
+
+    def _read_lsda(self, position: int) -> tuple[int, int, list[CallSite], int]:
+        """Give the type table's encoding and end, the call sites, and the action table's start."""
+        cursor = _Cursor(self._image, position)
+        if cursor.byte() != _OMITTED:
+            raise LinkError("a function has its landing pads outside itself")
+        encoding, types_end = cursor.byte(), 0
+        if encoding != _OMITTED:
+            types_end = cursor.leb128() + cursor.position
+        if cursor.byte() != _ULEB128:
+            raise LinkError("its exception tables use an unknown call-site encoding")
+        actions = cursor.leb128() + cursor.position
+        sites = []
+        while cursor.position < actions:
+            start, length, landing_pad, action = (cursor.leb128() for _ in range(4))
+            sites.append(CallSite(start, start + length, landing_pad, action))
+        return encoding, types_end, sites, actions
+
+    def call_sites(self, function: int) -> list[CallSite]:
+        lsda = self._lsda_of.get(self.fde_of.get(function, -1))
+        return self._read_lsda(lsda.target)[2] if lsda else []
+
+    def lsda_uses(self, position: int) -> Iterator[Use]:
+        """The type table has no length, so find the entries that the actions name."""
+        encoding, types_end, sites, actions = self._read_lsda(position)
+        entries = set()
+        for action in {site.action for site in sites} - {0}:
+            cursor, step = _Cursor(self._image, actions + action - 1), 1
+            while step:
+                selector = cursor.leb128(sign=True)
+                if selector > 0:
+                    entries.add(selector)
+                elif selector < 0:
+                    entries.update(iter(_Cursor(self._image, types_end - selector - 1).leb128, 0))
+                link = cursor.position
+                step = cursor.leb128(sign=True)
+                cursor.position = link + step
+        for entry in sorted(entries):
+            cursor = _Cursor(self._image, types_end - entry * _form(encoding).size)
+            yield from filter(None, [cursor.pointer(encoding)])

@@ -1,0 +1,1 @@
+"""What resolver-gen knows about LiteRT: where to get it, what to keep of it, and what to cut."""

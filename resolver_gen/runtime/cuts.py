@@ -1,0 +1,146 @@
+"""Applies `cuts.toml` to a set of models."""
+
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from resolver_gen.link.mark import Cut
+from resolver_gen.model.facts import Table, node_traits
+from resolver_gen.model.records import Model, Opcode
+
+Facts = Mapping[str, set[str]]
+"""The traits that the nodes of each op have between them."""
+
+ANY_OP = "*"
+_NESTED_NAME = re.compile("_ZNK?(?=[0-9])")
+_LENGTH = re.compile("L?([0-9]+)")
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """One cut. `needed_by` pairs an op with a trait, or with None if any node of it will do."""
+
+    reason: str
+    scope: str
+    how: Cut
+    source: str
+    target: re.Pattern[str]
+    needed_by: frozenset[tuple[str, str | None]]
+
+    def is_needed(self, facts: Facts) -> bool:
+        return any(
+            op in (name, ANY_OP) and (trait is None or trait in traits)
+            for op, trait in self.needed_by
+            for name, traits in facts.items()
+        )
+
+
+@cache
+def _table() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+@cache
+def rules() -> list[Rule]:
+    table = _table()
+
+    def expand(text: str) -> Iterator[str]:
+        for name in map(str.strip, text.split(",")):
+            yield from expand(table["groups"][name]) if name.startswith("@") else [name]
+
+    def needs(conditions: Iterable[str], kind: str) -> frozenset[tuple[str, str | None]]:
+        parts = (condition.replace("{type}", kind).partition(":") for condition in conditions)
+        return frozenset(
+            (op, trait or None)
+            for ops, _, traits in parts
+            for op, trait in product(expand(ops), expand(traits))
+        )
+
+    return [
+        Rule(
+            reason=section["reason"],
+            scope=section["scope"],
+            how=Cut(section.get("how", "trap")),
+            source=cut.get("from", section.get("from", "")),
+            target=re.compile(cut["to"].replace("{T}", table["mangled"].get(kind, ""))),
+            needed_by=needs(cut.get("unless", ()), kind),
+        )
+        for section in table["section"]
+        for cut in section["cuts"]
+        for kind in cut.get("each", [""])
+    ]
+
+
+def short_name(symbol: str) -> str:
+    """Spell a mangled symbol's qualified name out, as `cuts.toml` describes."""
+    if not (start := _NESTED_NAME.match(symbol)):
+        return symbol
+    parts, position = [], start.end()
+    while length := _LENGTH.match(symbol, position):
+        position = length.end() + int(length[1])
+        parts.append(symbol[length.end() : position])
+    name = "::".join(part for part in parts if part != "_GLOBAL__N_1")
+    name = name.removeprefix("tflite::").removeprefix("ops::builtin::")
+    marker, rest = symbol[position : position + 1], symbol[position + 1 :]
+    return name + {"I": "<", "E": "("}.get(marker, f"::({marker}") + rest
+
+
+@cache
+def rules_for(*symbols: str) -> list[Rule]:
+    """A function with several names is cut only if all of them are."""
+    first, *others = map(short_name, symbols)
+    if re.match(_table()["never"], first):
+        return []
+    return [r for r in rules() if r.target.match(first) and all(map(r.target.match, others))]
+
+
+def _is_source(rule: Rule, symbols: list[str]) -> bool:
+    return not rule.source or any(re.match(rule.source, short_name(name)) for name in symbols)
+
+
+def facts_of(models: Sequence[Model]) -> Facts:
+    by_key: dict[int | str, set[str]] = defaultdict(set)
+    for model in models:
+        for key, _, traits in node_traits(Table(model.data)):
+            by_key[key] |= traits
+    facts: dict[str, set[str]] = defaultdict(set)
+    for key, traits in by_key.items():
+        facts[Opcode(key, 1).name] |= traits
+    return dict(facts)
+
+
+class Policy:
+    """The cuts that some models allow, in the form that the linker asks for."""
+
+    def __init__(self, facts: Facts, *, xnnpack: bool, keep_all_types: bool) -> None:
+        scopes = {"always"} | (set() if xnnpack else {"no-xnnpack"})
+        scopes |= set() if keep_all_types else {"trim"}
+        self._facts = facts
+        self.active = {r for r in rules() if r.scope in scopes and not r.is_needed(facts)}
+        self._applied: set[Rule] = set()
+
+    def __call__(self, sources: list[str], targets: list[str]) -> Cut | None:
+        for rule in rules_for(*targets):
+            if rule in self.active and _is_source(rule, sources):
+                self._applied.add(rule)
+                return rule.how
+        return None
+
+    def left_out(self) -> dict[str, list[str]]:
+        """For each op, and for any, the traits that would need something that was cut."""
+        needs = {need for rule in self._applied for need in rule.needed_by}
+        traits = {
+            name: sorted(
+                t
+                for op, t in needs
+                if t and op == name and (op == ANY_OP or (ANY_OP, t) not in needs)
+            )
+            for name in (ANY_OP, *sorted(self._facts))
+        }
+        return {name: missing for name, missing in traits.items() if missing}

@@ -1,0 +1,68 @@
+"""Gets official wheels with pip, so that the user's index settings apply, and caches them.
+
+A cached wheel is named by its hash and appears by one rename. Parallel builds therefore need no
+lock, and a damaged wheel is noticed and fetched again.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from resolver_gen.errors import InputError
+from resolver_gen.manifest import LITERT_RELEASES
+from resolver_gen.text import listed, printable
+
+CACHE_VARIABLE = "RESOLVER_GEN_CACHE"
+# pip matches --platform literally, so every glibc that a wheel might ask for is named.
+_GLIBC_MINORS = range(17, 50)
+
+
+def cached_wheel(version: str, python: str, machine: str) -> Path:
+    cache = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("resolver-gen"))
+    folder = cache / f"litert-{version}-python{python}-{machine}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for wheel in sorted(folder.glob("*.whl")):
+            with suppress(FileNotFoundError):
+                if _sha256(wheel) == wheel.stem:
+                    return wheel
+        with tempfile.TemporaryDirectory(dir=folder) as partial:
+            wheel = _download(version, python, machine, Path(partial))
+            return wheel.replace(folder / f"{_sha256(wheel)}.whl")
+    except OSError as error:
+        raise InputError(
+            f"{printable(cache)}: cannot use the cache folder: {error.strerror}. "
+            f"Set {CACHE_VARIABLE} to a folder that can be written, or use --litert-wheel."
+        ) from None
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _download(version: str, python: str, machine: str, folder: Path) -> Path:
+    tags = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in _GLIBC_MINORS)]
+    command = [
+        *(sys.executable, "-P", "-m", "pip", "download", "--no-deps", "--only-binary=:all:"),
+        *("--quiet", "--disable-pip-version-check", "--no-input", f"--dest={folder}"),
+        *("--implementation=cp", f"--python-version={python}"),
+        *(f"--platform={tag}_{machine}" for tag in tags),
+        f"ai-edge-litert=={version}",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    wheel = next(folder.glob("*.whl"), None)
+    if done.returncode or wheel is None:
+        cause = printable(done.stderr.strip().rpartition("\n")[2].removeprefix("ERROR: "))
+        raise InputError(
+            f"pip could not get ai-edge-litert {version} for Python {python} on linux-{machine}: "
+            f"{cause}. Check the version ({listed(LITERT_RELEASES)} work) and your network, "
+            "or give the wheel with --litert-wheel."
+        )
+    return wheel
