@@ -1,0 +1,1 @@
+"""Turns a selection into files, and puts them in place."""

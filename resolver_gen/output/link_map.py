@@ -1,0 +1,36 @@
+"""Names the functions of a slim library, so that a crash address can be traced."""
+
+import ctypes
+from collections.abc import Callable
+from ctypes.util import find_library
+from functools import cache
+
+from resolver_gen.link.atoms import Area, Atom
+from resolver_gen.link.program import Program
+from resolver_gen.runtime.slim import SlimLibrary
+
+
+@cache
+def _demangler() -> Callable[[bytes], bytes | None]:
+    """The C++ runtime's demangler. Windows has none, so names stay mangled there."""
+    if not (library := find_library("stdc++") or find_library("c++abi")):
+        return lambda _: None
+    function = ctypes.CDLL(library)["__cxa_demangle"]
+    function.restype = ctypes.c_char_p
+    return lambda name: function(name, None, None, None)
+
+
+def readable_name(program: Program, atom: Atom) -> str:
+    name = program.name(atom)
+    demangled = _demangler()(name.encode()) if name.startswith("_Z") else None
+    return demangled.decode() if demangled else name
+
+
+def make_link_map(program: Program, library: SlimLibrary) -> bytes:
+    lines = [f"# {library.name}: offset from the load address, size, offset in stock, name"]
+    for atom, address in sorted(library.linked.addresses.items(), key=lambda item: item[1]):
+        if atom.area is Area.CODE:
+            lines.append(
+                f"{address:#010x} {atom.size:7} {atom.start:#010x} {readable_name(program, atom)}"
+            )
+    return "\n".join([*lines, ""]).encode()

@@ -1,0 +1,71 @@
+"""Writes results so that a crash, a kill or a full disk leaves the previous ones whole.
+
+Every file is first written in full under a temporary name. Only then is each renamed into place,
+the one that names the others last. A rename also leaves alone any process that has the old file
+loaded.
+"""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from resolver_gen.errors import InputError
+from resolver_gen.text import printable
+
+
+def refuse_bad_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    sources = [path for path in inputs if os.path.exists(path)]
+    seen = set()
+    for output in outputs:
+        if any(os.path.exists(output) and output.samefile(source) for source in sources):
+            raise InputError(
+                f"{printable(output)}: it is one of the inputs. Choose another output."
+            )
+        if os.path.exists(output) and not output.is_file():
+            raise InputError(
+                f"{printable(output)}: it is not a regular file. Name a file to write."
+            )
+        if os.path.realpath(output) in seen:
+            raise InputError(f"{printable(output)}: two outputs have this name. Change one.")
+        seen.add(os.path.realpath(output))
+
+
+def publish(files: Mapping[Path, bytes]) -> None:
+    """Write the files, and put them in place in the order given."""
+    partial: dict[Path, Path] = {}
+    path = Path()
+    try:
+        for path, content in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial[path] = path.with_name(f".resolver-gen-{secrets.token_hex(8)}.partial")
+            with partial[path].open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, temporary in partial.items():
+            temporary.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"{printable(path)}: cannot write it: {error.strerror}. "
+            "Check the folder's permissions and free space, or choose another output."
+        ) from None
+    finally:
+        for temporary in partial.values():
+            with suppress(OSError):
+                temporary.unlink()
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder for work in progress."""
+    try:
+        with TemporaryDirectory(prefix="resolver-gen-", ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise InputError(
+            f"{printable(error.filename or 'The temporary folder')}: {error.strerror}. "
+            "Free some space, or set TMPDIR to another folder."
+        ) from None
