@@ -1,0 +1,228 @@
+"""Starts a worker and hands it jobs. Whatever happens over there comes back as a message."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any, Self
+
+import numpy as np
+
+from resolver_gen.errors import InputError, ValidationError
+from resolver_gen.model.records import Model
+from resolver_gen.text import printable
+from resolver_gen.validate.scenario import Outcome, Scenario
+from resolver_gen.validate.seeded import ample_arena, working_bytes
+
+_START_SECONDS = 300
+_GRACE_SECONDS = 30
+_EMULATION_FACTOR = 20
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "TF_CPP_MIN_LOG_LEVEL": "2",
+    # glibc's thread cache hands memory back without perturbing it.
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
+}
+
+
+@dataclass(frozen=True)
+class Engine:
+    """A runtime as a worker finds it: `module` is imported from `root`, after `imports`.
+
+    `kind` is stock, slim, tensorflow or micro. A slim one may import only `allowed` besides.
+    """
+
+    kind: str
+    module: str
+    root: str = ""
+    xnnpack: bool = True
+    imports: Sequence[str] = ()
+    allowed: Sequence[str] = ()
+
+
+class Worker:
+    """A worker process. `command` starts a Python elsewhere, which sees only `scratch`."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        scratch: Path,
+        command: Sequence[str] | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        self._engine, self._command, self._timeout = engine, command, timeout
+        self._folder = Path(mkdtemp(dir=scratch))
+        self._models: dict[Model, Path] = {}
+        self._closed = False
+        self._start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed = True
+        self._stop()
+
+    def _start(self) -> None:
+        script = shutil.copy(Path(__file__).with_name("worker.py"), self._folder)
+        command = [*(self._command or [sys.executable]), "-B", "-P", str(script)]
+        self._identity: dict[str, Any] | None = None
+        with (self._folder / "start.log").open("wb") as log:
+            try:
+                self._process = subprocess.Popen(
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    env=os.environ | _ENVIRONMENT,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise InputError(
+                    f"{printable(command[0])}: cannot start it: {error.strerror}. "
+                    "Check the --target-python command."
+                ) from None
+        self._send(asdict(self._engine))
+
+    def _stop(self) -> None:
+        assert self._process.stdin
+        assert self._process.stdout
+        with suppress(OSError):
+            self._process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):  # A wrapper needs time to clear its container.
+            self._process.wait(5 if self._command else 0)
+        self._kill()
+        self._process.wait()
+        self._process.stdout.close()
+
+    def _kill(self) -> None:
+        if self._process.returncode is None and hasattr(os, "killpg"):
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()
+
+    def _send(self, message: dict[str, Any]) -> None:
+        assert self._process.stdin
+        with suppress(OSError):  # A worker that has died is noticed by its silence.
+            self._process.stdin.write(json.dumps(message).encode() + b"\n")
+            self._process.stdin.flush()
+
+    def _receive(self, seconds: float) -> dict[str, Any] | None:
+        assert self._process.stdout
+        watchdog = threading.Timer(seconds, self._kill)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            for line in self._process.stdout:
+                with suppress(ValueError):  # A wrapper may print a banner of its own.
+                    if isinstance(message := json.loads(line), dict):
+                        return message
+            return None
+        finally:
+            watchdog.cancel()
+
+    def identity(self) -> tuple[str, str]:
+        """Wait until the worker is ready. Give its Python version and its CPU."""
+        self._identity = self._identity or self._receive(_START_SECONDS)
+        if self._identity is None:
+            said = _last_words(self._folder / "start.log") or "it printed nothing"
+            if self._command:
+                raise InputError(
+                    f"The --target-python command could not run a worker: {said}. It must start a "
+                    "Python of the target's version that has numpy, pass standard input on, and "
+                    f"see the folder {printable(self._folder.parents[1])}."
+                )
+            raise ValidationError(
+                f"{self._engine.module} could not be started: {said}. Reinstall its package."
+            )
+        return self._identity["python"], self._identity["machine"]
+
+    def _stage(self, model: Model) -> Path:
+        if model.file and not self._command and str(model.file.absolute()).isprintable():
+            return model.file.absolute()
+        if model not in self._models:
+            self._models[model] = self._folder / f"{len(self._models)}.tflite"
+            self._models[model].write_bytes(model.data)
+        return self._models[model]
+
+    def seconds(self, model: Model) -> float:
+        """How long a job may take: longer for a big model, and for what may be an emulator."""
+        native = 10 + len(model.data) / 1e6 + min(working_bytes(model) / 2e7, 300)
+        return self._timeout or native * (_EMULATION_FACTOR if self._command else 1)
+
+    def run(
+        self,
+        scenario: Scenario,
+        *,
+        perturb: int = 0x55,
+        patience: float = 1,
+        omit: str | None = None,
+        allocate: bool = False,
+        arena: int = 0,
+    ) -> Outcome:
+        self.identity()
+        files = {name: self._folder / name for name in ("status", "log")}
+        files |= {name: self._folder / f"{name}.npz" for name in ("inputs", "outputs")}
+        files["status"].write_text("{}", encoding="utf-8")
+        arrays: dict[str, Any] = {
+            f"{number}_{index}": value
+            for number, call in enumerate(scenario.calls)
+            for index, value in enumerate(call.values)
+        }
+        np.savez(files["inputs"], **arrays)
+        calls = [
+            {
+                "signature": call.entry.signature,
+                "subgraph": call.entry.subgraph,
+                "inputs": [name for name, _ in call.entry.inputs],
+                "outputs": [name for name, _ in call.entry.outputs],
+            }
+            for call in scenario.calls
+        ]
+        seconds = patience * self.seconds(scenario.model)
+        self._send(
+            {name: str(path) for name, path in files.items()}
+            | {"model": str(self._stage(scenario.model)), "threads": scenario.threads}
+            | {"calls": calls, "timeout": seconds, "perturb": perturb}
+            | {"omit": omit, "allocate": allocate, "arena": arena or ample_arena(scenario.model)}
+        )
+        answer = self._receive(seconds + _GRACE_SECONDS)
+        if answer is None and not self._closed:
+            self._stop()
+            answer = {"exit": self._process.returncode or 1}
+            self._start()
+        return _outcome(files, answer["exit"] if answer else 1, seconds)
+
+
+def _last_words(log: Path, count: int = 1) -> str:
+    lines = log.read_text(encoding="utf-8", errors="replace").splitlines() if log.exists() else []
+    fatal = [line for line in lines if line.startswith("Fatal Python error")]
+    said = fatal or [line for line in lines if line.strip() and not line.startswith("INFO:")]
+    return printable(" ".join(said[-count:])[:500]).rstrip(".")
+
+
+def _outcome(files: dict[str, Path], code: int | None, seconds: float) -> Outcome:
+    status = json.loads(files["status"].read_text(encoding="utf-8") or "{}")
+    loaded = status.get("stage") in ("run", "done")
+    if code is None:
+        return Outcome(f"it did not finish in {seconds:.0f} s", loaded, hung=True)
+    if status.get("stage") == "done":
+        with np.load(files["outputs"]) as stored:
+            keys = {name: name.partition("_") for name in stored}
+            outputs = {(int(key[0]), int(key[2])): stored[name] for name, key in keys.items()}
+        return Outcome(None, True, outputs=outputs, delegated=status["delegated"])
+    log = _last_words(files["log"], 3)
+    if "error" in status:
+        return Outcome(
+            printable(" ".join(status["error"].split())[:500]).rstrip("."), loaded, log=log
+        )
+    how = signal.Signals(-code).name if -code in signal.valid_signals() else f"exit code {code}"
+    return Outcome(f"it crashed ({how})" + (f" after saying: {log}" if log else ""), loaded)

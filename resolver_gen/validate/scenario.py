@@ -1,0 +1,89 @@
+"""What a worker is asked to run, and what comes back."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from resolver_gen.model.records import Model, Tensor
+from resolver_gen.text import printable
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Outputs = dict[tuple[int, int], Array]
+"""Arrays by the number of their call and their position among its outputs."""
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A way into a model: a signature, or the main subgraph if `signature` is None."""
+
+    signature: str | None
+    subgraph: int
+    inputs: list[tuple[str, Tensor]]
+    outputs: list[tuple[str, Tensor]]
+
+
+@dataclass(frozen=True)
+class Call:
+    entry: Entry
+    values: list[Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """Calls that are made in turn on one interpreter, so that its state counts."""
+
+    model: Model
+    label: str
+    calls: list[Call]
+    threads: int = 1
+    expected: Outputs = field(default_factory=dict)
+
+    def tensor(self, key: tuple[int, int]) -> Tensor:
+        return self.calls[key[0]].entry.outputs[key[1]][1]
+
+    def output_name(self, key: tuple[int, int]) -> str:
+        entry = self.calls[key[0]].entry
+        prefix = f"{entry.signature}/" if entry.signature and len(self.model.signatures) > 1 else ""
+        return printable(prefix + entry.outputs[key[1]][0])
+
+    def place(self, key: tuple[int, int]) -> str:
+        return f"{self.model}: output '{self.output_name(key)}', call {key[0] + 1} on {self.label}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`failure` says what went wrong, and is None if nothing did."""
+
+    failure: str | None
+    loaded: bool
+    hung: bool = False
+    outputs: Outputs = field(default_factory=dict)
+    delegated: list[list[int]] = field(default_factory=list)
+    log: str = ""
+
+    @property
+    def cause(self) -> str:
+        """TFLite Micro raises a bare error, and prints the reason."""
+        return self.log if self.log and "TFLM" in str(self.failure) else str(self.failure)
+
+
+def main_entry(model: Model) -> Entry:
+    graph = model.subgraphs[0]
+    return Entry(None, 0, [(t.name, t) for t in graph.inputs], [(t.name, t) for t in graph.outputs])
+
+
+def entries(model: Model) -> list[Entry]:
+    """Every signature, and the main subgraph unless one of them feeds all of its inputs."""
+    found = [
+        Entry(
+            signature.key,
+            signature.subgraph,
+            [*signature.inputs.items()],
+            [*signature.outputs.items()],
+        )
+        for signature in model.signatures
+        if signature.key
+        and len(signature.inputs) >= len(model.subgraphs[signature.subgraph].inputs)
+    ]
+    return found if any(entry.subgraph == 0 for entry in found) else [main_entry(model), *found]

@@ -1,0 +1,174 @@
+"""Reads the user's `--inputs` and `--expected` files, and matches their arrays to tensors.
+
+A key is a tensor's name, its name in a signature, `signature/name`, or `arr_N` for the Nth tensor,
+as `np.savez` names arrays that have none. An extra leading axis holds one value per call.
+"""
+
+import zipfile
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from resolver_gen.errors import InputError
+from resolver_gen.model.records import Model, Tensor
+from resolver_gen.text import listed, printable
+from resolver_gen.validate.options import Validation
+from resolver_gen.validate.scenario import Array, Call, Entry, Outputs, Scenario
+from resolver_gen.validate.seeded import dtype_of, to_bfloat16
+
+MOST_BYTES = 2_000_000_000
+MOST_CALLS = 10_000
+
+
+class ArrayFile:
+    """An `.npz` file, and which of its keys have been used."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.arrays = self._read()
+        self._unused = dict.fromkeys(self.arrays)
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{printable(self._path)}: {message}")
+
+    def _read(self) -> dict[str, Array]:
+        try:
+            with zipfile.ZipFile(self._path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+                    raise ValueError(f"it unpacks to more than the limit of {MOST_BYTES:,} bytes")
+                return {
+                    name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
+                    for name in archive.namelist()
+                }
+        except OSError as error:
+            raise self.error(f"cannot read it: {error.strerror}. Check the path.") from None
+        except (
+            ValueError,
+            EOFError,
+            MemoryError,
+            RuntimeError,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
+            pickled = "allow_pickle" in str(error)
+            cause = (
+                "it holds pickled objects, which are never loaded" if pickled else printable(error)
+            )
+            raise self.error(
+                f"cannot use it: {cause}. Save plain arrays with np.savez(path, name=array)."
+            ) from None
+
+    def match(self, entry: Entry, tensors: list[tuple[str, Tensor]]) -> dict[int, str]:
+        """Find the key for each of some tensors, by the tensor's position."""
+        found = {}
+        for index, (name, tensor) in enumerate(tensors):
+            names = (f"{entry.signature}/{name}", name, tensor.name, f"arr_{index}")
+            if (key := next((key for key in names if key in self.arrays), None)) is not None:
+                found[index] = key
+        return found
+
+    def take(
+        self, key: str, tensor: Tensor, fits: Callable[[tuple[int, ...]], bool]
+    ) -> list[Array]:
+        """Give an array in the tensor's type, split into one value per call."""
+        self._unused.pop(key, None)
+        array = self._typed(key, tensor)
+        if fits(array.shape):
+            return [array]
+        if array.ndim and 0 < len(array) <= MOST_CALLS and fits(array.shape[1:]):
+            return [np.asarray(value) for value in array]
+        wanted = list(tensor.shape_signature)
+        raise self.error(
+            f"'{printable(key)}' has the shape {list(array.shape)}, but the tensor has {wanted}. "
+            f"Reshape it; one more leading axis gives up to {MOST_CALLS:,} calls."
+        )
+
+    def _typed(self, key: str, tensor: Tensor) -> Array:
+        array, dtype = self.arrays[key], dtype_of(tensor)
+        if dtype.kind == "S" and array.dtype.kind in "SU":
+            return np.char.encode(array, "utf-8") if array.dtype.kind == "U" else array
+        if dtype.kind == "V" and array.dtype.kind == "f":
+            return to_bfloat16(array)
+        # numpy's defaults are float64 and int64, so narrowing is fine where it means no change.
+        both_float = array.dtype.kind == dtype.kind and dtype.kind in "fc"
+        both_integer = array.dtype.kind in "iu" and dtype.kind in "iu"
+        if (
+            array.dtype == dtype
+            or both_float
+            or (both_integer and (array.astype(dtype) == array).all())
+        ):
+            return array.astype(dtype, order="C")
+        advice = "Quantize it" if tensor.scale and array.dtype.kind == "f" else "Convert it"
+        raise self.error(
+            f"'{printable(key)}' holds {array.dtype}, which does not fit the {tensor.type} tensor. "
+            f"{advice} as your application does."
+        )
+
+    def refuse_unused(self, names: list[str]) -> None:
+        if self._unused or not self.arrays:
+            cause = f"no tensor matches {listed(self._unused)}" if self._unused else "it is empty"
+            raise self.error(f"{cause}. Use these keys: {listed(dict.fromkeys(names))}.")
+
+
+def supplied_scenarios(
+    ways_in: Sequence[tuple[Model, Entry]], options: Validation
+) -> list[Scenario]:
+    """A scenario for every way in whose inputs are all in the file."""
+    if not options.inputs or not ways_in:
+        return []
+    inputs = ArrayFile(Path(options.inputs))
+    expected = ArrayFile(Path(options.expected)) if options.expected else None
+    scenarios, incomplete = [], []
+    for model, entry in ways_in:
+        keys = inputs.match(entry, entry.inputs)
+        if keys and len(keys) == len(entry.inputs):
+            calls = _calls(inputs, entry, keys)
+            outputs = _expected(expected, entry, len(calls)) if expected else {}
+            scenarios.append(Scenario(model, "your inputs", calls, expected=outputs))
+        elif keys:
+            incomplete.append([name for i, (name, _) in enumerate(entry.inputs) if i not in keys])
+    if incomplete and not scenarios:
+        raise inputs.error(f"it lacks the inputs {listed(incomplete[0])}. Add them.")
+    inputs.refuse_unused([name for _, entry in ways_in for name, _ in entry.inputs])
+    if expected:
+        expected.refuse_unused([name for s in scenarios for name, _ in s.calls[0].entry.outputs])
+    return scenarios
+
+
+def _calls(file: ArrayFile, entry: Entry, keys: dict[int, str]) -> list[Call]:
+    def values(key: str, tensor: Tensor) -> list[Array]:
+        return file.take(
+            key,
+            tensor,
+            lambda shape: (
+                len(shape) == len(tensor.shape)
+                and all(
+                    axis in tensor.dynamic or shape[axis] == n
+                    for axis, n in enumerate(tensor.shape)
+                )
+            ),
+        )
+
+    columns = [values(keys[index], tensor) for index, (_, tensor) in enumerate(entry.inputs)]
+    count = max(map(len, columns))
+    if any(len(column) not in (1, count) for column in columns):
+        raise file.error("its arrays hold different numbers of calls. Give each the same number.")
+    return [Call(entry, [column[n % len(column)] for column in columns]) for n in range(count)]
+
+
+def _expected(file: ArrayFile, entry: Entry, count: int) -> Outputs:
+    outputs: Outputs = {}
+    for index, key in file.match(entry, entry.outputs).items():
+        tensor = entry.outputs[index][1]
+        # An output's shape is only known once it has run, so only the calls are counted here.
+        (array,) = file.take(key, tensor, lambda _: True)
+        if count > 1 and array.shape[:1] != (count,):
+            raise file.error(
+                f"'{printable(key)}' has the shape {list(array.shape)}, but there are {count} "
+                "calls. Stack one output per call."
+            )
+        values = list(array) if count > 1 else [array]
+        outputs |= {(number, index): np.asarray(value) for number, value in enumerate(values)}
+    return outputs

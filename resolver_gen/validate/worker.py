@@ -1,0 +1,241 @@
+"""The process in which a runtime runs models. It is a script that needs only numpy.
+
+It reads one JSON request per line and answers each with one line. The first request names the
+runtime. Each later one is a job, which runs in a forked child: a crash or a hang then costs only
+that job, and no job sees another's state. When its input closes, it kills its child and exits.
+"""
+
+import ctypes
+import importlib
+import json
+import os
+import platform
+import select
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+Json = dict[str, Any]
+_M_PERTURB, _PR_SET_PDEATHSIG = -6, 1
+
+
+class _ImportGuard:
+    """Hides every package that a deployed resolver may not count on."""
+
+    def __init__(self, allowed: list[str]) -> None:
+        self._allowed = {*allowed, *sys.stdlib_module_names}
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name.partition(".")[0] not in self._allowed and not name.startswith("_sysconfigdata"):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
+
+class _ScalarGuard:
+    """Keeps a stock signature runner from resizing a scalar, which crashes LiteRT on aarch64."""
+
+    def __init__(self, native: Any) -> None:
+        self._native = native
+
+    def __getattr__(self, method: str) -> Any:
+        return getattr(self._native, method)
+
+    def ResizeInputTensor(self, index: int, shape: Any, strict: bool, subgraph: int) -> None:
+        if shape.size or self._native.TensorSize(index, subgraph).size:
+            self._native.ResizeInputTensor(index, shape, strict, subgraph)
+
+
+def _set_up(runtime: Json) -> Json:
+    for name in runtime["imports"]:
+        importlib.import_module(name)
+    if runtime["root"]:
+        sys.path.insert(0, runtime["root"])
+    if runtime["kind"] == "slim":
+        sys.meta_path.insert(0, _ImportGuard(["numpy", *runtime["imports"], *runtime["allowed"]]))
+    else:
+        importlib.import_module(runtime["module"])
+    return {"python": "{}.{}".format(*sys.version_info), "machine": platform.machine()}
+
+
+def _open_interpreter(runtime: Json, job: Json) -> Any:
+    module: Any = importlib.import_module(runtime["module"])
+    options = {"model_path": job["model"], "num_threads": job["threads"]}
+    if runtime["kind"] == "slim":
+        if job["omit"]:
+            _leave_out(sys.modules[module.Interpreter.__module__], job["omit"])
+        return module.Interpreter(**options)
+    if runtime["kind"] == "tensorflow":
+        module = importlib.import_module("tensorflow.lite.python.interpreter")
+    kind = "AUTO" if runtime["xnnpack"] else "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
+    return module.Interpreter(**options, experimental_op_resolver_type=module.OpResolverType[kind])
+
+
+def _leave_out(module: Any, omitted: str) -> None:
+    """Make `RegisterSelectedOps` behave as if one op's line were deleted."""
+    register = module.RegisterSelectedOps
+
+    class Filter:
+        def __init__(self, resolver: Any) -> None:
+            self._resolver = resolver
+
+        def __getattr__(self, method: str) -> Callable[..., None]:
+            def add(op: Any, *arguments: Any, **keywords: Any) -> None:
+                if getattr(op, "name", op) != omitted:
+                    getattr(self._resolver, method)(op, *arguments, **keywords)
+
+            return add
+
+    module.RegisterSelectedOps = lambda resolver: register(Filter(resolver))
+
+
+def _typed(value: Any, details: Json) -> Any:
+    """Files hold bfloat16 as raw pairs of bytes."""
+    return value.view(details["dtype"]) if value.dtype.kind == "V" else value
+
+
+def _read(interpreter: Any, details: Json, subgraph: int) -> Any:
+    try:
+        return np.asarray(interpreter.get_tensor(details["index"], subgraph))
+    except ValueError:  # LiteRT cannot return an empty tensor or a resource.
+        return np.empty(0)
+
+
+def _call(interpreter: Any, call: Json, values: list[Any]) -> list[Any]:
+    if call["signature"] is not None:
+        runner = interpreter.get_signature_runner(call["signature"])
+        if hasattr(runner, "_interpreter_wrapper"):
+            runner._interpreter_wrapper = _ScalarGuard(runner._interpreter_wrapper)
+        details = runner.get_input_details()
+        inputs = {n: _typed(v, details[n]) for n, v in zip(call["inputs"], values, strict=True)}
+        try:
+            runner(**inputs)
+        except ValueError as error:
+            if not str(error).startswith(("Invalid tensor size", "Tensor data is null")):
+                raise
+        outputs = runner.get_output_details()
+        return [_read(interpreter, outputs[name], call["subgraph"]) for name in call["outputs"]]
+    pairs = list(zip(interpreter.get_input_details(), values, strict=True))
+    for tensor, value in pairs:
+        if tuple(tensor["shape"]) != value.shape:
+            interpreter.resize_tensor_input(tensor["index"], value.shape)
+    interpreter.allocate_tensors()
+    for tensor, value in pairs:
+        if value.size:
+            interpreter.set_tensor(tensor["index"], _typed(value, tensor))
+    interpreter.invoke()
+    return [_read(interpreter, tensor, 0) for tensor in interpreter.get_output_details()]
+
+
+def _call_micro(interpreter: Any, call: Json, values: list[Any]) -> list[Any]:
+    for index, value in enumerate(values):
+        interpreter.set_input(value, index)
+    interpreter.invoke()
+    return [np.array(interpreter.get_output(index)) for index in range(len(call["outputs"]))]
+
+
+def _storable(value: Any) -> Any:
+    """Strings come as objects. A final marker keeps their trailing NULs through numpy."""
+    if value.dtype.kind == "O":
+        return np.array([item + b"$" for item in value.flat], "S").reshape(value.shape)
+    return value.view(f"V{value.itemsize}") if value.dtype.kind == "V" else value
+
+
+def _delegated(interpreter: Any) -> list[list[int]]:
+    """The tensors at the edge of each part of the graph that a delegate took."""
+    native = interpreter._interpreter
+    nodes = [index for index in range(native.NumNodes()) if native.NodeName(index) == "DELEGATE"]
+    return [[*map(int, native.NodeInputs(n)), *map(int, native.NodeOutputs(n))] for n in nodes]
+
+
+def _run(runtime: Json, job: Json, report: Callable[[Json], None]) -> None:
+    report({"stage": "load"})
+    micro = runtime["kind"] == "micro"
+    if micro:
+        module = sys.modules[runtime["module"]]
+        interpreter = module.Interpreter.from_file(job["model"], arena_size=job["arena"])
+    else:
+        interpreter = _open_interpreter(runtime, job)
+    report({"stage": "run"})
+    if job["allocate"] and not micro:
+        interpreter.allocate_tensors()
+    outputs: dict[str, Any] = {}
+    with np.load(job["inputs"]) as inputs:
+        for number, call in enumerate(job["calls"]):
+            values = [inputs[f"{number}_{index}"] for index in range(len(call["inputs"]))]
+            results = (_call_micro if micro else _call)(interpreter, call, values)
+            outputs |= {f"{number}_{index}": _storable(v) for index, v in enumerate(results)}
+    np.savez(job["outputs"], **outputs)
+    report({"stage": "done", "delegated": [] if micro else _delegated(interpreter)})
+
+
+def _attempt(runtime: Json, job: Json) -> None:
+    status: Json = {}
+
+    def report(news: Json) -> None:
+        status.update(news)
+        Path(job["status"]).write_text(json.dumps(status), encoding="utf-8")
+
+    with open(job["log"], "wb") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+    try:
+        _run(runtime, job, report)
+    except Exception as error:
+        report({"error": str(error) or type(error).__name__})
+
+
+def _confine(job: Json) -> None:
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError, OSError):  # A lower limit is already set.
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+    with suppress(AttributeError):  # Only glibc has these.
+        libc = ctypes.CDLL(None)
+        libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        # What MALLOC_PERTURB_ sets, but per job: outputs of uninitialised memory then differ.
+        libc.mallopt(_M_PERTURB, job["perturb"])
+
+
+def _supervise(runtime: Json, job: Json) -> Json:
+    if not hasattr(os, "fork"):
+        _attempt(runtime, job)
+        return {"exit": 0}
+    alive, held_by_child = os.pipe()
+    if not (child := os.fork()):
+        try:
+            _confine(job)
+            _attempt(runtime, job)
+        finally:
+            os._exit(0)
+    os.close(held_by_child)
+    ready, _, _ = select.select([alive, sys.stdin], [], [], job["timeout"])
+    os.close(alive)
+    if alive not in ready:
+        os.kill(child, signal.SIGKILL)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    return {"exit": code if alive in ready else None}
+
+
+def _answer(answers: TextIO, message: Json) -> None:
+    print(json.dumps(message), file=answers, flush=True)
+
+
+def main() -> None:
+    # Runtimes print to standard output, so the answers get a copy of it to themselves.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    runtime = json.loads(sys.stdin.readline())
+    _answer(answers, _set_up(runtime))
+    while line := sys.stdin.readline():
+        _answer(answers, _supervise(runtime, json.loads(line)))
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)
