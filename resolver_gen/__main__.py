@@ -1,0 +1,3 @@
+from resolver_gen.cli import main
+
+main()

@@ -1,0 +1,81 @@
+"""What the commands that write files report. `--json` prints these records as they are."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from resolver_gen.selection import Registration, Selection
+from resolver_gen.validate.options import ValidationReport
+
+Progress = Callable[[str], None]
+
+
+def quiet(_: str) -> None:
+    """Report no progress."""
+
+
+@dataclass(frozen=True)
+class SelectedOp:
+    """`source` is `builtin`, `custom`, `xnnpack`, or `application` for a --custom-op."""
+
+    name: str
+    source: str
+    min_version: int
+    max_version: int
+
+
+@dataclass(frozen=True)
+class WrittenFile:
+    path: str
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """`bytes` is what a slim interpreter takes when installed, and `stock_bytes` what stock does.
+
+    Neither counts what `needs` lists. `wheel_sha256` is None if the installed package was used.
+    """
+
+    bytes: int
+    stock_bytes: int
+    xnnpack: bool
+    litert: str
+    wheel_sha256: str | None
+    platform: str
+    python: str
+    glibc: str
+    needs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Report:
+    """`footprint` is for slim interpreters, and `arena_bytes` for Micro headers."""
+
+    format: str
+    models: tuple[str, ...]
+    files: tuple[WrittenFile, ...]
+    ops: tuple[SelectedOp, ...]
+    available_ops: int
+    validation: ValidationReport
+    warnings: tuple[str, ...] = ()
+    footprint: Footprint | None = None
+    arena_bytes: int | None = None
+
+
+def selected_ops(selection: Selection) -> tuple[SelectedOp, ...]:
+    sources: dict[str, Sequence[Registration]] = {
+        "builtin": selection.builtins,
+        "custom": selection.customs,
+        "xnnpack": selection.delegated,
+        "application": selection.supplied,
+    }
+    return tuple(
+        SelectedOp(entry.name, source, entry.min_version, entry.max_version)
+        for source, entries in sources.items()
+        for entry in entries
+    )
+
+
+def written(files: Mapping[Path, bytes]) -> tuple[WrittenFile, ...]:
+    return tuple(WrittenFile(str(path), len(content)) for path, content in files.items())

@@ -1,0 +1,143 @@
+"""Explains a slim interpreter's size: where the bytes go, and why a function is kept."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from resolver_gen.api.plan import Plan
+from resolver_gen.api.reports import Progress, quiet
+from resolver_gen.errors import InputError
+from resolver_gen.link.atoms import Area, Atom
+from resolver_gen.link.fold import Graph
+from resolver_gen.link.linker import Linked
+from resolver_gen.link.program import Program
+from resolver_gen.model.sources import Paths, open_models
+from resolver_gen.output.link_map import readable_name
+from resolver_gen.output.publish import scratch_folder
+from resolver_gen.runtime.cuts import facts_of
+from resolver_gen.runtime.release import find_release
+from resolver_gen.runtime.slim import CORE_EXPORTS, XNNPACK_ENTRY
+from resolver_gen.runtime.target import Target
+from resolver_gen.text import printable
+
+MOST_CHAINS = 5
+
+
+@dataclass(frozen=True)
+class Part:
+    """`bytes` is what only this part needs.
+
+    For a kernel, `alone` is what its op adds to an empty build, with its share of XNNPACK and of
+    the shared code.
+    """
+
+    name: str
+    bytes: int
+    alone: int | None = None
+
+
+@dataclass(frozen=True)
+class SizeReport:
+    """The parts add up to `bytes`. Each of `chains` leads from a root to a function asked about."""
+
+    bytes: int
+    parts: tuple[Part, ...]
+    chains: tuple[tuple[str, ...], ...] = ()
+
+
+def size(
+    models: Paths,
+    *,
+    xnnpack: bool = True,
+    keep_all_types: bool = False,
+    custom_ops: Collection[str] = (),
+    target: Target = Target(),
+    why: str | None = None,
+    progress: Progress = quiet,
+) -> SizeReport:
+    """Break down the build for some models. With `why`, trace functions of that name instead."""
+    loaded = open_models(models)
+    with scratch_folder() as scratch:
+        progress("Linking")
+        plan = Plan(loaded, find_release(target, scratch), xnnpack, keep_all_types, custom_ops)
+        bundle = plan.bundle()
+    program, linked = plan.linker.program, bundle.library.linked
+    total = sum(map(len, bundle.files("resolver.py").values()))
+    if why is not None:
+        return SizeReport(total, (), _chains(program, linked, why))
+    kernels = {entry.name: linked.exports[entry.kernel] for entry in plan.selection.registered}
+    shares = _shares(program, linked, kernels)
+    facts = facts_of(loaded)
+
+    def cost(names: list[str]) -> int:
+        progress(f"Linking {' '.join(names) or 'the core'} alone")
+        entries = [entry for entry in plan.selection.registered if entry.name in names]
+        own = {name: facts[name] for name in names}
+        return len(
+            plan.linker.link(entries, own, xnnpack=xnnpack, keep_all_types=not plan.trimmed).content
+        )
+
+    empty, library = cost([]), len(bundle.library.content)
+    parts = [
+        Part(name, shares[name])
+        for name in ("core", "XNNPACK", "shared by kernels")
+        if shares[name]
+    ]
+    parts += [
+        Part(name, shares[name], cost([name]) - empty)
+        for name in sorted(kernels, key=lambda n: -shares[n])
+    ]
+    parts.append(Part("ELF tables and padding", library - shares.total()))
+    parts.append(Part("resolver.py and notice", total - library))
+    return SizeReport(total, tuple(parts))
+
+
+def _reach(graph: Graph, roots: Iterable[Atom], barrier: Collection[Atom] = ()) -> set[Atom]:
+    found, pending = set(), list(roots)
+    while pending:
+        atom = pending.pop()
+        if atom not in found and atom not in barrier:
+            found.add(atom)
+            pending += [ref.atom for ref in graph[atom]]
+    return found
+
+
+def _shares(program: Program, linked: Linked, kernels: dict[str, Atom]) -> Counter[str]:
+    roots = [*(linked.exports[name] for name in CORE_EXPORTS), *linked.marks.constructors]
+    delegate = {atom for atom in linked.graph if XNNPACK_ENTRY.match(program.name(atom))}
+    owners = dict.fromkeys(_reach(linked.graph, roots, delegate), "core")
+    core = set(owners)
+    for name, root in kernels.items():
+        for atom in _reach(linked.graph, [root], core):
+            owners[atom] = "shared by kernels" if atom in owners else name
+    shares: Counter[str] = Counter()
+    counted_to = 0
+    for atom, address in sorted(linked.addresses.items(), key=lambda item: item[1]):
+        if atom.area is not Area.BSS:  # Atoms of data may overlap, and each byte counts once.
+            shares[owners.get(atom, "XNNPACK")] += max(
+                0, address + atom.size - max(address, counted_to)
+            )
+            counted_to = max(counted_to, address + atom.size)
+    return shares
+
+
+def _chains(program: Program, linked: Linked, wanted: str) -> tuple[tuple[str, ...], ...]:
+    keeper = linked.marks.keeper
+    names = {atom: readable_name(program, atom) for atom in keeper if atom.start in program.names}
+    matches = [
+        a
+        for a, name in names.items()
+        if wanted in name or wanted in " ".join(program.names[a.start])
+    ]
+    if not matches:
+        raise InputError(
+            f"This build keeps no function whose name holds '{printable(wanted)}'. "
+            "--link-map lists those that it keeps."
+        )
+    chains = []
+    for match in sorted(matches, key=lambda atom: (len(names[atom]), atom))[:MOST_CHAINS]:
+        chain = [match]
+        while earlier := keeper[chain[-1]]:
+            chain.append(earlier)
+        chains.append(tuple(readable_name(program, atom) for atom in reversed(chain)))
+    return tuple(chains)

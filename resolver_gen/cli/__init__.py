@@ -1,0 +1,72 @@
+"""The command line. Each command parses its arguments, calls the API and prints."""
+
+import io
+import signal
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from resolver_gen import __version__
+from resolver_gen.cli import build, check, inspect, size, upstream, verify
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "build": build.command,
+    "inspect": inspect.command,
+    "verify": verify.command,
+    "check": check.command,
+    "size": size.command,
+}
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(_command)
+app.command("upstream", hidden=True)(upstream.command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"resolver-gen {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Make a slim LiteRT interpreter, or a C++ or TFLite Micro resolver, for your models.
+
+    `build` is the default command: resolver-gen model.tflite -o resolver.py
+    """
+
+
+def _allow_many_open_files() -> None:
+    """Each model stays mapped, and so open. A folder may hold more than the usual 1,024."""
+    if sys.platform == "linux":
+        import resource
+
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def main() -> None:
+    _allow_many_open_files()
+    arguments = sys.argv[1:]
+    if any(argument.startswith(upstream.FLAGS) for argument in arguments):
+        arguments = ["upstream", *arguments]
+    elif arguments and arguments[0] not in (*_COMMANDS, "-h", "--help", "--version"):
+        arguments = ["build", *arguments]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Unwinding stops the workers and removes temporary files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    app(arguments, prog_name="resolver-gen")

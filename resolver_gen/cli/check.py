@@ -1,0 +1,49 @@
+"""`resolver-gen check MODEL...`"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+import resolver_gen
+from resolver_gen.cli import options
+from resolver_gen.cli.console import field, print_json, working
+from resolver_gen.errors import describe
+from resolver_gen.text import counted, listed
+
+
+def command(
+    models: options.Models,
+    runtime: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="litert (the default without --resolver), micro or tflite-2.14."
+        ),
+    ] = None,
+    resolver: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A Python, C++ or Micro resolver. It is never run."),
+    ] = None,
+    no_xnnpack: options.NoXnnpack = False,
+    custom_op: options.CustomOps = None,
+    as_json: options.Json = False,
+) -> None:
+    """Hold the models against a runtime or an existing resolver."""
+    with working(as_json=as_json) as progress:
+        progress("Checking")
+        report = resolver_gen.check(
+            models,
+            runtime=runtime,
+            resolver=resolver,
+            xnnpack=not no_xnnpack,
+            custom_ops=options.custom_ops(custom_op),
+        )
+    if as_json:
+        print_json(ok=not report.problems, **asdict(report))
+    else:
+        verdict = counted(len(report.problems), "problem") if report.problems else "No problems"
+        print(f"{verdict} against {listed(report.against)}", *describe(report.problems), sep="\n")
+        field("Not checked", report.not_checked)
+        field("Warning", report.warnings)
+    raise Exit(1 if report.problems else 0)

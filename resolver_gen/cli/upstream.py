@@ -1,0 +1,107 @@
+"""Accepts the flags of upstream's two generators, so that existing build scripts keep working."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import resolver_gen
+from resolver_gen.cli import options
+from resolver_gen.cli.console import working
+from resolver_gen.cli.summary import print_report
+from resolver_gen.errors import InputError, UnsupportedError
+from resolver_gen.existing.source import read_source
+from resolver_gen.manifest import manifest
+from resolver_gen.output.cxx_names import conventional_functions
+from resolver_gen.text import listed, printable
+
+FLAGS = ("--input_models", "--output_registration", "--input_tflite_files", "--common_tflite_path")
+MICRO_HEADER = "gen_micro_mutable_op_resolver.h"
+
+
+def command(
+    input_models: Annotated[str, Option("--input_models")] = "",
+    output_registration: Annotated[str, Option("--output_registration")] = "",
+    tflite_path: Annotated[str, Option("--tflite_path", "--tflite-path")] = "",
+    namespace: str = "",
+    common_tflite_path: Annotated[str, Option("--common_tflite_path")] = "",
+    input_tflite_files: Annotated[str, Option("--input_tflite_files")] = "",
+    output_dir: Annotated[str, Option("--output_dir")] = "",
+    micro_header: Annotated[Path | None, Option("--verify_op_list_against_header")] = None,
+    custom_op: options.CustomOps = None,
+    no_validate: Annotated[bool, Option("--no-validate")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Stand in for generate_op_registrations or generate_micro_mutable_op_resolver_from_model."""
+    with working(as_json=as_json) as progress:
+        given, prefix = options.custom_ops(custom_op), tflite_path or "tensorflow/lite"
+        validation = None if no_validate else resolver_gen.Validation()
+        if input_models and output_registration:
+            models = _split(input_models, "")
+            guessed, flex = _foreign_ops(models, given)
+            report = resolver_gen.write_cpp(
+                models,
+                output_registration,
+                namespace=namespace,
+                tflite_path=prefix,
+                custom_ops=guessed | dict.fromkeys(flex) | given,
+                validation=validation,
+                progress=progress,
+            )
+            notes = [
+                f"your application must define {name}() for '{printable(op)}'"
+                for op, name in guessed.items()
+            ]
+            report = replace(report, warnings=(*report.warnings, *notes))
+        elif input_tflite_files and output_dir:
+            models = _split(input_tflite_files, common_tflite_path)
+            if micro_header:
+                _require_methods(models, micro_header)
+            report = resolver_gen.write_micro(
+                models,
+                Path(output_dir, MICRO_HEADER),
+                namespace=namespace,
+                tflite_path=prefix,
+                custom_ops=given,
+                validation=validation,
+                progress=progress,
+            )
+        else:
+            raise InputError(
+                "Give --input_models with --output_registration, or --input_tflite_files with "
+                "--output_dir."
+            )
+    print_report(report, as_json=as_json)
+
+
+def _split(names: str, folder: str) -> list[Path]:
+    return [Path(folder, name.strip()) for name in names.split(",") if name.strip()]
+
+
+def _foreign_ops(
+    models: list[Path], given: dict[str, str | None]
+) -> tuple[dict[str, str], list[str]]:
+    """Upstream expects a function by a conventional name for any custom op, and none for Flex."""
+    known = {op.name for op in manifest().customs.values() if op.kernel or op.xnnpack}
+    ops = [
+        op
+        for info in resolver_gen.inspect(models)
+        for op in info.ops
+        if op.name not in {*known, *given}
+    ]
+    guessed = conventional_functions({op.name for op in ops if op.kind == "custom"})
+    return guessed, [op.name for op in ops if op.kind == "flex"]
+
+
+def _require_methods(models: list[Path], header: Path) -> None:
+    """Check that the user's copy of TFLite Micro has every method that will be called."""
+    declared = set(re.findall(r"\bAdd\w+", read_source(header).decode("latin-1")))
+    used = {op.name for info in resolver_gen.inspect(models) for op in info.ops}
+    if missing := sorted(
+        {op.micro for op in manifest().ops if op.micro and op.name in used} - declared
+    ):
+        raise UnsupportedError(
+            f"{printable(header)}: it lacks {listed(missing)}. Update TFLite Micro."
+        )

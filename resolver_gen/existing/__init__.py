@@ -1,0 +1,1 @@
+"""Reads existing resolvers as text, and holds models against them."""

@@ -1,0 +1,16 @@
+"""Reads a resolver file of any form."""
+
+from pathlib import Path
+
+from resolver_gen.existing.cxx_resolver import read_cxx_resolver
+from resolver_gen.existing.entries import ResolverFile
+from resolver_gen.existing.python_resolver import read_python_resolver
+from resolver_gen.existing.source import parse_python, read_source
+from resolver_gen.text import source_text
+
+
+def read_resolver(path: Path) -> ResolverFile:
+    source = source_text(read_source(path))
+    if path.suffix.lower() == ".py":
+        return read_python_resolver(parse_python(source, path), path)
+    return read_cxx_resolver(source, path)
