@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+MODELS ?= generated
+
+.PHONY: demo test test-slow lint generated example benchmark
+
+demo: .venv/base
+	$(BIN)/resolver-gen generated/example.tflite -o build/demo/resolver.py
+
+test: .venv/dev
+	$(BIN)/pytest -q -n auto -m "not slow"
+
+test-slow: .venv/dev
+	$(BIN)/pytest -q -n auto -m slow
+
+lint: .venv/dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+generated: .venv/base
+	$(BIN)/python scripts/render_example.py
+
+example: .venv/tensorflow
+	$(BIN)/python scripts/make_example.py
+	$(BIN)/python scripts/render_example.py
+
+benchmark: .venv/benchmark build/tflite-2.14
+	$(BIN)/python benchmarks/compare.py $(MODELS) --tflite-python build/tflite-2.14/bin/python --chart build/benchmark.svg
+
+.venv/base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.venv/dev: EXTRAS = dev,micro
+.venv/dev .venv/tensorflow .venv/benchmark: .venv/base
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$(or $(EXTRAS),$(@F))]"
+	touch $@
+
+# tflite-runtime has no wheel beyond Python 3.11, and does not work with numpy 2.
+build/tflite-2.14:
+	$(PYTHON) -m venv $@.partial
+	$@.partial/bin/python -m pip install --quiet tflite-runtime==2.14.0 "numpy<2"
+	mv $@.partial $@

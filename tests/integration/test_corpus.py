@@ -1,0 +1,65 @@
+"""Public models, where they lie beside the checkout."""
+
+import pytest
+from support.tool import CORPUS
+
+import resolver_gen
+from resolver_gen import UnsupportedError
+from resolver_gen.validate.micro import has_interpreter
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CORPUS.is_dir(), reason="no public models")]
+needs_micro = pytest.mark.skipif(not has_interpreter(), reason="needs the micro extra")
+BUDGETS = {"mobilenet_v1_025_float": (2_200_000, 900_000), "mlperf_vww_int8": (2_200_000, 950_000)}
+
+
+def named(*patterns):
+    paths = sorted(path for pattern in patterns for path in CORPUS.glob(f"{pattern}.tflite"))
+    return pytest.mark.parametrize("model", paths, ids=lambda path: path.stem)
+
+
+@named("apps/*")
+@pytest.mark.parametrize("xnnpack", [True, False])
+def test_apps_validate_within_their_budgets(tmp_path, model, xnnpack):
+    budget = BUDGETS.get(model.stem, (3_500_000, 1_600_000))[not xnnpack]
+    report = resolver_gen.build(model, tmp_path / "resolver.py", xnnpack=xnnpack, max_bytes=budget)
+    assert report.validation.outputs > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "xnnpack", "cause"),
+    [
+        ("mediapipe_hair_segmentation", False, "only XNNPACK implements"),
+        ("libtextclassifier_annotator_nested", True, "XNNPACK"),
+        ("flex_planestrike_agent", True, "FlexMultinomial"),
+        ("tflm_keyword_scrambled_8bit", True, "crashed"),
+        ("tflm_person_detect", True, "quantized_dimension"),
+    ],
+)
+def test_special_models_are_refused_with_their_cause(tmp_path, name, xnnpack, cause):
+    with pytest.raises(UnsupportedError, match=cause):
+        resolver_gen.build(CORPUS / f"special/{name}.tflite", tmp_path / "r.py", xnnpack=xnnpack)
+
+
+@named(
+    "special/mediapipe_hair_segmentation",
+    "ops/litert_test_model_redux_precision",
+    "ops/*composite*",
+)
+def test_models_that_lean_on_xnnpack(tmp_path, model):
+    assert resolver_gen.build(model, tmp_path / "resolver.py").validation.outputs > 0
+
+
+@needs_micro
+@named("apps/mlperf_*", "apps/micro*", "apps/dtln_lstm_int8", "special/tflm_*")
+def test_micro_models_run(tmp_path, model):
+    assert resolver_gen.write_micro(model, tmp_path / "resolver.h").arena_bytes > 0
+
+
+@needs_micro
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("yamnet", "RFFT2D(.|\n)*COMPLEX_ABS"), ("dtln_hybrid", r"rejects \(float32, int8")],
+)
+def test_models_beyond_micro_are_refused(tmp_path, name, cause):
+    with pytest.raises(UnsupportedError, match=cause):
+        resolver_gen.write_micro(CORPUS / f"apps/{name}.tflite", tmp_path / "resolver.h")

@@ -1,0 +1,133 @@
+"""Links and compares many small models quickly, on workers that are started only once."""
+
+from collections import deque
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from tempfile import mkdtemp
+
+from resolver_gen import UnsupportedError
+from resolver_gen.api.plan import Plan
+from resolver_gen.model.reader import read_model
+from resolver_gen.runtime.cuts import Policy, rules_for
+from resolver_gen.runtime.release import installed
+from resolver_gen.runtime.slim import Linker
+from resolver_gen.validate.compare import identical
+from resolver_gen.validate.probe import first_accepted
+from resolver_gen.validate.process import Engine, Worker
+from resolver_gen.validate.reference import Reference
+
+stock_release = cache(installed)
+
+
+class RememberingLinker(Linker):
+    """Reuses a library when every cut that its link met would be decided the same way again."""
+
+    def __init__(self, release):
+        super().__init__(release)
+        self._recent = deque(maxlen=12)
+
+    def link(self, kernels, facts, **options):
+        key, active = (
+            ([k.kernel for k in kernels], sorted(facts), options),
+            Policy(facts, **options).active,
+        )
+        for earlier, met, made, library in self._recent:
+            if earlier == key and met & active == made:
+                return library
+        library, program = super().link(kernels, facts, **options), self.program
+        targets = {
+            ref.target for atom in library.linked.marks.keeper for ref in program.references(atom)
+        }
+        met = {
+            rule
+            for at in targets & program.functions.keys()
+            for rule in rules_for(*program.names[at])
+        }
+        self._recent.append((key, met, met & active, library))
+        return library
+
+
+linker_of = cache(RememberingLinker)
+
+
+def called_from(program, functions):
+    """Some functions, and all that they call directly or in turn."""
+    called, pending = set(functions), list(functions)
+    while pending:
+        callees = {ref.atom for ref in program.references(pending.pop()) if ref.form.branch}
+        pending += callees - called
+        called |= callees
+    return called
+
+
+def model_of(content, name="model.tflite"):
+    return read_model(content, name, name)
+
+
+def plan_of(*contents, release=None, xnnpack=True, keep_all_types=False):
+    """A plan whose linker has already decoded what earlier tests reached."""
+    plan = Plan([*map(model_of, contents)], release or stock_release(), xnnpack, keep_all_types, ())
+    vars(plan)["linker"] = linker_of(plan.release)
+    return plan
+
+
+class Bench(ExitStack):
+    def __init__(self, scratch, release=None, command=None):
+        super().__init__()
+        self.release, self._root = release or stock_release(), Path(mkdtemp(dir=scratch))
+
+        def start(kind, module, root, xnnpack=True):
+            engine = Engine(kind, module, str(root), xnnpack, ["ml_dtypes"], ["resolver"])
+            return self.enter_context(Worker(engine, scratch, command))
+
+        self._slim = start("slim", "resolver", self._root)
+        self._stock = {
+            mode: Reference(
+                start("stock", "ai_edge_litert.interpreter", self.release.root, mode), "stock", ""
+            )
+            for mode in (True, False)
+        }
+
+    def compare(self, content, xnnpack):
+        """Assert that a model's own slim build matches stock. Give the outputs compared."""
+        plan = plan_of(content, release=self.release, xnnpack=xnnpack)
+        self._install(plan)
+        baselines = self._stock[xnnpack].baselines(plan.models[0], [])
+        return sum(self._replay(b.scenario, b.outcome, b.stable) for b in baselines)
+
+    def compare_once(self, content, xnnpack, only_if_delegated=False, threaded=False):
+        """The same on a single scenario, for models on which stock always agrees with itself."""
+        plan = plan_of(content, release=self.release, xnnpack=xnnpack)
+        stock = self._stock[xnnpack].worker
+        scenario, wanted = first_accepted(stock, plan.models[0], calls=2)
+        assert wanted.outputs, wanted.failure
+        if only_if_delegated and not wanted.delegated:
+            return
+        self._install(plan)
+        self._replay(scenario, wanted, wanted.outputs)
+        if threaded:
+            scenario = replace(scenario, threads=2)
+            self._replay(scenario, stock.run(scenario), wanted.outputs)
+
+    def stock_runs(self, content, xnnpack):
+        plan = plan_of(content, release=self.release, xnnpack=xnnpack)
+        try:
+            plan.selection  # noqa: B018
+        except UnsupportedError:
+            return False
+        return not first_accepted(self._stock[xnnpack].worker, plan.models[0])[1].failure
+
+    def _install(self, plan):
+        for stale in self._root.iterdir():
+            stale.unlink()
+        for name, data in plan.bundle().files("resolver.py").items():
+            (self._root / name).write_bytes(data)
+
+    def _replay(self, scenario, wanted, keys):
+        outcome = self._slim.run(scenario)
+        assert outcome.failure is None
+        assert outcome.delegated == wanted.delegated
+        assert all(identical(outcome.outputs[key], wanted.outputs[key]) for key in keys)
+        return len(keys)

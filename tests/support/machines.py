@@ -1,0 +1,42 @@
+"""Emulated machines. `.ci/run` sets them up, and requires them."""
+
+import atexit
+import os
+import platform
+import shutil
+from functools import cache
+from pathlib import Path
+from tempfile import mkdtemp
+
+import pytest
+
+from resolver_gen import Target
+from resolver_gen.link.arch import MACHINES
+from resolver_gen.manifest import LITERT_RELEASES
+from resolver_gen.runtime.release import find_release
+from support.tool import ROOT
+
+HOST = platform.machine()
+OTHER = next(machine for machine in MACHINES if machine != HOST)
+# From the oldest that numpy runs on to the newest that qemu has.
+CPUS = {
+    "x86_64": ["SandyBridge", "Haswell", "max"],
+    "aarch64": ["cortex-a53", "neoverse-n1", "max"],
+}
+
+
+def emulator(machine, cpu=None):
+    """The command that starts a machine's Python. Where there is none, the test is skipped."""
+    qemu, python = f"qemu-{machine}-static", ROOT / f"build/emulated-{machine}/python"
+    if not shutil.which(qemu) or not python.exists():
+        missing = pytest.fail if os.environ.get("REQUIRE_EMULATORS") else pytest.skip
+        missing(f"needs {qemu} and `scripts/make_emulator.sh {machine}`")
+    return ["env", f"QEMU_CPU={cpu or CPUS[machine][1]}", str(python)]
+
+
+@cache
+def release_for(machine, version=LITERT_RELEASES[-1]):
+    """An official release, unpacked for as long as the tests run."""
+    folder = mkdtemp(prefix="resolver-gen-tests-")
+    atexit.register(shutil.rmtree, folder)
+    return find_release(Target(f"linux-{machine}", litert_version=version), Path(folder))

@@ -1,0 +1,230 @@
+"""The linker on the official libraries of both architectures: its traps, and its own check."""
+
+import struct
+from dataclasses import replace
+from functools import cache
+from io import BytesIO
+from itertools import pairwise
+
+import pytest
+from elftools.elf.elffile import ELFFile
+from support.bench import called_from, plan_of
+from support.machines import release_for
+from zoo import APPS
+
+from resolver_gen.link.arch import MACHINES, aarch64
+from resolver_gen.link.atoms import KEEPS, POINTER, Area, LinkError
+from resolver_gen.link.check import check_structure
+from resolver_gen.link.elf import SharedObject
+from resolver_gen.link.program import Program
+from resolver_gen.runtime.release import LIBRARY
+
+each_machine = pytest.mark.parametrize("machine", MACHINES)
+
+
+@cache
+def linked_for(machine, app="cnn_float", **options):
+    plan = plan_of(APPS[app](), release=release_for(machine), **options)
+    return plan.linker.program, plan.bundle().library.linked
+
+
+def kept(machine, **options):
+    program, linked = linked_for(machine, **options)
+    return " ".join(program.name(atom) for atom in linked.addresses if atom.area is Area.CODE)
+
+
+@each_machine
+def test_what_is_kept_and_what_is_removed(machine):
+    names = kept(machine)
+    assert all(
+        name in names for name in ("4conv9EvalFloat", "xnn_f32_gemm_minmax", "xnn_f32_dwconv")
+    )
+    assert not [
+        name
+        for name in (
+            "Register_LSTM",
+            "protobuf",
+            "4conv13EvalQuantized",
+            "xnn_qs8_qc8w_gemm",
+            "xnn_f16_gemm",
+        )
+        if name in names
+    ]
+    assert "xnn_" not in kept(machine, xnnpack=False)
+    assert "xnn_qs8_qc8w_gemm" in kept(machine, keep_all_types=True)
+
+
+@each_machine
+def test_constructors_imports_and_data_are_collected(machine):
+    program, linked = linked_for(machine)
+    stock, output = program.library, SharedObject(linked.content)
+    assert len(linked.marks.constructors) <= 2 < len(program.pointer_array(".init_array"))
+    assert len(output.relocations) < len(stock.relocations) / 3
+    for name in (".rodata", ".data", ".gcc_except_table", ".eh_frame"):
+        sizes = [
+            library.sections[name].end - library.sections[name].start for library in (output, stock)
+        ]
+        assert sizes[0] < sizes[1] / 2
+
+
+@each_machine
+def test_no_dropped_constructor_reaches_a_live_variable_even_through_calls(machine):
+    program, linked = linked_for(machine, keep_all_types=True)
+
+    def variables(functions):
+        refs = (
+            ref
+            for atom in functions
+            if atom.start in program.functions
+            for ref in program.references(atom)
+        )
+        return {program.variable(ref.target) for ref in refs if ref.atom.area >= Area.DATA}
+
+    dropped = set(program.pointer_array(".init_array")) - {*linked.marks.constructors}
+    shared = variables(called_from(program, dropped)) & variables(linked.addresses)
+    harmless = {"__dso_handle", "__aarch64_have_lse_atomics"}  # These are only ever read.
+    assert [
+        program.names.get(at) for at in shared if harmless.isdisjoint(program.names.get(at, ()))
+    ] == []
+
+
+@each_machine
+def test_imports_keep_their_versions(machine):
+    program, linked = linked_for(machine)
+    imports = [
+        {r.symbol for r in library.relocations.values()}
+        for library in (SharedObject(linked.content), program.library)
+    ]
+    assert {symbol.name for symbol in imports[0] - imports[1]} <= {"Py_FatalError"}
+    assert any(symbol and symbol.version.startswith("GLIBC_") for symbol in imports[0])
+
+
+@each_machine
+def test_only_functions_whose_address_is_never_taken_are_folded(machine):
+    program, linked = linked_for(machine)
+    taken = {
+        ref.atom
+        for atom in linked.addresses
+        if atom.area in (Area.CODE, Area.RELRO, Area.DATA)
+        for ref in program.references(atom)
+        if not ref.form.branch and not linked.marks.cut_of(atom, ref)
+    }
+    assert len(linked.twins) > 50
+    assert taken.isdisjoint(linked.twins)
+
+
+@pytest.mark.parametrize(
+    ("machine", "page"), [("x86_64", 4096), *(("aarch64", k << 10) for k in (4, 16, 64))]
+)
+def test_segments_load_at_each_page_size(machine, page):
+    elf = ELFFile(BytesIO(linked_for(machine)[1].content))
+    loads = [segment.header for segment in elf.iter_segments("PT_LOAD")]
+    assert all(
+        load.p_align % page == 0 and (load.p_vaddr - load.p_offset) % page == 0 for load in loads
+    )
+    for first, second in pairwise(loads):
+        assert (first.p_vaddr + first.p_memsz - 1) // page < second.p_vaddr // page
+    (protected,) = elf.iter_segments("PT_GNU_RELRO")
+    assert (protected["p_vaddr"] + protected["p_memsz"]) % page == 0
+
+
+def test_constants_before_an_assembly_kernel_move_with_their_alignment():
+    program, linked = linked_for("x86_64", "cnn_int8", keep_all_types=True)
+    constants = [
+        ref.atom
+        for atom in linked.addresses
+        if "__asm_amd64_" in program.name(atom)
+        for ref in program.references(atom)
+        if ref.atom.area is Area.CODE and ref.atom.start not in program.functions
+    ]
+    assert constants
+    assert all((linked.addresses[atom] - atom.start) % 64 == 0 for atom in constants)
+
+
+def test_jump_tables_are_copies_so_that_neighbours_cannot_be_patched_twice():
+    _, linked = linked_for("x86_64", keep_all_types=True)
+    tables = sorted(
+        (address, atom.size)
+        for atom, address in linked.addresses.items()
+        if atom.area is Area.TABLE
+    )
+    assert len(tables) > 100
+    assert all(address + size <= following for (address, size), (following, _) in pairwise(tables))
+
+
+def test_a_relaxed_address_pair_is_restored_beyond_one_mebibyte():
+    nop_adr_x3 = 0xD503201F | 0x10000003 << 32
+    words = aarch64.PAIR.encode(nop_adr_x3, 0x1000, 0x345678)
+    assert struct.pack("<Q", words) == bytes.fromhex("231a0090 63e01991")
+    assert aarch64.PAIR.decode(words, 0x1000) == 0x345678
+    with pytest.raises(LinkError, match="does not fit"):
+        aarch64.NEAR.encode(0x10000003, 0x1000, 0x345678)
+
+
+def test_no_adrp_lands_where_cortex_a53_would_misread_it():
+    _, linked = linked_for("aarch64")
+    sites = [
+        ref.site - atom.start + address
+        for atom, address in linked.addresses.items()
+        for ref in linked.graph[atom]
+        if ref.form is aarch64.PAGE
+    ]
+    assert len(sites) > 2000
+    assert all(site % 4096 < 4088 for site in sites)
+
+
+def planted(linked, address, flip):
+    """A copy of a library with some bits flipped at an address."""
+    (offset,) = ELFFile(BytesIO(linked.content)).address_offsets(address)
+    content = bytearray(linked.content)
+    content[offset] ^= flip
+    return replace(linked, content=bytes(content))
+
+
+@each_machine
+def test_the_structural_check_catches_a_mispatch_of_every_form_in_every_area(machine):
+    program, linked = linked_for(machine, xnnpack=False)
+    assert check_structure(program, linked) > 10_000
+    sites = {
+        (atom.area, ref.form.name): ref.site - atom.start + address
+        for atom, address in linked.addresses.items()
+        for ref in linked.graph[atom]
+        if ref.form not in (KEEPS, POINTER)
+    }
+    assert {area for area, _ in sites} == {Area.CODE, Area.TABLE, Area.UNWIND, Area.LSDA}
+    for (_, form), site in sites.items():
+        with pytest.raises(LinkError, match=form):
+            check_structure(program, planted(linked, site + 1, 0x04))
+
+
+@each_machine
+@pytest.mark.parametrize(
+    ("section", "offset", "message"),
+    [
+        (".rela.dyn", 16, "relocation"),
+        (".rela.dyn", 0, "relocation"),
+        (".eh_frame_hdr", 12, "unwind search table"),
+        (".eh_frame_hdr", 16, "unwind search table"),
+        (".eh_frame", 40, "content|offset"),
+    ],
+)
+def test_the_structural_check_catches_a_damaged_table(machine, section, offset, message):
+    program, linked = linked_for(machine, xnnpack=False)
+    start = SharedObject(linked.content).sections[section].start
+    with pytest.raises(LinkError, match=message):
+        check_structure(program, planted(linked, start + offset, 0x08))
+
+
+@each_machine
+def test_an_unknown_relocation_is_refused(machine):
+    content = bytearray((release_for(machine).package / LIBRARY).read_bytes())
+    table = ELFFile(BytesIO(content)).get_section_by_name(".rela.dyn")
+    struct.pack_into("<I", content, table["sh_offset"] + 8, 999)
+    with pytest.raises(LinkError, match="unknown type 999"):
+        Program(bytes(content))
+
+
+@pytest.mark.parametrize("content", [b"", b"\x7fELF", b"MZ" + bytes(200)])
+def test_what_is_no_library_is_refused(content):
+    with pytest.raises(LinkError, match="ELF"):
+        Program(content)

@@ -1,0 +1,63 @@
+"""`ops_manifest.toml`, held against the real runtimes."""
+
+import sys
+import tomllib
+
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+from support.bench import linker_of
+from support.machines import HOST, release_for
+from support.tool import ROOT, load
+
+from resolver_gen.manifest import LITERT_RELEASES, manifest
+from resolver_gen.model.facts import TYPES
+from resolver_gen.model.records import Opcode
+from resolver_gen.runtime.slim import kernel_symbol
+from resolver_gen.selection import Registration
+
+
+def constants(enum):
+    return {value: name for name, value in vars(enum).items() if name.isupper()}
+
+
+def test_codes_and_types_are_the_schema_s():
+    codes = {
+        code: name
+        for code, name in constants(schema.BuiltinOperator).items()
+        if code not in (32, 127)
+    }
+    assert {code: op.name for code, op in manifest().builtins.items()} == codes
+    assert dict(enumerate(map(str.upper, TYPES))) == constants(schema.TensorType)
+
+
+@pytest.mark.parametrize(
+    "version",
+    [
+        pytest.param(v, marks=[pytest.mark.slow] * (v != LITERT_RELEASES[-1]))
+        for v in LITERT_RELEASES
+    ],
+)
+def test_versions_and_kernels_are_the_runtime_s(version, monkeypatch):
+    release = release_for(HOST, version)
+    monkeypatch.setenv("PYTHONPATH", str(release.root))
+    table = tomllib.loads((ROOT / "ops_manifest.toml").read_text())
+    found = load(ROOT / "scripts/record_versions.py").registered_versions(
+        table, version, sys.executable
+    )
+    ops = [op for op in manifest().ops if version in op.versions]
+    assert {op.name: op.versions[version] for op in ops} == found
+    keys = (op.name if op.code is None else op.code for op in ops)
+    assert {kernel_symbol(Registration(Opcode(key, 1), 1)) for key in keys} <= linker_of(
+        release
+    ).program.addresses.keys()
+
+
+def test_micro_has_118_distinct_methods():
+    assert len({op.micro for op in manifest().ops} - {None}) == 118
+
+
+def test_the_dependency_stops_at_the_newest_tested_release():
+    assert (
+        f"ai-edge-litert>={LITERT_RELEASES[0]},<={LITERT_RELEASES[-1]};"
+        in (ROOT / "pyproject.toml").read_text()
+    )
