@@ -1,0 +1,216 @@
+"""Measures both slim modes beside stock LiteRT and tflite-runtime 2.14, in one run.
+
+    python benchmarks/compare.py FOLDER [--tflite-python PYTHON] [--chart FILE.svg]
+
+Every runtime gets a fresh process. They take turns at short bursts of calls, so that a slow spell
+of the machine falls on all of them alike, and each one's fastest call counts.
+"""
+
+import argparse
+import io
+import json
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from statistics import geometric_mean, median
+
+SUBJECT = Path(__file__).with_name("subject.py")
+TOOL = Path(sys.executable).with_name("resolver-gen")
+STOCK, SLIM, SMALLEST, TFLITE = "stock LiteRT", "slim", "slim, no XNNPACK", "tflite-runtime 2.14"
+PROCESSES, BURSTS = 5, 4
+
+
+@dataclass(frozen=True)
+class Runtime:
+    python: str
+    module: str
+    folder: Path
+
+
+@dataclass
+class Result:
+    installed: int
+    compressed: int
+    start_up: list[float] = field(default_factory=list)
+    memory: list[int] = field(default_factory=list)
+    inference: list[float] = field(default_factory=list)
+
+
+def package(python: str, name: str) -> Runtime:
+    find = f"import importlib.util as u; print(u.find_spec('{name}').submodule_search_locations[0])"
+    folder = subprocess.run([python, "-c", find], capture_output=True, text=True, check=True).stdout
+    return Runtime(python, f"{name}.interpreter", Path(folder.strip()))
+
+
+@cache
+def sizes(folder: Path) -> tuple[int, int]:
+    files = [path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in files:
+            archive.write(path, path.relative_to(folder))
+    return sum(path.stat().st_size for path in files), buffer.tell()
+
+
+def timed(*arguments: object) -> float:
+    start = time.perf_counter()
+    subprocess.run([TOOL, *map(str, arguments)], capture_output=True, check=True)
+    return time.perf_counter() - start
+
+
+def take_turns(model: Path, runtimes: dict[str, Runtime], results: dict[str, Result]) -> None:
+    with ExitStack() as stack:
+        running = {}
+        for name, runtime in runtimes.items():
+            command = [
+                runtime.python,
+                str(SUBJECT),
+                runtime.module,
+                str(runtime.folder),
+                str(model),
+            ]
+            pipes = {
+                "stdin": subprocess.PIPE,
+                "stdout": subprocess.PIPE,
+                "stderr": subprocess.DEVNULL,
+            }
+            process = stack.enter_context(subprocess.Popen(command, text=True, bufsize=1, **pipes))
+            if line := process.stdout.readline():  # An old runtime may not load the model.
+                seconds, memory = json.loads(line)
+                results[name].start_up.append(seconds)
+                results[name].memory.append(memory)
+                running[name] = process
+        for _ in range(BURSTS):
+            for name, process in running.items():
+                process.stdin.write("\n")
+                results[name].inference.append(float(process.stdout.readline()))
+
+
+def measure(
+    model: Path, others: dict[str, Runtime], scratch: Path
+) -> tuple[dict[str, Result], float, float]:
+    """Give each runtime's result, and the seconds that a build and `inspect` take."""
+    folders = {SLIM: scratch / "default", SMALLEST: scratch / "smallest"}
+    building = timed(model, "-o", folders[SLIM] / "resolver.py")
+    timed(model, "-o", folders[SMALLEST] / "resolver.py", "--no-xnnpack")
+    runtimes = others | {
+        name: Runtime(sys.executable, "resolver", f) for name, f in folders.items()
+    }
+    results = {name: Result(*sizes(runtime.folder)) for name, runtime in runtimes.items()}
+    for _ in range(PROCESSES):
+        take_turns(model, runtimes, results)
+    return (
+        {name: r for name, r in results.items() if r.inference},
+        building,
+        timed("inspect", model),
+    )
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*cells: str) -> None:
+    row(*cells)
+    row("---", *["---:"] * (len(cells) - 1))
+
+
+def ratio(results: dict[str, Result], name: str) -> float:
+    return min(results[name].inference) / min(results[STOCK].inference)
+
+
+def summarise(everything: dict[str, dict[str, Result]]) -> None:
+    header(
+        "Runtime",
+        "Models",
+        "Installed, MB",
+        "Zipped, MB",
+        "Start-up, ms",
+        "Peak memory, MB",
+        "Inference",
+    )
+    for name in (STOCK, TFLITE, SLIM, SMALLEST):
+        if runs := [results for results in everything.values() if name in results]:
+            own = [results[name] for results in runs]
+            row(
+                name,
+                len(runs),
+                f"{median(r.installed for r in own) / 1e6:.2f}",
+                f"{median(r.compressed for r in own) / 1e6:.2f}",
+                f"{median(min(r.start_up) for r in own) * 1e3:.1f}",
+                f"{median(median(r.memory) for r in own) / 1e6:.1f}",
+                f"{geometric_mean(ratio(results, name) for results in runs):.3f}",
+            )
+
+
+def draw(everything: dict[str, dict[str, Result]], path: Path) -> None:
+    from matplotlib import pyplot, rcParams
+
+    rcParams["svg.fonttype"] = "none"
+    models = sorted(everything, key=lambda model: everything[model][SLIM].installed)
+    figure, axes = pyplot.subplots(figsize=(8, 1.2 + 0.26 * len(models)), layout="constrained")
+    for name in (SLIM, SMALLEST):
+        axes.barh(models, [everything[m][name].installed / 1e6 for m in models], label=name)
+    fixed = {
+        name: r.installed / 1e6 for results in everything.values() for name, r in results.items()
+    }
+    if TFLITE in fixed:
+        axes.axvline(fixed[TFLITE], color="gray", linestyle="--", label=TFLITE)
+    axes.set(xlabel=f"Installed MB (stock LiteRT: {fixed[STOCK]:.0f})")
+    axes.margins(y=0.01)
+    axes.legend(loc="center")
+    figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--tflite-python", help="a Python that has tflite-runtime 2.14")
+    parser.add_argument("--chart", type=Path)
+    arguments = parser.parse_args()
+    others = {STOCK: package(sys.executable, "ai_edge_litert")}
+    if arguments.tflite_python:
+        others[TFLITE] = package(arguments.tflite_python, "tflite_runtime")
+    if not (models := sorted(arguments.folder.glob("*.tflite"))):
+        parser.error(f"{arguments.folder} holds no .tflite file")
+    everything = {}
+    header(
+        "Model",
+        "Slim, bytes",
+        "No XNNPACK, bytes",
+        "Stock, ms",
+        "Slim",
+        "No XNNPACK",
+        "2.14",
+        "Build, s",
+        "Inspect, s",
+    )
+    for model in models:
+        with tempfile.TemporaryDirectory() as scratch:
+            results, building, inspecting = measure(model, others, Path(scratch))
+        everything[model.stem] = results
+        row(
+            model.stem,
+            *(f"{results[name].installed:,}" for name in (SLIM, SMALLEST)),
+            f"{min(results[STOCK].inference) * 1e3:.3g}",
+            *(
+                f"{ratio(results, name):.2f}" if name in results else "fails"
+                for name in (SLIM, SMALLEST, TFLITE)
+            ),
+            f"{building:.1f}",
+            f"{inspecting:.2f}",
+        )
+    print()
+    summarise(everything)
+    if arguments.chart:
+        draw(everything, arguments.chart)
+
+
+if __name__ == "__main__":
+    main()
