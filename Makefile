@@ -11,7 +11,7 @@ test: .venv/dev
 	$(BIN)/pytest -q -n auto -m "not slow"
 
 test-slow: .venv/dev
-	$(BIN)/pytest -q -n auto -m slow
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 
 lint: .venv/dev
 	$(BIN)/ruff check

@@ -11,6 +11,7 @@ MODES = [pytest.param(True, id="xnnpack"), pytest.param(False, id="builtin")]
 
 
 BY_OP = {op: [case for case in CASES if case.op == op] for op in sorted({c.op for c in CASES})}
+QUICK_OPS = {"CONV_3D", "HASHTABLE_FIND", "IF", "RANDOM_UNIFORM", "RNN", "STABLEHLO_ADD"}
 
 
 def test_every_op_of_the_runtime_has_a_model():
@@ -19,14 +20,9 @@ def test_every_op_of_the_runtime_has_a_model():
     assert ops - BY_OP.keys() == set()
 
 
-@pytest.mark.parametrize("op", BY_OP)
-def test_kernel_matches_stock(bench, op):
-    case = BY_OP[op][0]
-    assert bench.compare(case.build(), case.xnnpack_only) > 0
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("op", BY_OP)
+@pytest.mark.parametrize(
+    "op", [pytest.param(op, marks=[pytest.mark.slow] * (op not in QUICK_OPS)) for op in BY_OP]
+)
 def test_kernel_matches_stock_in_every_type_and_mode(bench, subtests, op):
     older = bench.release.version != LITERT_RELEASES[-1]
     for index, case in enumerate(BY_OP[op]):
@@ -36,6 +32,9 @@ def test_kernel_matches_stock_in_every_type_and_mode(bench, subtests, op):
                     pytest.skip("this release cannot run it")
                 # Where XNNPACK takes nothing, one case is enough to show that it declines.
                 bench.compare_once(case.build(), xnnpack, only_if_delegated=xnnpack and index > 0)
+                # One case of each op also goes through every scenario of a real validation.
+                if index == 0 and xnnpack == case.xnnpack_only:
+                    assert bench.compare(case.build(), xnnpack) > 0
 
 
 @pytest.mark.parametrize("xnnpack", MODES)

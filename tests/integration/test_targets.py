@@ -4,6 +4,7 @@ import shlex
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
@@ -28,14 +29,19 @@ NEWEST = LITERT_RELEASES[-1]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("machine", "cpu"), [(m, cpu) for m in MACHINES for cpu in CPUS[m]])
-def test_apps_match_stock_on_each_emulated_cpu(tmp_path, subtests, machine, cpu):
-    command = emulator(machine, cpu)
-    release = find_release(Target(python_command=shlex.join(command)), tmp_path)
-    with Bench(tmp_path, release, command) as bench:
-        for (name, app), xnnpack in product(APPS.items(), (True, False)):
-            with subtests.test(name, xnnpack=xnnpack):
-                bench.compare_once(app(), xnnpack, threaded=True)
+@pytest.mark.parametrize("xnnpack", [True, False])
+@pytest.mark.parametrize("machine", MACHINES)
+def test_apps_match_stock_on_each_emulated_cpu(tmp_path, subtests, machine, xnnpack):
+    release = find_release(Target(python_command=shlex.join(emulator(machine))), tmp_path)
+    with ExitStack() as stack:
+        benches = {
+            cpu: stack.enter_context(Bench(tmp_path, release, emulator(machine, cpu)))
+            for cpu in CPUS[machine]
+        }
+        # The CPUs take turns on each app, so that it is linked only once.
+        for (name, app), cpu in product(APPS.items(), benches):
+            with subtests.test(name, cpu=cpu):
+                benches[cpu].compare_once(app(), xnnpack, threaded=True)
 
 
 @pytest.mark.parametrize("version", LITERT_RELEASES[:-1])
