@@ -8,7 +8,7 @@ demo: .venv/base
 	$(BIN)/resolver-gen generated/example.tflite -o build/demo/resolver.py
 
 test: .venv/dev
-	$(BIN)/pytest -q -n auto -m "not slow"
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
 
 test-slow: .venv/dev
 	$(BIN)/pytest -q -n auto --dist worksteal -m slow
