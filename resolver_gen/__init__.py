@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from resolver_gen.api.micro import write_micro
     from resolver_gen.api.size import size
     from resolver_gen.api.verify import verify
-    from resolver_gen.runtime.target import Target
+    from resolver_gen.litert.target import Target
     from resolver_gen.validate.options import Validation
 
 __version__ = "0.1.0"
@@ -40,7 +40,7 @@ _HOMES = {
     "verify": "api.verify",
     "write_cpp": "api.cpp",
     "write_micro": "api.micro",
-    "Target": "runtime.target",
+    "Target": "litert.target",
     "Validation": "validate.options",
 }
 

@@ -6,7 +6,7 @@ from support.bench import Bench, plan_of  # noqa: E402
 from support.tool import load  # noqa: E402
 
 from resolver_gen import Target  # noqa: E402
-from resolver_gen.runtime.release import find_release  # noqa: E402
+from resolver_gen.litert.release import find_release  # noqa: E402
 
 
 def pytest_addoption(parser):

@@ -5,16 +5,16 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from resolver_gen.api.plan import Plan
-from resolver_gen.api.reports import Footprint, Progress, Report, quiet, selected_ops, written
+from resolver_gen.backends.python.bundle import Bundle, libraries_named_by
+from resolver_gen.backends.python.self_test import make_self_test
+from resolver_gen.backends.wheel import archive as wheels
 from resolver_gen.errors import InputError, ValidationError
+from resolver_gen.litert.link_map import make_link_map
+from resolver_gen.litert.release import find_release, installed
+from resolver_gen.litert.target import Target, host_machine
 from resolver_gen.model.sources import Paths, StrPath, input_files, open_models
-from resolver_gen.output import wheel as wheels
-from resolver_gen.output.bundle import Bundle, libraries_named_by
-from resolver_gen.output.link_map import make_link_map
 from resolver_gen.output.publish import publish, refuse_bad_outputs, scratch_folder
-from resolver_gen.output.self_test import make_self_test
-from resolver_gen.runtime.release import find_release, installed
-from resolver_gen.runtime.target import Target, host_machine
+from resolver_gen.reports import Footprint, Progress, Report, quiet, selected_ops, written
 from resolver_gen.text import printable
 from resolver_gen.validate.options import NOT_VALIDATED, Validation, skipped
 from resolver_gen.validate.reference import Baseline

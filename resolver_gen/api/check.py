@@ -7,11 +7,11 @@ from pathlib import Path
 from resolver_gen.errors import InputError, Problem
 from resolver_gen.existing.compare import compare_resolver
 from resolver_gen.existing.read import read_resolver
+from resolver_gen.litert.release import PACKAGE, installed
 from resolver_gen.manifest import LITERT_RELEASES
 from resolver_gen.model.records import Model
 from resolver_gen.model.sources import Paths, StrPath, open_models
 from resolver_gen.output.publish import scratch_folder
-from resolver_gen.runtime.release import PACKAGE, installed
 from resolver_gen.selection import MICRO, TFLITE, Runtime, find_problems, objection
 from resolver_gen.text import listed, printable
 from resolver_gen.validate import micro, probe

@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from resolver_gen.api.plan import Plan
-from resolver_gen.api.reports import Progress, Report, quiet, selected_ops, written
+from resolver_gen.litert.release import find_release, installed, manifest_key
+from resolver_gen.litert.target import Target, host_machine
 from resolver_gen.manifest import LITERT_RELEASES
 from resolver_gen.model.records import Model
 from resolver_gen.model.sources import Paths, StrPath, input_files, open_models
 from resolver_gen.output import cxx_names
 from resolver_gen.output.publish import publish, refuse_bad_outputs, scratch_folder
 from resolver_gen.output.render import render
-from resolver_gen.runtime.release import find_release, installed, manifest_key
-from resolver_gen.runtime.target import Target, host_machine
+from resolver_gen.reports import Progress, Report, quiet, selected_ops, written
 from resolver_gen.selection import Runtime, Selection, select
 from resolver_gen.text import listed
 from resolver_gen.validate.options import NOT_VALIDATED, Validation, ValidationReport, skipped

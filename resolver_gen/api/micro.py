@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from resolver_gen.api.check import runtime_problems
-from resolver_gen.api.reports import Progress, Report, quiet, selected_ops, written
 from resolver_gen.errors import UnsupportedError
+from resolver_gen.model.micro_kernels import typed_registration
 from resolver_gen.model.records import Model, Node
 from resolver_gen.model.sources import Paths, StrPath, input_files, open_models
 from resolver_gen.output import cxx_names
-from resolver_gen.output.micro_calls import typed_registration
 from resolver_gen.output.publish import publish, refuse_bad_outputs, scratch_folder
 from resolver_gen.output.render import render
+from resolver_gen.reports import Progress, Report, quiet, selected_ops, written
 from resolver_gen.selection import MICRO, Runtime, Selection, select
 from resolver_gen.text import counted
 from resolver_gen.validate.micro import validate_micro

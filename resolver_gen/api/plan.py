@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from resolver_gen.backends.python.bundle import FORMAT_VERSION, BuildRecord, Bundle, make_bundle
 from resolver_gen.errors import InputError
+from resolver_gen.litert.cuts import facts_of
+from resolver_gen.litert.linker import Linker
+from resolver_gen.litert.release import Release
+from resolver_gen.litert.target import Target
 from resolver_gen.manifest import manifest
 from resolver_gen.model.records import Model
-from resolver_gen.output.bundle import FORMAT_VERSION, BuildRecord, Bundle, make_bundle
-from resolver_gen.runtime.cuts import facts_of
-from resolver_gen.runtime.release import Release
-from resolver_gen.runtime.slim import Linker
-from resolver_gen.runtime.target import Target
 from resolver_gen.selection import Runtime, Selection, select
 from resolver_gen.validate.options import Validation
 from resolver_gen.validate.session import Setup, SlimCheck, Stock, extra_imports

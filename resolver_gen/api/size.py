@@ -5,19 +5,19 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from resolver_gen.api.plan import Plan
-from resolver_gen.api.reports import Progress, quiet
 from resolver_gen.errors import InputError
 from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.fold import Graph
 from resolver_gen.link.linker import Linked
 from resolver_gen.link.program import Program
+from resolver_gen.litert.cuts import facts_of
+from resolver_gen.litert.link_map import readable_name
+from resolver_gen.litert.linker import CORE_EXPORTS, XNNPACK_ENTRY
+from resolver_gen.litert.release import find_release
+from resolver_gen.litert.target import Target
 from resolver_gen.model.sources import Paths, open_models
-from resolver_gen.output.link_map import readable_name
 from resolver_gen.output.publish import scratch_folder
-from resolver_gen.runtime.cuts import facts_of
-from resolver_gen.runtime.release import find_release
-from resolver_gen.runtime.slim import CORE_EXPORTS, XNNPACK_ENTRY
-from resolver_gen.runtime.target import Target
+from resolver_gen.reports import Progress, quiet
 from resolver_gen.text import printable
 
 MOST_CHAINS = 5

@@ -4,17 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from resolver_gen.api.plan import Plan
-from resolver_gen.api.reports import Progress, quiet
+from resolver_gen.backends.python.bundle import read_record
 from resolver_gen.errors import ValidationError
 from resolver_gen.existing.python_resolver import read_python_resolver
 from resolver_gen.existing.source import parse_python, read_source
+from resolver_gen.litert.linker import library_name
+from resolver_gen.litert.release import find_release
+from resolver_gen.litert.target import Target
 from resolver_gen.manifest import manifest
 from resolver_gen.model.sources import Paths, StrPath, open_models
-from resolver_gen.output.bundle import read_record
 from resolver_gen.output.publish import scratch_folder
-from resolver_gen.runtime.release import find_release
-from resolver_gen.runtime.slim import library_name
-from resolver_gen.runtime.target import Target
+from resolver_gen.reports import Progress, quiet
 from resolver_gen.text import listed, printable, source_text
 from resolver_gen.validate.options import Validation, ValidationReport
 

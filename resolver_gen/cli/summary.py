@@ -9,7 +9,7 @@ from resolver_gen.cli.console import field, print_json, table, wrapped
 from resolver_gen.text import listed, printable
 
 if TYPE_CHECKING:
-    from resolver_gen.api.reports import Footprint, Report
+    from resolver_gen.reports import Footprint, Report
     from resolver_gen.validate.options import ValidationReport
 
 _VERDICTS = {"passed": "passed", "partial": "passed in part", "skipped": "NOT VALIDATED"}

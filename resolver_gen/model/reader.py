@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from resolver_gen.errors import InputError
-from resolver_gen.model.facts import Table, opcode, storage, type_name
 from resolver_gen.model.records import Model, Node, Opcode, Signature, Subgraph, Tensor
+from resolver_gen.shipped.facts import Table, opcode, storage, type_name
 from resolver_gen.text import printable
 
 IDENTIFIER = b"TFL3"

@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from resolver_gen.errors import Problem, UnsupportedError
+from resolver_gen.litert.release import PACKAGE, installed
 from resolver_gen.model.records import Model
-from resolver_gen.runtime.release import PACKAGE, installed
 from resolver_gen.selection import Runtime, objection
 from resolver_gen.text import counted, listed
 from resolver_gen.validate import compare, probe, seeded

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Self
 
 from resolver_gen.errors import InputError, UnsupportedError, ValidationError
+from resolver_gen.litert.release import PACKAGE, Release
 from resolver_gen.model.records import Model
-from resolver_gen.runtime.release import PACKAGE, Release
 from resolver_gen.text import counted, listed
 from resolver_gen.validate import compare
 from resolver_gen.validate.options import Validation, ValidationReport, report

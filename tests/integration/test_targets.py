@@ -20,10 +20,10 @@ from zoo import APPS, Graph
 import resolver_gen
 from resolver_gen import InputError, Target, UnsupportedError
 from resolver_gen.link.arch import MACHINES
+from resolver_gen.litert.download import CACHE_VARIABLE, cached_wheel
+from resolver_gen.litert.release import LIBRARY, find_release
+from resolver_gen.litert.target import host_python
 from resolver_gen.manifest import LITERT_RELEASES
-from resolver_gen.runtime.download import CACHE_VARIABLE, cached_wheel
-from resolver_gen.runtime.release import LIBRARY, find_release
-from resolver_gen.runtime.target import host_python
 
 NEWEST = LITERT_RELEASES[-1]
 
@@ -153,7 +153,7 @@ def test_other_systems_are_pointed_to_target_and_can_do_the_rest(
     model, wheel = save(add()), cached_wheel(NEWEST, host_python(), OTHER)
     build, write_cpp = resolver_gen.build, resolver_gen.write_cpp
     monkeypatch.setattr(
-        "resolver_gen.runtime.target.sys",
+        "resolver_gen.litert.target.sys",
         SimpleNamespace(platform=system, version_info=sys.version_info),
     )
     with pytest.raises(InputError, match="--target linux-x86_64"):

@@ -12,8 +12,8 @@ from zoo import APPS, Graph, Spec
 import resolver_gen
 from resolver_gen import InputError, UnsupportedError, Validation, ValidationError
 from resolver_gen.link.elf import SharedObject
-from resolver_gen.runtime import cuts
-from resolver_gen.runtime.slim import library_name
+from resolver_gen.litert import cuts
+from resolver_gen.litert.linker import library_name
 
 A = np.arange(6, dtype=np.float32).reshape(2, 3)
 

@@ -9,10 +9,10 @@ from tempfile import mkdtemp
 
 from resolver_gen import UnsupportedError
 from resolver_gen.api.plan import Plan
+from resolver_gen.litert.cuts import Policy, rules_for
+from resolver_gen.litert.linker import Linker
+from resolver_gen.litert.release import installed
 from resolver_gen.model.reader import read_model
-from resolver_gen.runtime.cuts import Policy, rules_for
-from resolver_gen.runtime.release import installed
-from resolver_gen.runtime.slim import Linker
 from resolver_gen.validate.compare import identical
 from resolver_gen.validate.probe import first_accepted
 from resolver_gen.validate.process import Engine, Worker

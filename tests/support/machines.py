@@ -12,8 +12,8 @@ import pytest
 
 from resolver_gen import Target
 from resolver_gen.link.arch import MACHINES
+from resolver_gen.litert.release import find_release
 from resolver_gen.manifest import LITERT_RELEASES
-from resolver_gen.runtime.release import find_release
 from support.tool import ROOT
 
 HOST = platform.machine()

@@ -9,9 +9,9 @@ from support.machines import release_for
 
 from resolver_gen.link.arch import MACHINES
 from resolver_gen.link.atoms import Area
+from resolver_gen.litert.cuts import Policy, rules, short_name
 from resolver_gen.manifest import LITERT_RELEASES, manifest
-from resolver_gen.model.facts import TYPES
-from resolver_gen.runtime.cuts import Policy, rules, short_name
+from resolver_gen.shipped.facts import TYPES
 
 OPS_BY_CHOOSER = {
     "gemm|conv|mulcaddc|spmm|pack_lh": "CONV_2D",

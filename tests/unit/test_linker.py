@@ -17,7 +17,7 @@ from resolver_gen.link.atoms import KEEPS, POINTER, Area, LinkError
 from resolver_gen.link.check import check_structure
 from resolver_gen.link.elf import SharedObject
 from resolver_gen.link.program import Program
-from resolver_gen.runtime.release import LIBRARY
+from resolver_gen.litert.release import LIBRARY
 
 each_machine = pytest.mark.parametrize("machine", MACHINES)
 

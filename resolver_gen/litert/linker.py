@@ -12,8 +12,8 @@ from resolver_gen.link.atoms import LinkError
 from resolver_gen.link.check import check_structure
 from resolver_gen.link.linker import Linked, Request, link
 from resolver_gen.link.program import Program
-from resolver_gen.runtime.cuts import Facts, Policy
-from resolver_gen.runtime.release import LIBRARY, Release, cannot_relink
+from resolver_gen.litert.cuts import Facts, Policy
+from resolver_gen.litert.release import LIBRARY, Release, cannot_relink
 from resolver_gen.selection import Registration
 
 MODULE = "_pywrap_litert_interpreter_wrapper"

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from resolver_gen.errors import InputError
 from resolver_gen.existing.source import literal_table, read_source
-from resolver_gen.model import facts
+from resolver_gen.litert.linker import LIBRARY_NAME, MODULE, SlimLibrary
 from resolver_gen.model.records import Model
 from resolver_gen.output.render import render
-from resolver_gen.runtime.slim import LIBRARY_NAME, MODULE, SlimLibrary
 from resolver_gen.selection import Selection
+from resolver_gen.shipped import facts
 from resolver_gen.text import printable
 
 FORMAT_VERSION = 1

@@ -11,8 +11,8 @@ from importlib import metadata
 from pathlib import Path
 
 from resolver_gen.errors import InputError, UnsupportedError
+from resolver_gen.litert.target import PLATFORMS, Target, host_machine, host_python
 from resolver_gen.manifest import LITERT_RELEASES
-from resolver_gen.runtime.target import PLATFORMS, Target, host_machine, host_python
 from resolver_gen.text import listed, printable
 
 DISTRIBUTION, PACKAGE = "ai-edge-litert", "ai_edge_litert"
@@ -103,7 +103,7 @@ def find_release(target: Target, scratch: Path) -> Release:
     if local and (local.version, local.python, local.machine) == (version, python, machine):
         # The target's Python may be in a container, which sees only the scratch folder.
         return _copy(local, scratch) if target.python_command else local
-    from resolver_gen.runtime.download import cached_wheel  # Most builds need no download.
+    from resolver_gen.litert.download import cached_wheel  # Most builds need no download.
 
     return _unpack(cached_wheel(version, python, machine), scratch)
 

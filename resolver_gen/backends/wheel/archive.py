@@ -6,11 +6,11 @@ import io
 import zipfile
 from collections.abc import Sequence
 
+from resolver_gen.backends.python.bundle import NOTICE, Bundle
+from resolver_gen.litert.linker import SlimLibrary
+from resolver_gen.litert.release import PACKAGE, SLIM_MARK
 from resolver_gen.model.records import Model
-from resolver_gen.output.bundle import NOTICE, Bundle
 from resolver_gen.output.render import render
-from resolver_gen.runtime.release import PACKAGE, SLIM_MARK
-from resolver_gen.runtime.slim import SlimLibrary
 
 MODULES = (f"{PACKAGE}.interpreter", "tflite_runtime.interpreter")
 # From the stock wheels' own tag on: each manylinux glibc, and the newest GLIBCXX that it promises.

@@ -7,7 +7,7 @@ from functools import cache
 
 from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.program import Program
-from resolver_gen.runtime.slim import SlimLibrary
+from resolver_gen.litert.linker import SlimLibrary
 
 
 @cache
