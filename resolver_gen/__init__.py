@@ -16,11 +16,9 @@ from resolver_gen.errors import (
 )
 
 if TYPE_CHECKING:
-    from resolver_gen.api.build import build
+    from resolver_gen.api.build import build, write_cpp, write_micro
     from resolver_gen.api.check import check
-    from resolver_gen.api.cpp import write_cpp
     from resolver_gen.api.inspection import inspect
-    from resolver_gen.api.micro import write_micro
     from resolver_gen.api.size import size
     from resolver_gen.api.verify import verify
     from resolver_gen.litert.target import Target
@@ -38,8 +36,8 @@ _HOMES = {
     "inspect": "api.inspection",
     "size": "api.size",
     "verify": "api.verify",
-    "write_cpp": "api.cpp",
-    "write_micro": "api.micro",
+    "write_cpp": "api.build",
+    "write_micro": "api.build",
     "Target": "litert.target",
     "Validation": "validate.options",
 }

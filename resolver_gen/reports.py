@@ -1,17 +1,11 @@
 """What the commands that write files report. `--json` prints these records as they are."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from resolver_gen.selection import Registration, Selection
-from resolver_gen.validate.options import ValidationReport
-
-Progress = Callable[[str], None]
-
-
-def quiet(_: str) -> None:
-    """Report no progress."""
+from resolver_gen.validate.verdict import ValidationReport
 
 
 @dataclass(frozen=True)

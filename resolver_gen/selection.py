@@ -127,6 +127,21 @@ def problem(model: Model, node: Node, found: Objection) -> Problem:
     return Problem(model.label, node.subgraph, node.index, node.name, node.opcode.name, *found)
 
 
+def external_weights(model: Model) -> list[Problem]:
+    """The nodes whose weights are not in the file."""
+    advice = "Export the model with its weights inside the .tflite file."
+    return [
+        problem(model, node, (reason, advice))
+        for node in model.nodes()
+        for tensor in node.inputs
+        if tensor and tensor.external is not None
+        for reason in [
+            f"the data of '{tensor.name}' is in the external buffer '{tensor.external}', "
+            "which the interpreter does not load"
+        ]
+    ]
+
+
 def objection(opcode: Opcode, runtime: Runtime) -> Objection | None:
     """Why a runtime has no kernel for an op at a version, if it has none."""
     known = opcode.known

@@ -2,22 +2,20 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 
-from resolver_gen.api.plan import Plan
+from resolver_gen.backends.python.backend import PythonBackend
 from resolver_gen.errors import InputError
-from resolver_gen.link.atoms import Area, Atom
-from resolver_gen.link.fold import Graph
-from resolver_gen.link.linker import Linked
-from resolver_gen.link.program import Program
-from resolver_gen.litert.cuts import facts_of
+from resolver_gen.link import Area, Atom, Graph, Linked
 from resolver_gen.litert.link_map import readable_name
-from resolver_gen.litert.linker import CORE_EXPORTS, XNNPACK_ENTRY
-from resolver_gen.litert.release import find_release
+from resolver_gen.litert.linker import XNNPACK_ENTRY
 from resolver_gen.litert.target import Target
 from resolver_gen.model.sources import Paths, open_models
-from resolver_gen.output.publish import scratch_folder
-from resolver_gen.reports import Progress, quiet
+from resolver_gen.scratch import scratch_folder
+from resolver_gen.spec import BuildSpec
+from resolver_gen.stages import Progress, quiet, stage
 from resolver_gen.text import printable
 
 MOST_CHAINS = 5
@@ -56,28 +54,28 @@ def size(
     progress: Progress = quiet,
 ) -> SizeReport:
     """Break down the build for some models. With `why`, trace functions of that name instead."""
-    loaded = open_models(models)
-    with scratch_folder() as scratch:
-        progress("Linking")
-        plan = Plan(loaded, find_release(target, scratch), xnnpack, keep_all_types, custom_ops)
-        bundle = plan.bundle()
-    program, linked = plan.linker.program, bundle.library.linked
-    total = sum(map(len, bundle.files("resolver.py").values()))
+    supplied: dict[str, str | None] = dict.fromkeys(custom_ops)
+    spec = BuildSpec(
+        models, Path("resolver.py"), "python", xnnpack, keep_all_types, supplied, target, False
+    )
+    with stage("Reading the models", progress):
+        loaded = open_models(models)
+    with scratch_folder() as scratch, ExitStack() as workers, stage("Linking", progress):
+        backend = PythonBackend(spec, loaded, scratch, workers)
+        _, selection = backend.select()
+        backend.link()
+        total = sum(map(len, backend.deploy().installed.values()))
+    linked = backend.library.linked
     if why is not None:
-        return SizeReport(total, (), _chains(program, linked, why))
-    kernels = {entry.name: linked.exports[entry.kernel] for entry in plan.selection.registered}
-    shares = _shares(program, linked, kernels)
-    facts = facts_of(loaded)
+        return SizeReport(total, (), _chains(linked, why))
+    kernels = {entry.name: linked.exports[entry.kernel] for entry in selection.registered}
+    shares = _shares(linked, kernels)
 
     def cost(names: list[str]) -> int:
-        progress(f"Linking {' '.join(names) or 'the core'} alone")
-        entries = [entry for entry in plan.selection.registered if entry.name in names]
-        own = {name: facts[name] for name in names}
-        return len(
-            plan.linker.link(entries, own, xnnpack=xnnpack, keep_all_types=not plan.trimmed).content
-        )
+        with stage(f"Linking {' '.join(names) or 'the core'} alone", progress):
+            return len(backend.plan.link(backend.core(), names).content)
 
-    empty, library = cost([]), len(bundle.library.content)
+    empty, library = cost([]), len(linked.content)
     parts = [
         Part(name, shares[name])
         for name in ("core", "XNNPACK", "shared by kernels")
@@ -102,9 +100,9 @@ def _reach(graph: Graph, roots: Iterable[Atom], barrier: Collection[Atom] = ()) 
     return found
 
 
-def _shares(program: Program, linked: Linked, kernels: dict[str, Atom]) -> Counter[str]:
-    roots = [*(linked.exports[name] for name in CORE_EXPORTS), *linked.marks.constructors]
-    delegate = {atom for atom in linked.graph if XNNPACK_ENTRY.match(program.name(atom))}
+def _shares(linked: Linked, kernels: dict[str, Atom]) -> Counter[str]:
+    roots = [*({*linked.exports.values()} - {*kernels.values()}), *linked.marks.constructors]
+    delegate = {atom for atom in linked.graph if XNNPACK_ENTRY.match(linked.program.name(atom))}
     owners = dict.fromkeys(_reach(linked.graph, roots, delegate), "core")
     core = set(owners)
     for name, root in kernels.items():
@@ -121,9 +119,9 @@ def _shares(program: Program, linked: Linked, kernels: dict[str, Atom]) -> Count
     return shares
 
 
-def _chains(program: Program, linked: Linked, wanted: str) -> tuple[tuple[str, ...], ...]:
-    keeper = linked.marks.keeper
-    names = {atom: readable_name(program, atom) for atom in keeper if atom.start in program.names}
+def _chains(linked: Linked, wanted: str) -> tuple[tuple[str, ...], ...]:
+    program, keeper = linked.program, linked.marks.keeper
+    names = {atom: readable_name(linked, atom) for atom in keeper if atom.start in program.names}
     matches = [
         a
         for a, name in names.items()
@@ -139,5 +137,5 @@ def _chains(program: Program, linked: Linked, wanted: str) -> tuple[tuple[str, .
         chain = [match]
         while earlier := keeper[chain[-1]]:
             chain.append(earlier)
-        chains.append(tuple(readable_name(program, atom) for atom in reversed(chain)))
+        chains.append(tuple(readable_name(linked, atom) for atom in reversed(chain)))
     return tuple(chains)

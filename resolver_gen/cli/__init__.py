@@ -10,6 +10,7 @@ import typer
 
 from resolver_gen import __version__
 from resolver_gen.cli import build, check, inspect, size, upstream, verify
+from resolver_gen.cli.groups import flattened
 
 app = typer.Typer(
     add_completion=False,
@@ -26,8 +27,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "size": size.command,
 }
 for _name, _command in _COMMANDS.items():
-    app.command(_name)(_command)
-app.command("upstream", hidden=True)(upstream.command)
+    app.command(_name)(flattened(_command))
+app.command("upstream", hidden=True)(flattened(upstream.command))
 
 
 def _show_version(wanted: bool) -> None:
@@ -61,6 +62,8 @@ def _allow_many_open_files() -> None:
 def main() -> None:
     _allow_many_open_files()
     arguments = sys.argv[1:]
+    if arguments[1:] and arguments[0] in ("-v", "--verbose") and arguments[1] in _COMMANDS:
+        arguments[:2] = arguments[1::-1]
     if any(argument.startswith(upstream.FLAGS) for argument in arguments):
         arguments = ["upstream", *arguments]
     elif arguments and arguments[0] not in (*_COMMANDS, "-h", "--help", "--version"):

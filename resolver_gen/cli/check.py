@@ -15,6 +15,7 @@ from resolver_gen.text import counted, listed
 
 def command(
     models: options.Models,
+    console: options.Console,
     runtime: Annotated[
         str | None,
         Option(
@@ -27,10 +28,11 @@ def command(
     ] = None,
     no_xnnpack: options.NoXnnpack = False,
     custom_op: options.CustomOps = None,
-    as_json: options.Json = False,
+    inputs: options.Inputs = None,
+    input_shape: options.InputShapes = None,
 ) -> None:
     """Hold the models against a runtime or an existing resolver."""
-    with working(as_json=as_json) as progress:
+    with working(console) as progress:
         progress("Checking")
         report = resolver_gen.check(
             models,
@@ -38,8 +40,10 @@ def command(
             resolver=resolver,
             xnnpack=not no_xnnpack,
             custom_ops=options.custom_ops(custom_op),
+            inputs=inputs,
+            input_shapes=options.input_shapes(input_shape),
         )
-    if as_json:
+    if console.as_json:
         print_json(ok=not report.problems, **asdict(report))
     else:
         verdict = counted(len(report.problems), "problem") if report.problems else "No problems"

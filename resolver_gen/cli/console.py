@@ -1,6 +1,7 @@
 """Prints results: progress on a terminal, plain text in a pipe, and JSON on request."""
 
 import json
+import logging
 import math
 import sys
 import textwrap
@@ -11,7 +12,9 @@ from typing import Any
 
 import typer
 
+from resolver_gen.cli import options
 from resolver_gen.errors import ResolverGenError
+from resolver_gen.stages import LOG, stage
 
 JSON_FORMAT_VERSION = 1
 _LABEL_WIDTH = 13
@@ -33,13 +36,19 @@ def print_json(*, ok: bool = True, **fields: Any) -> None:
 
 
 @contextmanager
-def working(*, as_json: bool) -> Iterator[Callable[[str], None]]:
+def working(console: options.Console) -> Iterator[Callable[[str], None]]:
     """Give a function that shows progress, and turn an error into a message and an exit code."""
+    if console.verbose:
+        LOG.addHandler(logging.StreamHandler())
+        LOG.setLevel(logging.INFO)
     try:
-        with _spinner() as progress:
+        with (
+            stage("In all"),
+            _spinner(shown=sys.stderr.isatty() and not console.verbose) as progress,
+        ):
             yield progress
     except ResolverGenError as error:
-        if as_json:
+        if console.as_json:
             problems = [asdict(problem) for problem in error.problems]
             print_json(ok=False, error=str(error), exit_code=error.exit_code, problems=problems)
         print(f"error: {error}", file=sys.stderr)
@@ -47,8 +56,8 @@ def working(*, as_json: bool) -> Iterator[Callable[[str], None]]:
 
 
 @contextmanager
-def _spinner() -> Iterator[Callable[[str], None]]:
-    if not sys.stderr.isatty():
+def _spinner(*, shown: bool) -> Iterator[Callable[[str], None]]:
+    if not shown:
         yield lambda _: None
         return
     from rich.console import Console  # Slow to import, and scripts never need it.

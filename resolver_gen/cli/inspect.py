@@ -6,14 +6,15 @@ from dataclasses import asdict
 from resolver_gen.api.inspection import ModelInfo, TensorInfo, inspect
 from resolver_gen.cli import options
 from resolver_gen.cli.console import field, print_json, table, working
+from resolver_gen.stages import stage
 from resolver_gen.text import counted, listed, printable
 
 
-def command(models: options.Models, as_json: options.Json = False) -> None:
+def command(models: options.Models, console: options.Console) -> None:
     """List each model's ops, inputs, outputs and signatures."""
-    with working(as_json=as_json):
+    with working(console), stage("Reading the models"):
         infos = inspect(models)
-    if as_json:
+    if console.as_json:
         print_json(models=[asdict(info) for info in infos])
         return
     for index, info in enumerate(infos):

@@ -1,5 +1,7 @@
 """The arguments that several commands share."""
 
+import re
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +9,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import resolver_gen
+from resolver_gen.errors import InputError
+from resolver_gen.text import printable
 
 
 class Reference(StrEnum):
@@ -23,11 +27,7 @@ Models = Annotated[
         help="A .tflite or .task file, a C array, a SavedModel, a .keras file, or a folder.",
     ),
 ]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 NoXnnpack = Annotated[bool, Option("--no-xnnpack", help="Leave XNNPACK out: smallest, but slower.")]
-KeepAllTypes = Annotated[
-    bool, Option("--keep-all-types", help="Select by op only, and keep XNNPACK whole.")
-]
 CustomOps = Annotated[
     list[str] | None,
     Option(
@@ -36,27 +36,95 @@ CustomOps = Annotated[
         help="A custom op that your application or a delegate supplies. Repeat it for each.",
     ),
 ]
-Platform = Annotated[
-    str | None, Option("--target", metavar="PLATFORM", help="linux-x86_64 or linux-aarch64.")
-]
-PythonVersion = Annotated[str | None, Option(metavar="X.Y", help="The target's Python version.")]
-LitertVersion = Annotated[str | None, Option(metavar="X.Y.Z", help="The LiteRT release to use.")]
 LitertWheel = Annotated[
     Path | None, Option(metavar="FILE", help="An official wheel to use, offline.")
 ]
-TargetPython = Annotated[
-    str | None, Option(metavar="COMMAND", help="Starts the target's Python, to validate there.")
+Inputs = Annotated[
+    Path | None, Option(metavar="FILE.npz", help="Real inputs to run the models on.")
 ]
-Inputs = Annotated[Path | None, Option(metavar="FILE.npz", help="Real inputs to validate with.")]
-Expected = Annotated[
-    Path | None, Option(metavar="FILE.npz", help="The outputs that those inputs must give.")
+InputShapes = Annotated[
+    list[str] | None,
+    Option(
+        "--input-shape",
+        metavar="NAME=1,1280",
+        help="The shape at which to run an input with dynamic axes. Repeat it for each.",
+    ),
 ]
-SecondReference = Annotated[
-    Reference, Option("--reference", help="tensorflow also compares with TensorFlow's interpreter.")
-]
-Timeout = Annotated[
-    float | None, Option(metavar="SECONDS", help="How long one run of a model may take.")
-]
+
+
+@dataclass(frozen=True)
+class Console:
+    """How a command prints."""
+
+    as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False
+    verbose: Annotated[
+        bool, Option("-v", "--verbose", help="Log each stage with its time, on standard error.")
+    ] = False
+
+
+@dataclass(frozen=True)
+class Kept:
+    """What a build keeps."""
+
+    no_xnnpack: NoXnnpack = False
+    keep_all_types: Annotated[
+        bool,
+        Option(
+            "--keep-all-types",
+            help="Select by op only: XNNPACK stays whole, and Micro gets plain calls.",
+        ),
+    ] = False
+    custom_op: CustomOps = None
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What a build is for."""
+
+    platform: Annotated[
+        str | None, Option("--target", metavar="PLATFORM", help="linux-x86_64 or linux-aarch64.")
+    ] = None
+    python_version: Annotated[
+        str | None, Option(metavar="X.Y", help="The target's Python version.")
+    ] = None
+    litert_version: Annotated[
+        str | None, Option(metavar="X.Y.Z", help="The LiteRT release to use.")
+    ] = None
+    litert_wheel: LitertWheel = None
+
+    def target(self, python_command: str | None = None) -> "resolver_gen.Target":
+        return resolver_gen.Target(
+            self.platform,
+            self.python_version,
+            self.litert_version,
+            self.litert_wheel,
+            python_command,
+        )
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a build is validated."""
+
+    target_python: Annotated[
+        str | None, Option(metavar="COMMAND", help="Starts the target's Python, to validate there.")
+    ] = None
+    inputs: Inputs = None
+    input_shape: InputShapes = None
+    expected: Annotated[
+        Path | None, Option(metavar="FILE.npz", help="The outputs that those inputs must give.")
+    ] = None
+    reference: Annotated[
+        Reference,
+        Option("--reference", help="tensorflow also compares with TensorFlow's interpreter."),
+    ] = Reference.LITERT
+    timeout: Annotated[
+        float | None, Option(metavar="SECONDS", help="How long one run of a model may take.")
+    ] = None
+
+    def validation(self) -> "resolver_gen.Validation":
+        tensorflow, shapes = self.reference is Reference.TENSORFLOW, input_shapes(self.input_shape)
+        return resolver_gen.Validation(self.inputs, self.expected, tensorflow, self.timeout, shapes)
 
 
 def custom_ops(given: list[str] | None) -> dict[str, str | None]:
@@ -65,7 +133,18 @@ def custom_ops(given: list[str] | None) -> dict[str, str | None]:
     return {pair[0]: pair[-1] if len(pair) == 2 and pair[1] else None for pair in pairs}
 
 
-def validation(
-    inputs: Path | None, expected: Path | None, reference: Reference, timeout: float | None
-) -> "resolver_gen.Validation":
-    return resolver_gen.Validation(inputs, expected, reference is Reference.TENSORFLOW, timeout)
+def input_shapes(given: list[str] | None) -> dict[str, tuple[int, ...]]:
+    """Read each NAME=1,1280. The shape may be pasted as `inspect` or numpy prints one."""
+    shapes: dict[str, tuple[int, ...]] = {}
+    for text in given or ():
+        name, equals, axes = text.rpartition("=")
+        lengths = re.split(r"\s*[,x]\s*|\s+", axes.strip("[](), \t"))
+        if not equals or not all(re.fullmatch("[0-9]{1,18}", length) for length in lengths):
+            raise InputError(
+                f"--input-shape {printable(text)}: write it as NAME=1,1280, with a length for "
+                "every axis. `resolver-gen inspect` lists the inputs."
+            )
+        shape = tuple(map(int, lengths))
+        if shapes.setdefault(name.strip(), shape) != shape:
+            raise InputError(f"--input-shape gives {printable(name)} two shapes. Drop one.")
+    return shapes

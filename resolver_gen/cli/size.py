@@ -15,30 +15,25 @@ _BAR_WIDTH = 40
 
 def command(
     models: options.Models,
+    kept: options.Kept,
+    machine: options.Machine,
+    console: options.Console,
     why: Annotated[
         str | None, Option(metavar="NAME", help="Show the references that keep a function instead.")
     ] = None,
-    no_xnnpack: options.NoXnnpack = False,
-    keep_all_types: options.KeepAllTypes = False,
-    custom_op: options.CustomOps = None,
-    platform: options.Platform = None,
-    python_version: options.PythonVersion = None,
-    litert_version: options.LitertVersion = None,
-    litert_wheel: options.LitertWheel = None,
-    as_json: options.Json = False,
 ) -> None:
     """Show where the bytes of the models' slim interpreter go."""
-    with working(as_json=as_json) as progress:
+    with working(console) as progress:
         report = resolver_gen.size(
             models,
-            xnnpack=not no_xnnpack,
-            keep_all_types=keep_all_types,
-            custom_ops=options.custom_ops(custom_op),
-            target=resolver_gen.Target(platform, python_version, litert_version, litert_wheel),
+            xnnpack=not kept.no_xnnpack,
+            keep_all_types=kept.keep_all_types,
+            custom_ops=options.custom_ops(kept.custom_op),
+            target=machine.target(),
             why=why,
             progress=progress,
         )
-    if as_json:
+    if console.as_json:
         print_json(**asdict(report))
     elif report.chains:
         print("\n\n".join("\n  -> ".join(map(printable, chain)) for chain in report.chains))

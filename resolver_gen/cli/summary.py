@@ -10,7 +10,7 @@ from resolver_gen.text import listed, printable
 
 if TYPE_CHECKING:
     from resolver_gen.reports import Footprint, Report
-    from resolver_gen.validate.options import ValidationReport
+    from resolver_gen.validate.verdict import ValidationReport
 
 _VERDICTS = {"passed": "passed", "partial": "passed in part", "skipped": "NOT VALIDATED"}
 

@@ -15,13 +15,14 @@ from resolver_gen.errors import InputError, UnsupportedError
 from resolver_gen.existing.source import read_source
 from resolver_gen.manifest import manifest
 from resolver_gen.output.cxx_names import conventional_functions
-from resolver_gen.text import listed, printable
+from resolver_gen.text import listed, printable, source_text
 
 FLAGS = ("--input_models", "--output_registration", "--input_tflite_files", "--common_tflite_path")
 MICRO_HEADER = "gen_micro_mutable_op_resolver.h"
 
 
 def command(
+    console: options.Console,
     input_models: Annotated[str, Option("--input_models")] = "",
     output_registration: Annotated[str, Option("--output_registration")] = "",
     tflite_path: Annotated[str, Option("--tflite_path", "--tflite-path")] = "",
@@ -32,10 +33,10 @@ def command(
     micro_header: Annotated[Path | None, Option("--verify_op_list_against_header")] = None,
     custom_op: options.CustomOps = None,
     no_validate: Annotated[bool, Option("--no-validate")] = False,
-    as_json: options.Json = False,
+    force: Annotated[bool, Option("--force", help="Always on, as upstream overwrites.")] = True,
 ) -> None:
     """Stand in for generate_op_registrations or generate_micro_mutable_op_resolver_from_model."""
-    with working(as_json=as_json) as progress:
+    with working(console) as progress:
         given, prefix = options.custom_ops(custom_op), tflite_path or "tensorflow/lite"
         validation = None if no_validate else resolver_gen.Validation()
         if input_models and output_registration:
@@ -48,6 +49,7 @@ def command(
                 tflite_path=prefix,
                 custom_ops=guessed | dict.fromkeys(flex) | given,
                 validation=validation,
+                force=force,
                 progress=progress,
             )
             notes = [
@@ -66,6 +68,7 @@ def command(
                 tflite_path=prefix,
                 custom_ops=given,
                 validation=validation,
+                force=force,
                 progress=progress,
             )
         else:
@@ -73,7 +76,7 @@ def command(
                 "Give --input_models with --output_registration, or --input_tflite_files with "
                 "--output_dir."
             )
-    print_report(report, as_json=as_json)
+    print_report(report, as_json=console.as_json)
 
 
 def _split(names: str, folder: str) -> list[Path]:
@@ -97,7 +100,7 @@ def _foreign_ops(
 
 def _require_methods(models: list[Path], header: Path) -> None:
     """Check that the user's copy of TFLite Micro has every method that will be called."""
-    declared = set(re.findall(r"\bAdd\w+", read_source(header).decode("latin-1")))
+    declared = set(re.findall(r"\bAdd\w+", source_text(read_source(header))))
     used = {op.name for info in resolver_gen.inspect(models) for op in info.ops}
     if missing := sorted(
         {op.micro for op in manifest().ops if op.micro and op.name in used} - declared

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from ctypes.util import find_library
 from functools import cache
 
-from resolver_gen.link.atoms import Area, Atom
-from resolver_gen.link.program import Program
-from resolver_gen.litert.linker import SlimLibrary
+from resolver_gen.link import Area, Atom, Linked
+
+LINK_MAP_HEADING = ": offset from the load address, size, offset in stock, name"
 
 
 @cache
@@ -20,17 +20,17 @@ def _demangler() -> Callable[[bytes], bytes | None]:
     return lambda name: function(name, None, None, None)
 
 
-def readable_name(program: Program, atom: Atom) -> str:
-    name = program.name(atom)
+def readable_name(linked: Linked, atom: Atom) -> str:
+    name = linked.program.name(atom)
     demangled = _demangler()(name.encode()) if name.startswith("_Z") else None
     return demangled.decode() if demangled else name
 
 
-def make_link_map(program: Program, library: SlimLibrary) -> bytes:
-    lines = [f"# {library.name}: offset from the load address, size, offset in stock, name"]
-    for atom, address in sorted(library.linked.addresses.items(), key=lambda item: item[1]):
+def make_link_map(linked: Linked, library_name: str) -> bytes:
+    lines = [f"# {library_name}{LINK_MAP_HEADING}"]
+    for atom, address in sorted(linked.addresses.items(), key=lambda item: item[1]):
         if atom.area is Area.CODE:
             lines.append(
-                f"{address:#010x} {atom.size:7} {atom.start:#010x} {readable_name(program, atom)}"
+                f"{address:#010x} {atom.size:7} {atom.start:#010x} {readable_name(linked, atom)}"
             )
     return "\n".join([*lines, ""]).encode()

@@ -1,63 +1,54 @@
-"""Links the slim library: LiteRT's interpreter module and the selected kernels."""
+"""Links a slim library: what a back end calls of LiteRT, and the selected kernels."""
 
 import gc
-import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 
-from resolver_gen.link.atoms import LinkError
-from resolver_gen.link.check import check_structure
-from resolver_gen.link.linker import Linked, Request, link
-from resolver_gen.link.program import Program
+from resolver_gen.link import Linked, LinkError, Program, Request, link
 from resolver_gen.litert.cuts import Facts, Policy
 from resolver_gen.litert.release import LIBRARY, Release, cannot_relink
 from resolver_gen.selection import Registration
 
-MODULE = "_pywrap_litert_interpreter_wrapper"
-LIBRARY_NAME = re.compile(r"libslim_[0-9a-f]{16}\.so")
-_RESOLVER = "_ZN6tflite17MutableOpResolver"
-CORE_EXPORTS = {
-    f"PyInit_{MODULE}": f"Wrapped_PyInit_{MODULE}",
-    "AddBuiltin": f"{_RESOLVER}10AddBuiltinENS_15BuiltinOperatorEPK18TfLiteRegistrationi",
-    "AddCustom": f"{_RESOLVER}9AddCustomEPKcPK18TfLiteRegistrationi",
-}
 XNNPACK_ENTRY = re.compile("_ZN6tflite26MaybeCreateXNNPACKDelegate|TfLiteXNNPackDelegate")
 _TRAP_MESSAGE = (
     "this model reached code that resolver-gen left out. "
     "Regenerate the resolver with --keep-all-types, and report this."
 )
-_PYBIND_REGISTRY = b"pybind11_internals"
-# Newer releases take more of these arguments, always in this order.
-_LATER_OPTIONS = (
-    "compress_quantization_zero_points",
-    "disable_delegate_node_fusion",
-    "force_delegate_node_profiling",
-)
+
+
+@dataclass(frozen=True)
+class Core:
+    """What a back end needs of the library besides kernels, and what it gives the library.
+
+    `exports` maps each public name to LiteRT's symbol. Code that was cut leads to a call of
+    `trap_function` with a message. The loading process supplies the symbols that start with one of
+    `host_prefixes`. Each of `unique_strings` is renamed, differently in each library.
+    """
+
+    exports: Mapping[str, str]
+    trap_function: str
+    host_prefixes: tuple[str, ...] = ()
+    unique_strings: tuple[bytes, ...] = ()
 
 
 @dataclass(frozen=True)
 class SlimLibrary:
-    content: bytes
+    """`left_out` has, for each op and for any, the traits that would need what was cut."""
+
     linked: Linked
     left_out: dict[str, list[str]]
-    later_options: list[str]
 
-    @cached_property
-    def name(self) -> str:
-        return library_name(self.content)
+    @property
+    def content(self) -> bytes:
+        return self.linked.content
 
     def floor(self, prefix: str) -> str:
         """The highest version, such as that of GLIBC, that any import asks for."""
         versions = (symbol.version.partition("_") for symbol in self.linked.imports)
         numbers = [number for name, _, number in versions if name == prefix]
         return max(numbers, key=lambda number: [*map(int, number.split("."))])
-
-
-def library_name(content: bytes) -> str:
-    return f"libslim_{hashlib.sha256(content).hexdigest()[:16]}.so"
 
 
 def kernel_symbol(entry: Registration) -> str:
@@ -71,12 +62,10 @@ class Linker:
     def __init__(self, release: Release) -> None:
         self._release = release
         with self._linking():
-            if not (release.package / LIBRARY).is_file():
+            if not (release.folder / LIBRARY).is_file():
                 raise LinkError(f"it has no {LIBRARY}")
-            self.program = Program((release.package / LIBRARY).read_bytes())
-            stock = (release.package / "interpreter.py").read_text(encoding="utf-8")
-        self._later_options = [option for option in _LATER_OPTIONS if option in stock]
-        self._private = {path.name for path in release.package.glob("*.so")}
+            self.program = Program((release.folder / LIBRARY).read_bytes())
+        self._private = {path.name for path in release.folder.glob("*.so")}
 
     @contextmanager
     def _linking(self) -> Iterator[None]:
@@ -92,28 +81,26 @@ class Linker:
                 gc.enable()
 
     def link(
-        self, kernels: Sequence[Registration], facts: Facts, *, xnnpack: bool, keep_all_types: bool
+        self,
+        core: Core,
+        kernels: Sequence[Registration],
+        facts: Facts,
+        *,
+        xnnpack: bool,
+        keep_all_types: bool,
     ) -> SlimLibrary:
         policy = Policy(facts, xnnpack=xnnpack, keep_all_types=keep_all_types)
-        exports = CORE_EXPORTS | {entry.kernel: kernel_symbol(entry) for entry in kernels}
-        request = Request(exports, policy, "Py_FatalError", _TRAP_MESSAGE, self._private)
+        exports = {**core.exports, **{entry.kernel: kernel_symbol(entry) for entry in kernels}}
+        request = Request(
+            exports, policy, core.trap_function, _TRAP_MESSAGE, self._private, core.unique_strings
+        )
         with self._linking():
             linked = link(self.program, request)
-            check_structure(self.program, linked)
-            _refuse_private_imports(linked)
-            content = _with_own_registry(linked.content)
-        return SlimLibrary(content, linked, policy.left_out(), self._later_options)
+            _refuse_private_imports(linked, core)
+        return SlimLibrary(linked, policy.left_out())
 
 
-def _refuse_private_imports(linked: Linked) -> None:
+def _refuse_private_imports(linked: Linked, core: Core) -> None:
     for symbol in sorted(linked.imports):
-        if not (symbol.version or symbol.is_weak or symbol.name.startswith(("Py", "_Py"))):
+        if not (symbol.version or symbol.is_weak or symbol.name.startswith(core.host_prefixes)):
             raise LinkError(f"it takes {symbol.name} from another library of the package")
-
-
-def _with_own_registry(content: bytes) -> bytes:
-    """pybind11 modules share their types through a named registry. Give this one its own."""
-    if _PYBIND_REGISTRY not in content:
-        raise LinkError("its pybind11 registry has an unknown name")
-    name = b"slim" + hashlib.sha256(content).hexdigest().encode()
-    return content.replace(_PYBIND_REGISTRY, name[: len(_PYBIND_REGISTRY)])

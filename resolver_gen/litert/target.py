@@ -9,9 +9,10 @@ import sys
 from dataclasses import dataclass, replace
 
 from resolver_gen.errors import InputError
-from resolver_gen.link.arch import MACHINES
 from resolver_gen.text import printable
 
+MACHINES = ("x86_64", "aarch64")
+"""The supported CPUs, as `uname -m` and wheel tags name them."""
 PLATFORMS = tuple(f"linux-{machine}" for machine in MACHINES)
 _QUESTION = b"""import platform, sys
 print("target %s-%s %d.%d" % (sys.platform, platform.machine(), *sys.version_info[:2]))
@@ -43,8 +44,6 @@ class Target:
             raise InputError(
                 f"--python-version {printable(self.python_version)}: write it as 3.12."
             )
-        if self.python_version and int(self.python_version.split(".")[1]) < 11:
-            raise InputError(f"A slim interpreter needs Python 3.11 or later, not {self.python}.")
         if self.litert_version and not re.fullmatch(
             r"\d+\.\d+\.\d+[a-z0-9.]*", self.litert_version
         ):
@@ -84,8 +83,7 @@ class Target:
         if self.platform not in (None, answer[1]) or self.python not in (None, answer[2]):
             raise InputError(
                 f"--target-python starts Python {answer[2]} on {printable(answer[1])}, which is "
-                "not "
-                "the target. Change the command, --target or --python-version."
+                "not the target. Change the command, --target or --python-version."
             )
         return replace(self, platform=answer[1], python_version=answer[2])
 

@@ -7,10 +7,9 @@ loaded.
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from resolver_gen.errors import InputError
 from resolver_gen.text import printable
@@ -56,16 +55,3 @@ def publish(files: Mapping[Path, bytes]) -> None:
         for temporary in partial.values():
             with suppress(OSError):
                 temporary.unlink()
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """A temporary folder for work in progress."""
-    try:
-        with TemporaryDirectory(prefix="resolver-gen-", ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
-    except OSError as error:
-        raise InputError(
-            f"{printable(error.filename or 'The temporary folder')}: {error.strerror}. "
-            "Free some space, or set TMPDIR to another folder."
-        ) from None

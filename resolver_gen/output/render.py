@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from importlib.resources import files
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -27,6 +28,11 @@ def _c_string(text: str) -> str:
     return f'"{escaped.decode()}"'
 
 
+def shipped(name: str) -> str:
+    """The whole text of a file in `shipped/`."""
+    return files("resolver_gen.shipped").joinpath(name).read_text(encoding="utf-8")
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -37,6 +43,7 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {"python": _python, "plain": _plain, "c_string": _c_string}
+    environment.globals["shipped"] = shipped
     return environment
 
 

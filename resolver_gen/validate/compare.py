@@ -1,13 +1,11 @@
 """Compares outputs: bit for bit, or within the tolerance that the docs state."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from resolver_gen.errors import ValidationError
 from resolver_gen.text import counted
 from resolver_gen.validate.rounding import choice_behind, quantized_source
-from resolver_gen.validate.scenario import Array, Outputs, Scenario
+from resolver_gen.validate.scenario import Array, Key, Outputs, Scenario
 
 
 class Tolerance:
@@ -20,7 +18,7 @@ class Tolerance:
         quantized = f"{self._steps} steps of 8-bit range" if self._steps else "exact"
         return f"floats within {self._share:.2%} of the largest value; quantized values {quantized}"
 
-    def allowed(self, reference: Array, scenario: Scenario, key: tuple[int, int]) -> float:
+    def allowed(self, reference: Array, scenario: Scenario, key: Key) -> float:
         values, tensor = numbers(reference), scenario.tensor(key)
         if values.dtype.kind not in "fc":
             return self._steps * 256.0 ** (values.itemsize - 1) if tensor.scale else 0
@@ -70,7 +68,7 @@ def difference(found: Array, wanted: Array) -> str:
 
 def beyond(
     scenario: Scenario, outputs: Outputs, wanted: Outputs, tolerance: Tolerance
-) -> dict[tuple[int, int], str]:
+) -> dict[Key, str]:
     """The outputs that are not within the tolerance, each with how it differs."""
     gaps = {}
     for key, stored in wanted.items():
@@ -81,7 +79,7 @@ def beyond(
     return gaps
 
 
-def _mismatch(scenario: Scenario, key: tuple[int, int], what: str, gap: str) -> ValidationError:
+def _mismatch(scenario: Scenario, key: Key, what: str, gap: str) -> ValidationError:
     return ValidationError(
         f"{scenario.place(key)} is not {what}: {gap}. "
         "Check that both sides have the same model and inputs."
@@ -90,7 +88,7 @@ def _mismatch(scenario: Scenario, key: tuple[int, int], what: str, gap: str) -> 
 
 def require_close(
     scenario: Scenario, outputs: Outputs, wanted: Outputs, what: str
-) -> dict[tuple[int, int], str]:
+) -> dict[Key, str]:
     """Hold outputs against another runtime's. Give a warning for each that a choice excuses."""
     warnings = {}
     for key, gap in beyond(scenario, outputs, wanted, ACROSS_RUNTIMES).items():
@@ -103,12 +101,13 @@ def require_close(
     return warnings
 
 
-def require_expected(runs: Iterable[tuple[Scenario, Outputs]]) -> str:
-    """Hold outputs against the user's stored ones, and say what was checked."""
-    count = 0
-    for scenario, outputs in runs:
-        wanted = {k: numbers(v) if v.dtype.kind == "V" else v for k, v in scenario.expected.items()}
-        for key, gap in beyond(scenario, outputs, wanted, STORED_OUTPUTS).items():
-            raise _mismatch(scenario, key, "what --expected holds", gap)
-        count += len(wanted)
+def require_expected(scenario: Scenario, outputs: Outputs) -> set[Key]:
+    """Hold outputs against the user's stored ones. Give those that had a value to compare."""
+    wanted = {k: numbers(v) if v.dtype.kind == "V" else v for k, v in scenario.expected.items()}
+    for key, gap in beyond(scenario, outputs, wanted, STORED_OUTPUTS).items():
+        raise _mismatch(scenario, key, "what --expected holds", gap)
+    return {key for key, value in wanted.items() if value.size}
+
+
+def as_expected(count: int) -> str:
     return f"{counted(count, 'output')} as expected ({STORED_OUTPUTS})"

@@ -1,14 +1,11 @@
-"""What to validate, and the report of what was."""
+"""How to validate."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from resolver_gen.errors import InputError
-
-NOT_VALIDATED = "nothing was run (--no-validate)"
 
 
 @dataclass(frozen=True)
@@ -17,12 +14,14 @@ class Validation:
 
     `inputs` is an `.npz` file of real inputs, and `expected` one of the outputs that they must
     give. `tensorflow` also compares with TensorFlow's interpreter. `timeout` is in seconds per run.
+    `input_shapes` gives, by name, the shapes at which inputs with dynamic axes are generated.
     """
 
     inputs: str | os.PathLike[str] | None = None
     expected: str | os.PathLike[str] | None = None
     tensorflow: bool = False
     timeout: float | None = None
+    input_shapes: Mapping[str, Sequence[int]] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         if self.expected and not self.inputs:
@@ -33,31 +32,3 @@ class Validation:
     @property
     def files(self) -> list[Path]:
         return [Path(path) for path in (self.inputs, self.expected) if path]
-
-
-@dataclass(frozen=True)
-class ValidationReport:
-    """A validation that fails raises an error, so it has no report.
-
-    `status` is `partial` if some model could not be run. `checked` and `not_checked` say in
-    sentences what was done, and `outputs` counts the arrays that were compared.
-    """
-
-    status: Literal["passed", "partial", "skipped"]
-    outputs: int = 0
-    checked: tuple[str, ...] = ()
-    not_checked: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-
-
-def report(
-    outputs: int, checked: Sequence[str], not_checked: Sequence[str], warnings: Sequence[str] = ()
-) -> ValidationReport:
-    details = (outputs, tuple(checked), tuple(not_checked), tuple(warnings))
-    if not checked:
-        return ValidationReport("skipped", *details)
-    return ValidationReport("partial" if not_checked else "passed", *details)
-
-
-def skipped(reason: str) -> ValidationReport:
-    return report(0, [], [reason])

@@ -4,7 +4,7 @@ Each node runs alone, as a model of its own, on the real kernels.
 """
 
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from importlib.util import find_spec
 
 from resolver_gen.errors import InputError, Problem
@@ -12,8 +12,9 @@ from resolver_gen.model.reader import read_model
 from resolver_gen.model.records import Model, Node
 from resolver_gen.selection import problem
 from resolver_gen.validate import seeded
+from resolver_gen.validate.attempts import best_attempt
 from resolver_gen.validate.process import Worker
-from resolver_gen.validate.scenario import Call, Entry, Outcome, Scenario, main_entry
+from resolver_gen.validate.scenario import Outcome, main_entry
 
 MOST_PROBES = 2000
 _ADVICE = "Export the model with operand types and shapes that this runtime's kernels accept."
@@ -21,38 +22,10 @@ _CONTROL_FLOW = re.compile(
     r"IF|WHILE|CALL_ONCE|STABLEHLO_(WHILE|CASE|COMPOSITE|REDUCE|REDUCE_WINDOW|SCATTER|SORT)"
 )
 _ABOUT_OPERANDS = re.compile(
-    r"type|support|constant|crashed|Num(In|Out)puts|(in|out)puts->size|num_(in|out)puts",
+    r"type|support|constant|Num(In|Out)puts|(in|out)puts->size|num_(in|out)puts",
     re.IGNORECASE,
 )
 _NO_KERNEL = re.compile(r"Didn't find op|Failed to get registration")
-
-
-def first_accepted(
-    worker: Worker, model: Model, calls: int = 1, entry: Entry | None = None
-) -> tuple[Scenario, Outcome]:
-    """Give the first run on seeded inputs that succeeds, or else the first failure."""
-    failures = []
-    for _, _, scenario, outcome in attempts(worker, model, entry or main_entry(model), [], calls):
-        if not outcome.failure:
-            return scenario, outcome
-        failures.append((scenario, outcome))
-    return failures[0]
-
-
-def attempts(
-    worker: Worker, model: Model, entry: Entry, before: list[Call], calls: int
-) -> Iterator[tuple[str, int | None, Scenario, Outcome]]:
-    """Run each kind and size of seeded input in turn, for as long as another might fare better."""
-    for kind in seeded.KINDS if entry.inputs else seeded.KINDS[:1]:
-        for size in seeded.sizes(entry):
-            values = before + seeded.make_calls(model, entry, kind, size, calls)
-            scenario = Scenario(model, f"{kind} inputs", values)
-            outcome = worker.run(scenario)
-            yield kind, size, scenario, outcome
-            if not outcome.loaded:
-                return
-            if outcome.hung:
-                break
 
 
 def lacks_kernel(outcome: Outcome) -> bool:
@@ -60,13 +33,21 @@ def lacks_kernel(outcome: Outcome) -> bool:
     return bool(_NO_KERNEL.search(outcome.cause))
 
 
-def rejected_nodes(worker: Worker, model: Model, nodes: Iterable[Node]) -> list[Problem]:
+def is_about_operands(outcome: Outcome) -> bool:
+    """Whether a failure names types or counts, which no other input could change."""
+    return bool(_ABOUT_OPERANDS.search(outcome.cause))
+
+
+def rejected_nodes(
+    worker: Worker, model: Model, nodes: Iterable[Node], *, strict: bool = False
+) -> list[Problem]:
+    """With `strict`, give only the nodes that no other input could make work."""
     verdicts: dict[Hashable, str | None] = {}
     problems = []
     for node in filter(_can_stand_alone, nodes):
         key = _likeness(node)
         if key not in verdicts and len(verdicts) < MOST_PROBES:
-            verdicts[key] = _rejection(worker, model, node)
+            verdicts[key] = _rejection(worker, model, node, strict=strict)
         if reason := verdicts.get(key):
             problems.append(problem(model, node, (f"{_operands(node)}: {reason}", _ADVICE)))
     return problems
@@ -113,7 +94,7 @@ def _operands(node: Node) -> str:
     return f"the kernel rejects ({inputs}) -> ({outputs})"
 
 
-def _rejection(worker: Worker, model: Model, node: Node) -> str | None:
+def _rejection(worker: Worker, model: Model, node: Node, *, strict: bool) -> str | None:
     from resolver_gen.model.isolate import isolate  # The schema is slow to import.
 
     if (content := isolate(model, node)) is None:
@@ -123,13 +104,14 @@ def _rejection(worker: Worker, model: Model, node: Node) -> str | None:
         seeded.refuse_huge_tensors(alone)
     except InputError:
         return None
-    _, outcome = first_accepted(worker, alone)
+    outcome = best_attempt(worker, alone, main_entry(alone), any_run=True).outcome
     if not outcome.failure or lacks_kernel(outcome):
         return None
     # Alone, a node gets made-up sizes and indices. Only a complaint about its operands counts then.
     computed = [tensor for tensor in node.inputs if tensor and not tensor.constant]
     guessed = any(tensor.dynamic or tensor.type in ("int32", "int64") for tensor in computed)
-    if guessed and outcome.loaded and not _ABOUT_OPERANDS.search(outcome.cause):
+    doubtful = (guessed and strict) if outcome.crashed else (guessed or strict)
+    if doubtful and outcome.loaded and not is_about_operands(outcome):
         return None
     return (
         re.sub(r" ?Node (number 0 \(.*?\)|\S+ \(number 0\w?\)) failed.*", "", outcome.cause)

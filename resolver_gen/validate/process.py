@@ -10,6 +10,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, Self
@@ -47,6 +48,10 @@ class Engine:
     imports: Sequence[str] = ()
     allowed: Sequence[str] = ()
 
+    @property
+    def resizes(self) -> bool:
+        return self.kind != "micro"
+
 
 class Worker:
     """A worker process. `command` starts a Python elsewhere, which sees only `scratch`."""
@@ -58,7 +63,7 @@ class Worker:
         command: Sequence[str] | None = None,
         timeout: float | None = None,
     ) -> None:
-        self._engine, self._command, self._timeout = engine, command, timeout
+        self.engine, self._command, self._timeout = engine, command, timeout
         self._folder = Path(mkdtemp(dir=scratch))
         self._models: dict[Model, Path] = {}
         self._closed = False
@@ -90,7 +95,7 @@ class Worker:
                     f"{printable(command[0])}: cannot start it: {error.strerror}. "
                     "Check the --target-python command."
                 ) from None
-        self._send(asdict(self._engine))
+        self._send(asdict(self.engine))
 
     def _stop(self) -> None:
         assert self._process.stdin
@@ -141,7 +146,7 @@ class Worker:
                     f"see the folder {printable(self._folder.parents[1])}."
                 )
             raise ValidationError(
-                f"{self._engine.module} could not be started: {said}. Reinstall its package."
+                f"{self.engine.module} could not be started: {said}. Reinstall its package."
             )
         return self._identity["python"], self._identity["machine"]
 
@@ -165,9 +170,14 @@ class Worker:
         perturb: int = 0x55,
         patience: float = 1,
         omit: str | None = None,
-        allocate: bool = False,
         arena: int = 0,
+        memory: int | None = None,
     ) -> Outcome:
+        """Run a scenario in a fresh process, whose heap is filled with `perturb`.
+
+        `omit` names an op to leave unregistered. `arena` is Micro's, and `memory` a limit on the
+        process, both in bytes.
+        """
         self.identity()
         files = {name: self._folder / name for name in ("status", "log")}
         files |= {name: self._folder / f"{name}.npz" for name in ("inputs", "outputs")}
@@ -191,8 +201,8 @@ class Worker:
         self._send(
             {name: str(path) for name, path in files.items()}
             | {"model": str(self._stage(scenario.model)), "threads": scenario.threads}
-            | {"calls": calls, "timeout": seconds, "perturb": perturb}
-            | {"omit": omit, "allocate": allocate, "arena": arena or ample_arena(scenario.model)}
+            | {"calls": calls, "timeout": seconds, "perturb": perturb, "memory": memory}
+            | {"omit": omit, "arena": arena or ample_arena(scenario.model)}
         )
         answer = self._receive(seconds + _GRACE_SECONDS)
         if answer is None and not self._closed:
@@ -211,18 +221,19 @@ def _last_words(log: Path, count: int = 1) -> str:
 
 def _outcome(files: dict[str, Path], code: int | None, seconds: float) -> Outcome:
     status = json.loads(files["status"].read_text(encoding="utf-8") or "{}")
-    loaded = status.get("stage") in ("run", "done")
+    reached = partial(
+        Outcome, loaded=status.get("stage") in ("run", "done"), prepared="prepared" in status
+    )
     if code is None:
-        return Outcome(f"it did not finish in {seconds:.0f} s", loaded, hung=True)
+        return reached(f"it did not finish in {seconds:.0f} s", hung=True)
     if status.get("stage") == "done":
         with np.load(files["outputs"]) as stored:
             keys = {name: name.partition("_") for name in stored}
             outputs = {(int(key[0]), int(key[2])): stored[name] for name, key in keys.items()}
-        return Outcome(None, True, outputs=outputs, delegated=status["delegated"])
+        return reached(None, outputs=outputs, delegated=status["delegated"])
     log = _last_words(files["log"], 3)
     if "error" in status:
-        return Outcome(
-            printable(" ".join(status["error"].split())[:500]).rstrip("."), loaded, log=log
-        )
+        return reached(printable(" ".join(status["error"].split())[:500]).rstrip("."), log=log)
     how = signal.Signals(-code).name if -code in signal.valid_signals() else f"exit code {code}"
-    return Outcome(f"it crashed ({how})" + (f" after saying: {log}" if log else ""), loaded)
+    said = f" after saying: {log}" if log else ""
+    return reached(f"it crashed ({how}){said}", crashed=True)

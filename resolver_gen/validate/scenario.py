@@ -9,8 +9,9 @@ from resolver_gen.model.records import Model, Tensor
 from resolver_gen.text import printable
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-Outputs = dict[tuple[int, int], Array]
-"""Arrays by the number of their call and their position among its outputs."""
+Key = tuple[int, int]
+"""An output, by the number of its call and its position among that call's outputs."""
+Outputs = dict[Key, Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,14 @@ class Entry:
     subgraph: int
     inputs: list[tuple[str, Tensor]]
     outputs: list[tuple[str, Tensor]]
+
+    @property
+    def is_dynamic(self) -> bool:
+        return any(tensor.dynamic for _, tensor in self.inputs)
+
+    def aliases(self, name: str, tensor: Tensor) -> tuple[str, ...]:
+        """What a user may call one of its inputs or outputs, the most particular name first."""
+        return f"{self.signature}/{name}", name, tensor.name
 
 
 @dataclass(frozen=True)
@@ -39,25 +48,30 @@ class Scenario:
     threads: int = 1
     expected: Outputs = field(default_factory=dict)
 
-    def tensor(self, key: tuple[int, int]) -> Tensor:
+    def tensor(self, key: Key) -> Tensor:
         return self.calls[key[0]].entry.outputs[key[1]][1]
 
-    def output_name(self, key: tuple[int, int]) -> str:
+    def output_name(self, key: Key) -> str:
         entry = self.calls[key[0]].entry
         prefix = f"{entry.signature}/" if entry.signature and len(self.model.signatures) > 1 else ""
         return printable(prefix + entry.outputs[key[1]][0])
 
-    def place(self, key: tuple[int, int]) -> str:
+    def place(self, key: Key) -> str:
         return f"{self.model}: output '{self.output_name(key)}', call {key[0] + 1} on {self.label}"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`failure` says what went wrong, and is None if nothing did."""
+    """`failure` says what went wrong, and is None if nothing did.
+
+    A run is `prepared` once its tensors are allocated. Only from then on do input values matter.
+    """
 
     failure: str | None
     loaded: bool
+    prepared: bool = False
     hung: bool = False
+    crashed: bool = False
     outputs: Outputs = field(default_factory=dict)
     delegated: list[list[int]] = field(default_factory=list)
     log: str = ""

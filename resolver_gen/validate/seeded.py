@@ -1,8 +1,8 @@
 """Makes seeded inputs that fit a model's tensors."""
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,10 @@ KINDS = ("random", "small positive", "all-one", "all-zero")
 """From the most telling to the most likely to be accepted."""
 MOST_INPUT_BYTES = 500_000_000
 MOST_TENSOR_BYTES = 4_000_000_000
+SHORT_LENGTHS = (2, 16, 64, 256)
+_LONG_LENGTHS = (1024, 4096, 16_384, 65_536, 262_144)
+"""For audio and the like. An input grows to these only while it has few enough values."""
+_MOST_GROWN_VALUES = 4_000_000
 
 _WORDS = np.array([b"the", b"quick brown fox", b"1", b"42", "naïve".encode(), b"Hello, world!"])
 _STORED_AS = {"bfloat16": "V2", "string": "S16", "int4": "int8", "int2": "int8", "uint4": "uint8"}
@@ -37,7 +41,7 @@ def refuse_huge_tensors(model: Model) -> None:
     for tensor in model.tensors():
         limit = MOST_INPUT_BYTES if id(tensor) in inputs else MOST_TENSOR_BYTES
         plausible = len(tensor.shape) <= 32 and min(tensor.shape, default=0) >= -1
-        if not tensor.constant and not (plausible and _size(tensor, tensor.shape) <= limit):
+        if not tensor.constant and not (plausible and tensor_bytes(tensor, tensor.shape) <= limit):
             raise InputError(
                 f"{model}: the tensor '{printable(tensor.name)}' has the shape "
                 f"{list(tensor.shape[:32])}, which is past the limit of {limit:,} bytes that "
@@ -47,54 +51,101 @@ def refuse_huge_tensors(model: Model) -> None:
 
 def working_bytes(model: Model) -> int:
     """The size of all the tensors that a run computes or is given."""
-    return sum(_size(tensor, tensor.shape) for tensor in model.tensors() if not tensor.constant)
+    return sum(
+        tensor_bytes(tensor, tensor.shape) for tensor in model.tensors() if not tensor.constant
+    )
 
 
 def ample_arena(model: Model) -> int:
     """A TFLite Micro arena that would hold every tensor at once, with room for scratch."""
-    return min(1_000_000 + 3 * sum(_size(t, t.shape) + 200 for t in model.tensors()), 2**31 - 1)
+    return min(
+        1_000_000 + 3 * sum(tensor_bytes(t, t.shape) + 200 for t in model.tensors()), 2**31 - 1
+    )
 
 
-def _size(tensor: Tensor, shape: tuple[int, ...]) -> int:
+def tensor_bytes(tensor: Tensor, shape: tuple[int, ...]) -> int:
     return abs(math.prod(shape)) * dtype_of(tensor).itemsize
 
 
-def sizes(entry: Entry) -> Iterator[int | None]:
-    """Sizes to try on dynamic axes. None keeps the stored ones, which are often just 1."""
-    yield None
-    if any(tensor.dynamic for _, tensor in entry.inputs):
-        for size in (2, 16, 64, 256):
-            if all(_size(t, _shape(t, size)) <= MOST_INPUT_BYTES for _, t in entry.inputs):
+def takes_shape(tensor: Tensor, shape: Sequence[int]) -> bool:
+    """Whether a shape differs from the tensor's on dynamic axes only."""
+    return len(shape) == len(tensor.shape) and all(
+        axis in tensor.dynamic or shape[axis] == stored for axis, stored in enumerate(tensor.shape)
+    )
+
+
+class Size(NamedTuple):
+    """A shape for each input. `length` is what its dynamic axes were set to, or 0 if nothing."""
+
+    shapes: tuple[tuple[int, ...], ...]
+    length: int = 0
+
+    def __str__(self) -> str:
+        return ", ".join(str(list(shape)) for shape in self.shapes)
+
+
+def stored_size(entry: Entry) -> Size:
+    return Size(tuple(tuple(map(abs, tensor.shape)) for _, tensor in entry.inputs))
+
+
+def sizes(entry: Entry) -> Iterator[Size]:
+    """The stored size, which is often just 1 on dynamic axes, and then ever larger ones."""
+    yield (stored := stored_size(entry))
+    for length in (*SHORT_LENGTHS, *_LONG_LENGTHS) if entry.is_dynamic else ():
+        grown = Size(tuple((length,) * len(shape) for shape in stored.shapes), length)
+        for size in _with_each_batch(entry, grown):
+            modest = (
+                length in SHORT_LENGTHS or max(map(math.prod, size.shapes)) <= _MOST_GROWN_VALUES
+            )
+            if modest and fits(entry, size) and size.shapes != stored.shapes:
                 yield size
 
 
-def _shape(tensor: Tensor, size: int | None) -> tuple[int, ...]:
-    def length(axis: int, stored: int) -> int:
-        if size is None or axis not in tensor.dynamic:
-            return abs(stored)
-        return min(size, 2) if axis == 0 and len(tensor.dynamic) > 1 else size
-
-    return tuple(length(axis, stored) for axis, stored in enumerate(tensor.shape))
+def doubled(entry: Entry, size: Size) -> list[Size]:
+    """The sizes to resize to from one that works, the most telling first."""
+    twice = tuple(tuple(max(2, 2 * length) for length in shape) for shape in size.shapes)
+    found = _with_each_batch(entry, Size(twice, max(2, 2 * size.length)))
+    return [other for other in found if other.shapes != size.shapes]
 
 
-def make_calls(model: Model, entry: Entry, kind: str, size: int | None, count: int) -> list[Call]:
-    rng = np.random.default_rng([KINDS.index(kind), size or 0])
-    bounds = _index_bounds(model, entry)
-    return [
-        Call(
-            entry, [_values(rng, t, _shape(t, size), kind, bounds.get(t)) for _, t in entry.inputs]
+def fits(entry: Entry, size: Size) -> bool:
+    pairs = zip(entry.inputs, size.shapes, strict=True)
+    return all(tensor_bytes(tensor, shape) <= MOST_INPUT_BYTES for (_, tensor), shape in pairs)
+
+
+def _with_each_batch(entry: Entry, wanted: Size) -> list[Size]:
+    """Take the dynamic axes from `wanted`. The first of several is a batch, which stays small."""
+
+    def shape(tensor: Tensor, lengths: tuple[int, ...], batch: int) -> tuple[int, ...]:
+        lengths = (batch, *lengths[1:]) if len(tensor.dynamic) > 1 else lengths
+        return tuple(
+            lengths[axis] if axis in tensor.dynamic else abs(stored)
+            for axis, stored in enumerate(tensor.shape)
         )
+
+    pairs = list(zip(entry.inputs, wanted.shapes, strict=True))
+    found = (tuple(shape(t, lengths, batch) for (_, t), lengths in pairs) for batch in (2, 1))
+    return [Size(shapes, wanted.length) for shapes in dict.fromkeys(found)]
+
+
+def make_calls(model: Model, entry: Entry, kind: str, size: Size, count: int) -> list[Call]:
+    rng = np.random.default_rng([KINDS.index(kind), size.length])
+    bounds = _index_bounds(model, entry)
+    pairs = list(zip(entry.inputs, size.shapes, strict=True))
+    return [
+        Call(entry, [_values(rng, t, shape, kind, bounds.get(t.name)) for (_, t), shape in pairs])
         for _ in range(count)
     ]
 
 
-def _index_bounds(model: Model, entry: Entry) -> dict[Tensor, int]:
-    bounds: dict[Tensor, int] = {}
+def _index_bounds(model: Model, entry: Entry) -> dict[str, int]:
+    """For each tensor of indices, by name, the size of the smallest table that it looks into."""
+    bounds: dict[str, int] = {}
     for node in model.subgraphs[entry.subgraph].nodes:
         if node.opcode.name in _LOOKUPS and len(node.inputs) == 2:
             table, indices = (node.inputs[i] for i in _LOOKUPS[node.opcode.name])
             if table and indices and table.shape:
-                bounds[indices] = min(*table.shape, bounds.get(indices, table.shape[0]))
+                bounds[indices.name] = min(*table.shape, bounds.get(indices.name, table.shape[0]))
     return bounds
 
 

@@ -7,6 +7,7 @@ as `np.savez` names arrays that have none. An extra leading axis holds one value
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from resolver_gen.model.records import Model, Tensor
 from resolver_gen.text import listed, printable
 from resolver_gen.validate.options import Validation
 from resolver_gen.validate.scenario import Array, Call, Entry, Outputs, Scenario
-from resolver_gen.validate.seeded import dtype_of, to_bfloat16
+from resolver_gen.validate.seeded import dtype_of, takes_shape, to_bfloat16
 
 MOST_BYTES = 2_000_000_000
 MOST_CALLS = 10_000
@@ -64,7 +65,7 @@ class ArrayFile:
         """Find the key for each of some tensors, by the tensor's position."""
         found = {}
         for index, (name, tensor) in enumerate(tensors):
-            names = (f"{entry.signature}/{name}", name, tensor.name, f"arr_{index}")
+            names = (*entry.aliases(name, tensor), f"arr_{index}")
             if (key := next((key for key in names if key in self.arrays), None)) is not None:
                 found[index] = key
         return found
@@ -138,20 +139,10 @@ def supplied_scenarios(
 
 
 def _calls(file: ArrayFile, entry: Entry, keys: dict[int, str]) -> list[Call]:
-    def values(key: str, tensor: Tensor) -> list[Array]:
-        return file.take(
-            key,
-            tensor,
-            lambda shape: (
-                len(shape) == len(tensor.shape)
-                and all(
-                    axis in tensor.dynamic or shape[axis] == n
-                    for axis, n in enumerate(tensor.shape)
-                )
-            ),
-        )
-
-    columns = [values(keys[index], tensor) for index, (_, tensor) in enumerate(entry.inputs)]
+    columns = [
+        file.take(keys[index], tensor, partial(takes_shape, tensor))
+        for index, (_, tensor) in enumerate(entry.inputs)
+    ]
     count = max(map(len, columns))
     if any(len(column) not in (1, count) for column in columns):
         raise file.error("its arrays hold different numbers of calls. Give each the same number.")

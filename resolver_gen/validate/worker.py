@@ -1,7 +1,7 @@
 """The process in which a runtime runs models. It is a script that needs only numpy.
 
 It reads one JSON request per line and answers each with one line. The first request names the
-runtime. Each later one is a job, which runs in a forked child: a crash or a hang then costs only
+engine. Each later one is a job, which runs in a forked child: a crash or a hang then costs only
 that job, and no job sees another's state. When its input closes, it kills its child and exits.
 """
 
@@ -15,6 +15,7 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -35,42 +36,47 @@ class _ImportGuard:
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 
-class _ScalarGuard:
-    """Keeps a stock signature runner from resizing a scalar, which crashes LiteRT on aarch64."""
+class _RunnerGuard:
+    """Stands between a stock signature runner and the native interpreter."""
 
-    def __init__(self, native: Any) -> None:
-        self._native = native
+    def __init__(self, native: Any, prepared: Callable[[], None]) -> None:
+        self._native, self._prepared = native, prepared
 
     def __getattr__(self, method: str) -> Any:
         return getattr(self._native, method)
 
     def ResizeInputTensor(self, index: int, shape: Any, strict: bool, subgraph: int) -> None:
+        # Resizing a scalar crashes LiteRT on aarch64.
         if shape.size or self._native.TensorSize(index, subgraph).size:
             self._native.ResizeInputTensor(index, shape, strict, subgraph)
 
+    def Invoke(self, subgraph: int) -> None:
+        self._prepared()
+        self._native.Invoke(subgraph)
 
-def _set_up(runtime: Json) -> Json:
-    for name in runtime["imports"]:
+
+def _set_up(engine: Json) -> Json:
+    for name in engine["imports"]:
         importlib.import_module(name)
-    if runtime["root"]:
-        sys.path.insert(0, runtime["root"])
-    if runtime["kind"] == "slim":
-        sys.meta_path.insert(0, _ImportGuard(["numpy", *runtime["imports"], *runtime["allowed"]]))
+    if engine["root"]:
+        sys.path.insert(0, engine["root"])
+    if engine["kind"] == "slim":
+        sys.meta_path.insert(0, _ImportGuard(["numpy", *engine["imports"], *engine["allowed"]]))
     else:
-        importlib.import_module(runtime["module"])
+        importlib.import_module(engine["module"])
     return {"python": "{}.{}".format(*sys.version_info), "machine": platform.machine()}
 
 
-def _open_interpreter(runtime: Json, job: Json) -> Any:
-    module: Any = importlib.import_module(runtime["module"])
+def _open_interpreter(engine: Json, job: Json) -> Any:
+    module: Any = importlib.import_module(engine["module"])
     options = {"model_path": job["model"], "num_threads": job["threads"]}
-    if runtime["kind"] == "slim":
+    if engine["kind"] == "slim":
         if job["omit"]:
             _leave_out(sys.modules[module.Interpreter.__module__], job["omit"])
         return module.Interpreter(**options)
-    if runtime["kind"] == "tensorflow":
+    if engine["kind"] == "tensorflow":
         module = importlib.import_module("tensorflow.lite.python.interpreter")
-    kind = "AUTO" if runtime["xnnpack"] else "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
+    kind = "AUTO" if engine["xnnpack"] else "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
     return module.Interpreter(**options, experimental_op_resolver_type=module.OpResolverType[kind])
 
 
@@ -104,11 +110,13 @@ def _read(interpreter: Any, details: Json, subgraph: int) -> Any:
         return np.empty(0)
 
 
-def _call(interpreter: Any, call: Json, values: list[Any]) -> list[Any]:
+def _call(
+    interpreter: Any, call: Json, values: list[Any], prepared: Callable[[], None]
+) -> list[Any]:
     if call["signature"] is not None:
         runner = interpreter.get_signature_runner(call["signature"])
         if hasattr(runner, "_interpreter_wrapper"):
-            runner._interpreter_wrapper = _ScalarGuard(runner._interpreter_wrapper)
+            runner._interpreter_wrapper = _RunnerGuard(runner._interpreter_wrapper, prepared)
         details = runner.get_input_details()
         inputs = {n: _typed(v, details[n]) for n, v in zip(call["inputs"], values, strict=True)}
         try:
@@ -123,6 +131,7 @@ def _call(interpreter: Any, call: Json, values: list[Any]) -> list[Any]:
         if tuple(tensor["shape"]) != value.shape:
             interpreter.resize_tensor_input(tensor["index"], value.shape)
     interpreter.allocate_tensors()
+    prepared()
     for tensor, value in pairs:
         if value.size:
             interpreter.set_tensor(tensor["index"], _typed(value, tensor))
@@ -130,7 +139,10 @@ def _call(interpreter: Any, call: Json, values: list[Any]) -> list[Any]:
     return [_read(interpreter, tensor, 0) for tensor in interpreter.get_output_details()]
 
 
-def _call_micro(interpreter: Any, call: Json, values: list[Any]) -> list[Any]:
+def _call_micro(
+    interpreter: Any, call: Json, values: list[Any], prepared: Callable[[], None]
+) -> list[Any]:
+    prepared()
     for index, value in enumerate(values):
         interpreter.set_input(value, index)
     interpreter.invoke()
@@ -151,28 +163,27 @@ def _delegated(interpreter: Any) -> list[list[int]]:
     return [[*map(int, native.NodeInputs(n)), *map(int, native.NodeOutputs(n))] for n in nodes]
 
 
-def _run(runtime: Json, job: Json, report: Callable[[Json], None]) -> None:
+def _run(engine: Json, job: Json, report: Callable[[Json], None]) -> None:
     report({"stage": "load"})
-    micro = runtime["kind"] == "micro"
+    micro = engine["kind"] == "micro"
     if micro:
-        module = sys.modules[runtime["module"]]
+        module = sys.modules[engine["module"]]
         interpreter = module.Interpreter.from_file(job["model"], arena_size=job["arena"])
     else:
-        interpreter = _open_interpreter(runtime, job)
+        interpreter = _open_interpreter(engine, job)
     report({"stage": "run"})
-    if job["allocate"] and not micro:
-        interpreter.allocate_tensors()
+    invoke, prepared = _call_micro if micro else _call, cache(lambda: report({"prepared": True}))
     outputs: dict[str, Any] = {}
     with np.load(job["inputs"]) as inputs:
         for number, call in enumerate(job["calls"]):
             values = [inputs[f"{number}_{index}"] for index in range(len(call["inputs"]))]
-            results = (_call_micro if micro else _call)(interpreter, call, values)
+            results = invoke(interpreter, call, values, prepared)
             outputs |= {f"{number}_{index}": _storable(v) for index, v in enumerate(results)}
     np.savez(job["outputs"], **outputs)
     report({"stage": "done", "delegated": [] if micro else _delegated(interpreter)})
 
 
-def _attempt(runtime: Json, job: Json) -> None:
+def _attempt(engine: Json, job: Json) -> None:
     status: Json = {}
 
     def report(news: Json) -> None:
@@ -183,7 +194,7 @@ def _attempt(runtime: Json, job: Json) -> None:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
     try:
-        _run(runtime, job, report)
+        _run(engine, job, report)
     except Exception as error:
         report({"error": str(error) or type(error).__name__})
 
@@ -193,7 +204,7 @@ def _confine(job: Json) -> None:
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError, OSError):  # A lower limit is already set.
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        memory = job["memory"] or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     with suppress(AttributeError):  # Only glibc has these.
         libc = ctypes.CDLL(None)
@@ -202,15 +213,15 @@ def _confine(job: Json) -> None:
         libc.mallopt(_M_PERTURB, job["perturb"])
 
 
-def _supervise(runtime: Json, job: Json) -> Json:
+def _supervise(engine: Json, job: Json) -> Json:
     if not hasattr(os, "fork"):
-        _attempt(runtime, job)
+        _attempt(engine, job)
         return {"exit": 0}
     alive, held_by_child = os.pipe()
     if not (child := os.fork()):
         try:
             _confine(job)
-            _attempt(runtime, job)
+            _attempt(engine, job)
         finally:
             os._exit(0)
     os.close(held_by_child)
@@ -230,10 +241,10 @@ def main() -> None:
     # Runtimes print to standard output, so the answers get a copy of it to themselves.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    runtime = json.loads(sys.stdin.readline())
-    _answer(answers, _set_up(runtime))
+    engine = json.loads(sys.stdin.readline())
+    _answer(answers, _set_up(engine))
     while line := sys.stdin.readline():
-        _answer(answers, _supervise(runtime, json.loads(line)))
+        _answer(answers, _supervise(engine, json.loads(line)))
 
 
 if __name__ == "__main__":

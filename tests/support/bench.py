@@ -7,8 +7,9 @@ from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 
-from resolver_gen import UnsupportedError
 from resolver_gen.api.plan import Plan
+
+from resolver_gen import UnsupportedError
 from resolver_gen.litert.cuts import Policy, rules_for
 from resolver_gen.litert.linker import Linker
 from resolver_gen.litert.release import installed

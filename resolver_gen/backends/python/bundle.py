@@ -1,44 +1,16 @@
 """The files of a slim interpreter: `resolver.py`, its library and the library's notice."""
 
-import ast
-import inspect
-import re
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
-from resolver_gen.errors import InputError
-from resolver_gen.existing.source import literal_table, read_source
-from resolver_gen.litert.linker import LIBRARY_NAME, MODULE, SlimLibrary
-from resolver_gen.model.records import Model
+from resolver_gen.backends.plan import Plan
+from resolver_gen.backends.python.core import MODULE, later_options
+from resolver_gen.backends.python.record import FORMAT_VERSION, BuildRecord, library_name
+from resolver_gen.litert.linker import SlimLibrary
+from resolver_gen.manifest import manifest
 from resolver_gen.output.render import render
-from resolver_gen.selection import Selection
-from resolver_gen.shipped import facts
-from resolver_gen.text import printable
+from resolver_gen.validate.stock import extra_imports
 
-FORMAT_VERSION = 1
 NOTICE = "libslim.NOTICE.txt"
-_LIBRARY_FIELD = re.compile(rf"""["']library["']: ["']({LIBRARY_NAME.pattern})["']""")
-
-
-@dataclass(frozen=True)
-class BuildRecord:
-    """The `BUILD` table of a generated resolver.
-
-    `custom_ops` may be used with no registration, since XNNPACK or the application has them.
-    `cut_ops` are XNNPACK's other custom ops, whose code is gone.
-    """
-
-    format: int
-    litert: str
-    python: str
-    machine: str
-    library: str
-    xnnpack: bool
-    trimmed: bool
-    ml_dtypes: bool
-    custom_ops: list[str]
-    cut_ops: list[str]
 
 
 @dataclass(frozen=True)
@@ -47,53 +19,41 @@ class Bundle:
     library: SlimLibrary
     record: BuildRecord
 
+    @property
+    def needs(self) -> list[str]:
+        return ["numpy", *["ml_dtypes"] * self.record.ml_dtypes]
+
     def files(self, resolver_name: str) -> dict[str, bytes]:
         """The files in the order to publish them: the resolver names the library, so it is last."""
         return {
-            self.library.name: self.library.content,
+            self.record.library: self.library.content,
             NOTICE: render("notice.txt"),
             resolver_name: self.resolver,
         }
 
 
-def make_bundle(
-    models: Sequence[Model], selection: Selection, library: SlimLibrary, record: BuildRecord
-) -> Bundle:
-    source = inspect.getsource(facts)
+def make_bundle(plan: Plan, library: SlimLibrary) -> Bundle:
+    selection, package = plan.selection, plan.package
+    cut = [op.name for op in manifest().ops if op.xnnpack and op.name not in plan.facts]
+    record = BuildRecord(
+        format=FORMAT_VERSION,
+        litert=package.version,
+        python=package.python,
+        machine=str(package.machine),
+        library=library_name(library.content),
+        xnnpack=plan.xnnpack,
+        trimmed=plan.trimmed,
+        ml_dtypes=bool(extra_imports(plan.models)),
+        custom_ops=[entry.name for entry in selection.delegated + selection.supplied],
+        cut_ops=cut if plan.xnnpack and plan.trimmed else [],
+    )
     resolver = render(
         "resolver.py",
-        models=sorted({model.name for model in models}),
+        models=sorted({model.name for model in plan.models}),
         selection=selection,
         build=asdict(record),
         left_out=library.left_out,
         module=MODULE,
-        later_options=library.later_options,
-        facts=source[source.index("\nCUSTOM = ") :],
+        later_options=later_options(package),
     )
     return Bundle(resolver, library, record)
-
-
-def read_record(module: ast.Module, path: Path) -> BuildRecord:
-    """Read a generated resolver's record without running it."""
-    table = literal_table(module, "BUILD")
-    if isinstance(table.get("format"), int) and table["format"] > FORMAT_VERSION:
-        raise InputError(f"{printable(path)}: a newer resolver-gen wrote it. Upgrade resolver-gen.")
-    kinds = {
-        name: getattr(kind, "__origin__", kind)
-        for name, kind in BuildRecord.__annotations__.items()
-    }
-    if {key: type(value) for key, value in table.items()} != kinds or not LIBRARY_NAME.fullmatch(
-        table["library"]
-    ):
-        raise InputError(
-            f"{printable(path)}: it has no BUILD table as resolver-gen writes one. Give a "
-            "generated resolver.py, or use `check --resolver` for other forms."
-        )
-    return BuildRecord(**table)
-
-
-def libraries_named_by(path: Path) -> set[str]:
-    try:
-        return set(_LIBRARY_FIELD.findall(read_source(path).decode("latin-1")))
-    except InputError:
-        return set()

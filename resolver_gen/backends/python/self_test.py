@@ -1,14 +1,15 @@
-"""Writes the script and the data with which a device checks its own build."""
+"""Writes the data with which `shipped/self_test.py` checks a build on its device."""
 
 import hashlib
 import io
 import json
+import zipfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from resolver_gen.output.render import render
 from resolver_gen.validate.compare import ACROSS_RUNTIMES, numbers
 from resolver_gen.validate.reference import Baseline
 from resolver_gen.validate.rounding import choice_behind
@@ -16,13 +17,11 @@ from resolver_gen.validate.rounding import choice_behind
 FORMAT_VERSION = 1
 
 
-def make_self_test(
-    baselines: Sequence[Baseline], stem: str, resolver: str | None, *, foreign: bool
-) -> dict[str, bytes]:
+def self_test_data(baselines: Sequence[Baseline], *, foreign: bool) -> bytes:
     """Store one run per way into each model.
 
-    `resolver` is None for an installed wheel. `foreign` baselines are from another kind of machine,
-    where a model may rightly make other choices.
+    `foreign` baselines are from another kind of machine, where a model may rightly make other
+    choices.
     """
     arrays: dict[str, Any] = {}
 
@@ -32,19 +31,19 @@ def make_self_test(
 
     runs, seen = [], set()
     for baseline in baselines:
-        scenario, model, stable = baseline.scenario, baseline.scenario.model, baseline.stable
-        if (way_in := (model, scenario.calls[-1].entry.signature)) in seen or not stable:
+        scenario, model, telling = baseline.scenario, baseline.scenario.model, baseline.telling
+        if (way_in := (model, scenario.calls[-1].entry.signature)) in seen:
             continue
         seen.add(way_in)
         calls = []
-        for number, call in enumerate(scenario.calls if model.is_stateful else scenario.calls[:1]):
-            outputs = []
-            for key in (key for key in stable if key[0] == number):
+        for number in range(len(scenario.calls)) if model.is_stateful else [telling[0][0]]:
+            call, outputs = scenario.calls[number], []
+            for key in (key for key in telling if key[0] == number):
                 name, tensor = call.entry.outputs[key[1]]
-                if (value := numbers(baseline.outcome.outputs[key])).size:
-                    allowed = ACROSS_RUNTIMES.allowed(value, scenario, key)
-                    choice = choice_behind(model, tensor) if foreign else None
-                    outputs.append([key[1], name, store(value), allowed, choice])
+                value = numbers(baseline.outcome.outputs[key])
+                allowed = ACROSS_RUNTIMES.allowed(value, scenario, key)
+                choice = choice_behind(model, tensor) if foreign else None
+                outputs.append([key[1], name, store(value), allowed, choice])
             inputs = [
                 [name, store(v)]
                 for (name, _), v in zip(call.entry.inputs, call.values, strict=True)
@@ -56,5 +55,12 @@ def make_self_test(
     data = io.BytesIO()
     plan = json.dumps({"format": FORMAT_VERSION, "runs": runs})
     np.savez_compressed(data, plan=np.array(plan), **arrays)
-    script = render("self_test.py", resolver=resolver, tolerance=ACROSS_RUNTIMES)
-    return {f"{stem}.npz": data.getvalue(), f"{stem}.py": script}
+    return data.getvalue()
+
+
+def is_self_test_data(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist()[:1] == ["plan.npy"]
+    except zipfile.BadZipFile:
+        return False

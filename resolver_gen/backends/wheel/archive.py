@@ -1,24 +1,35 @@
 """Packs a slim interpreter as a wheel that stands in for the stock package."""
 
-import base64
 import hashlib
-import io
-import zipfile
+import stat
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipInfo
+
+from wheel.wheelfile import WheelFile
 
 from resolver_gen.backends.python.bundle import NOTICE, Bundle
 from resolver_gen.litert.linker import SlimLibrary
-from resolver_gen.litert.release import PACKAGE, SLIM_MARK
+from resolver_gen.litert.package import PACKAGE, SLIM_MARK
 from resolver_gen.model.records import Model
 from resolver_gen.output.render import render
 
-MODULES = (f"{PACKAGE}.interpreter", "tflite_runtime.interpreter")
+_UNIX = 3
 # From the stock wheels' own tag on: each manylinux glibc, and the newest GLIBCXX that it promises.
 _MANYLINUX = {27: 24, 28: 24, 31: 28, 34: 29, 35: 30, 39: 33}
 
 
-def make_wheel(bundle: Bundle, models: Sequence[Model]) -> tuple[str, bytes]:
-    """Give the wheel's file name and content."""
+class _ReproducibleWheel(WheelFile):
+    """Its entries, RECORD too, say nothing of the time or of the system that wrote them."""
+
+    def writestr(self, zinfo_or_arcname: Any, data: Any, *_: Any, **__: Any) -> None:
+        entry = ZipInfo(zinfo_or_arcname)
+        entry.create_system, entry.external_attr = _UNIX, (stat.S_IFREG | 0o644) << 16
+        super().writestr(entry, data, ZIP_DEFLATED)
+
+
+def write_wheel(bundle: Bundle, models: Sequence[Model], folder: Path) -> Path:
     record = bundle.record
     # The letter keeps a hash of digits alone from being normalised as a number.
     version = f"{record.litert}{SLIM_MARK}h{hashlib.sha256(bundle.resolver).hexdigest()[:11]}"
@@ -39,9 +50,11 @@ def make_wheel(bundle: Bundle, models: Sequence[Model]) -> tuple[str, bytes]:
         f"{info}/WHEEL": "WHEEL",
     }.items():
         files[path] = render(f"wheel/{template}", **context)
-    rows = [f"{path},sha256={_digest(content)},{len(content)}\n" for path, content in files.items()]
-    files[f"{info}/RECORD"] = "".join([*rows, f"{info}/RECORD,,\n"]).encode()
-    return f"{PACKAGE}-{version}-{tag}.whl", _archive(files)
+    wheel = folder / f"{PACKAGE}-{version}-{tag}.whl"
+    with _ReproducibleWheel(wheel, "w") as archive:
+        for path in sorted(files, key=lambda path: path.startswith(info)):
+            archive.writestr(path, files[path])
+    return wheel
 
 
 def _manylinux(library: SlimLibrary) -> str:
@@ -52,21 +65,7 @@ def _manylinux(library: SlimLibrary) -> str:
     return f"manylinux_2_{max(glibc, min(enough, default=max(_MANYLINUX)))}"
 
 
-def installed_files(wheel: bytes) -> dict[str, bytes]:
-    """What installing the wheel puts into site-packages."""
-    with zipfile.ZipFile(io.BytesIO(wheel)) as archive:
+def installed_files(wheel: Path) -> dict[str, bytes]:
+    """What installing the wheel puts into site-packages. Each file is checked against RECORD."""
+    with WheelFile(wheel) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
-
-
-def _digest(content: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
-
-
-def _archive(files: dict[str, bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for path, content in sorted(files.items(), key=lambda file: ".dist-info/" in file[0]):
-            entry = zipfile.ZipInfo(path)
-            entry.create_system, entry.external_attr = 3, 0o100644 << 16
-            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()

@@ -1,0 +1,84 @@
+"""Renders the C++ resolver, and validates the same selection in LiteRT's own library."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from resolver_gen.backends import cxx
+from resolver_gen.backends.base import Backend, Product
+from resolver_gen.backends.plan import Plan
+from resolver_gen.backends.python.bundle import make_bundle
+from resolver_gen.backends.python.core import CORE
+from resolver_gen.litert.package import find_package, installed
+from resolver_gen.litert.release import manifest_key
+from resolver_gen.litert.target import host_machine
+from resolver_gen.manifest import LITERT_RELEASES
+from resolver_gen.output import cxx_names
+from resolver_gen.output.render import render
+from resolver_gen.selection import Runtime, Selection, select
+from resolver_gen.text import listed
+from resolver_gen.validate.slim import SlimCheck
+from resolver_gen.validate.verdict import Evidence, nothing_run
+
+
+class CppBackend(Backend):
+    def outputs(self) -> list[Path]:
+        return [path for path in (self.spec.header, self.spec.output) if path]
+
+    def recognises(self, path: Path, text: str) -> bool:
+        return cxx.is_from_upstream(text)
+
+    def select(self) -> tuple[Runtime, Selection]:
+        local = installed()
+        version = self.spec.target.litert_version or (
+            local.version if local else LITERT_RELEASES[-1]
+        )
+        runtime = Runtime(manifest_key(version), supplied=self.spec.custom_ops)
+        self._selection = select(self.models, runtime)
+        return runtime, self._selection
+
+    def render(self, selection: Selection) -> Product:
+        spec = self.spec
+        stock = [
+            (op, cxx_names.function(f"tflite::ops::custom::{op.kernel}"))
+            for op in selection.customs
+        ]
+        functions = [function for _, function in stock + cxx.own_functions(spec, selection)]
+        context = cxx.context(spec, self.models, selection) | {
+            "selection": selection,
+            "stock": stock,
+            "declarations": list(dict.fromkeys(functions)),
+            "header": spec.header and cxx_names.include_path(spec.header.name, "--header"),
+            "build_op_resolver": spec.build_op_resolver,
+        }
+        files = {spec.header: render("selected_ops.h", **context)} if spec.header else {}
+        files[spec.output] = render("selected_ops.cc", **context)
+        return Product(files, tuple(self._warnings(selection)))
+
+    def _warnings(self, selection: Selection) -> Iterator[str]:
+        if names := listed(op.name for op in selection.delegated):
+            yield f"only XNNPACK implements {names}, so the application must apply it"
+        if names := listed(cxx.external_ops(self.spec, selection)):
+            yield f"no line registers {names}: the application or a delegate must"
+
+    def validate(self) -> Evidence:
+        spec, scratch = self.spec, self.scratch
+        if not host_machine() or not (installed() or spec.target.litert_version):
+            reason = "the selection was not run: that needs ai-edge-litert on Linux"
+            return nothing_run(self.models, reason)
+        # A plain MutableOpResolver applies no XNNPACK, and a C++ build keeps every type.
+        plan = Plan(
+            self.models,
+            find_package(spec.target, scratch),
+            xnnpack=bool(self._selection.delegated),
+            keep_all_types=True,
+            custom_ops=spec.custom_ops,
+        )
+        with (
+            plan.stock(spec.validation, spec.target, scratch, lenient=True) as stock,
+            SlimCheck(stock, ["resolver"]) as check,
+        ):
+            evidence = check.run(make_bundle(plan, plan.link(CORE)).files("resolver.py"))
+        evidence.limits.append(
+            "the C++ text was not compiled: the same selection was linked from LiteRT's own library"
+        )
+        return evidence

@@ -1,0 +1,96 @@
+"""Builds `resolver.py` and its library."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from resolver_gen.backends.python.bundle import NOTICE, Bundle, make_bundle
+from resolver_gen.backends.python.core import CORE, refuse_old_python
+from resolver_gen.backends.python.minimal import check_lines
+from resolver_gen.backends.python.record import LIBRARY_NAME, libraries_named_by
+from resolver_gen.backends.python.self_test import is_self_test_data, self_test_data
+from resolver_gen.backends.slim import Deployment, SlimBackend
+from resolver_gen.errors import InputError
+from resolver_gen.existing.python_resolver import read_python_resolver
+from resolver_gen.existing.source import parse_python
+from resolver_gen.litert.linker import Core
+from resolver_gen.output.render import shipped
+from resolver_gen.selection import Runtime, Selection
+from resolver_gen.text import printable
+from resolver_gen.validate.reference import Baseline
+from resolver_gen.validate.verdict import Evidence
+
+
+class InterpreterBackend(SlimBackend):
+    """A slim Python interpreter, however it is packed."""
+
+    @property
+    @abstractmethod
+    def self_test_script(self) -> Path: ...
+
+    def recognises(self, path: Path, text: str) -> bool:
+        return is_self_test_data(path) or super().recognises(path, text)
+
+    def outputs(self) -> list[Path]:
+        own = [self.self_test_script, self.self_test_script.with_suffix(".npz")]
+        return [*super().outputs(), *(own if self.spec.self_test else [])]
+
+    def select(self) -> tuple[Runtime, Selection]:
+        refuse_old_python(self.spec.target.python)
+        selected = super().select()
+        refuse_old_python(self.plan.package.python)
+        return selected
+
+    def core(self) -> Core:
+        return CORE
+
+    @cached_property
+    def bundle(self) -> Bundle:
+        return make_bundle(self.plan, self.library)
+
+    def validate(self) -> Evidence:
+        evidence, path = super().validate(), self.spec.output
+        resolver = read_python_resolver(parse_python(self.bundle.resolver.decode(), path), path)
+        check_lines(resolver.entries, self.check.worker, evidence, all_models=True)
+        return evidence
+
+    def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:
+        return {
+            self.self_test_script.with_suffix(".npz"): self_test_data(baselines, foreign=foreign),
+            self.self_test_script: shipped("self_test.py").encode(),
+        }
+
+
+class PythonBackend(InterpreterBackend):
+    modules = ("resolver",)
+
+    @property
+    def self_test_script(self) -> Path:
+        return self.spec.output.parent / f"{self.spec.output.stem}_selftest.py"
+
+    def outputs(self) -> list[Path]:
+        return [self.spec.output, self.spec.output.parent / NOTICE, *super().outputs()]
+
+    def recognises(self, path: Path, text: str) -> bool:
+        notice = path.name == NOTICE and text.startswith("The libslim_*.so library beside")
+        return notice or bool(LIBRARY_NAME.fullmatch(path.name)) or super().recognises(path, text)
+
+    def select(self) -> tuple[Runtime, Selection]:
+        if (output := self.spec.output).suffix != ".py":
+            raise InputError(f"{printable(output)}: Python cannot import it. Name a .py file.")
+        return super().select()
+
+    def deploy(self) -> Deployment:
+        bundle, output = self.bundle, self.spec.output
+        files = {output.with_name(name): data for name, data in bundle.files(output.name).items()}
+        return Deployment(files, bundle.files("resolver.py"), bundle.record.library, bundle.needs)
+
+    def superseded(self) -> Iterable[Path]:
+        """The library that the old resolver named, unless another resolver here names it too."""
+        output = self.spec.output
+        libraries = libraries_named_by(output)
+        for script in output.parent.glob("*.py") if libraries else ():
+            if script != output:
+                libraries -= libraries_named_by(script)
+        return [output.with_name(name) for name in libraries]

@@ -1,0 +1,63 @@
+"""Checks that `RegisterSelectedOps` has no line to spare.
+
+Two things must hold. Read as text, its lines are a set: each covers an op and a version that some
+node has, and no two cover the same. And when it runs without an op's lines, a model then lacks
+that kernel, which shows that nothing else registers it.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from resolver_gen.errors import ValidationError
+from resolver_gen.existing.entries import Entry
+from resolver_gen.model.records import Model
+from resolver_gen.text import counted, listed, printable
+from resolver_gen.validate.probe import lacks_kernel
+from resolver_gen.validate.process import Worker
+from resolver_gen.validate.scenario import Scenario
+from resolver_gen.validate.verdict import Evidence
+
+
+def check_lines(
+    lines: Sequence[Entry], worker: Worker, evidence: Evidence, *, all_models: bool
+) -> None:
+    """A line that no model uses is a fault only if these are `all_models` of the build."""
+    for first, second in combinations(lines, 2):
+        if first.op == second.op and _overlap(first, second):
+            raise _not_minimal(f"line {second.line} repeats {printable(first.op)}")
+    by_size = sorted(evidence.models, key=lambda model: len(model.data))
+    opcodes = {model: {node.opcode for node in model.nodes()} for model in by_size}
+    users: dict[str, Model] = {}
+    unused = []
+    for line in lines:
+        versions = range(line.min_version, line.max_version + 1)
+        for model, used in opcodes.items():
+            if any(code.name == line.op and code.version in versions for code in used):
+                users[line.op] = model
+                break
+        else:
+            unused.append(line.op)
+    if unused and all_models:
+        raise _not_minimal(f"no model uses {listed(unused)}")
+    for op, model in users.items():
+        outcome = worker.run(Scenario(model, "loading", []), omit=op, patience=3)
+        if not outcome.failure:
+            raise _not_minimal(f"{model} loads without its line for {printable(op)}")
+        if not lacks_kernel(outcome):
+            gap = f"whether {model} needs the line for {printable(op)}: {outcome.failure}"
+            evidence.gaps.append((model, gap))
+            return
+    if unused:
+        evidence.warnings.append(f"these models do not use {listed(sorted({*unused}))}")
+    elif lines:
+        evidence.checked.append(f"no spare line among {counted(len(lines), 'registration')}")
+
+
+def _overlap(first: Entry, second: Entry) -> bool:
+    return first.min_version <= second.max_version and second.min_version <= first.max_version
+
+
+def _not_minimal(cause: str) -> ValidationError:
+    return ValidationError(
+        f"The resolver is not minimal: {cause}. Regenerate it with resolver-gen."
+    )

@@ -1,0 +1,59 @@
+"""Validates a `resolver.py` that was generated earlier, with its library."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from resolver_gen.backends.plan import Plan
+from resolver_gen.backends.python.minimal import check_lines
+from resolver_gen.backends.python.record import library_name, read_record
+from resolver_gen.errors import ValidationError
+from resolver_gen.existing.python_resolver import read_python_resolver
+from resolver_gen.existing.source import parse_python, read_source
+from resolver_gen.litert.package import find_package
+from resolver_gen.litert.target import Target
+from resolver_gen.manifest import manifest
+from resolver_gen.model.records import Model
+from resolver_gen.text import printable, source_text
+from resolver_gen.validate.options import Validation
+from resolver_gen.validate.slim import SlimCheck
+from resolver_gen.validate.verdict import Evidence
+
+
+def validate_stored(
+    path: Path, models: Sequence[Model], target: Target, options: Validation, scratch: Path
+) -> Evidence:
+    """`models` may be only some of those that it was made for."""
+    source = read_source(path)
+    module = parse_python(source_text(source), path)
+    record, lines = read_record(module, path), read_python_resolver(module, path).entries
+    library = _library(path.resolve().with_name(record.library))
+    target = replace(
+        target,
+        platform=f"linux-{record.machine}",
+        python_version=record.python,
+        litert_version=record.litert,
+    )
+    delegated = {op.name for op in manifest().ops if op.xnnpack and record.xnnpack}
+    supplied = {*record.custom_ops} - delegated
+    plan = Plan(models, find_package(target, scratch), record.xnnpack, not record.trimmed, supplied)
+    with plan.stock(options, target, scratch) as stock, SlimCheck(stock, ["resolver"]) as check:
+        evidence = check.run({"resolver.py": source, record.library: library})
+        check_lines(lines, check.worker, evidence, all_models=False)
+    return evidence
+
+
+def _library(path: Path) -> bytes:
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise ValidationError(
+            f"{printable(path)}: cannot read the resolver's library: {error.strerror}. "
+            "Copy it along with the resolver, or regenerate both."
+        ) from None
+    if library_name(content) != path.name:
+        raise ValidationError(
+            f"{printable(path)}: it is damaged: its content does not match the hash in its name. "
+            "Copy it again, or regenerate it."
+        )
+    return content

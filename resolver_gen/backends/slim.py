@@ -1,0 +1,144 @@
+"""What the formats that hold a slim library share."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from resolver_gen.backends.base import Backend, Product
+from resolver_gen.backends.plan import Plan
+from resolver_gen.errors import InputError, ValidationError
+from resolver_gen.litert.link_map import LINK_MAP_HEADING, make_link_map
+from resolver_gen.litert.linker import Core
+from resolver_gen.litert.package import find_package, installed
+from resolver_gen.litert.target import Target, host_machine
+from resolver_gen.reports import Footprint
+from resolver_gen.selection import Runtime, Selection
+from resolver_gen.stages import stage
+from resolver_gen.text import printable
+from resolver_gen.validate.reference import Baseline
+from resolver_gen.validate.slim import SlimCheck
+from resolver_gen.validate.verdict import Evidence
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """`files` are written here, and become `installed` on the device, where they need `needs`."""
+
+    files: dict[Path, bytes]
+    installed: dict[str, bytes]
+    library_name: str
+    needs: Sequence[str] = ()
+
+
+class SlimBackend(Backend):
+    """A subclass says what it needs of LiteRT, what it ships, and how stock's twin is started."""
+
+    modules: Sequence[str]
+    """What validation may import from the installed files."""
+
+    @abstractmethod
+    def core(self) -> Core: ...
+
+    @abstractmethod
+    def deploy(self) -> Deployment: ...
+
+    @abstractmethod
+    def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:
+        """`foreign` baselines are from another kind of machine than the target."""
+
+    def outputs(self) -> list[Path]:
+        return [self.spec.link_map] if self.spec.link_map else []
+
+    def recognises(self, path: Path, text: str) -> bool:
+        return text.partition("\n")[0].endswith(LINK_MAP_HEADING)
+
+    def select(self) -> tuple[Runtime, Selection]:
+        spec = self.spec
+        package = find_package(spec.target, self.scratch)
+        self.plan = Plan(self.models, package, spec.xnnpack, spec.keep_all_types, spec.custom_ops)
+        return self.plan.runtime, self.plan.selection
+
+    def link(self) -> None:
+        spec, core = self.spec, self.core()
+        if spec.validate:  # Stock runs, and both workers start, while we link.
+            stock = self.plan.stock(spec.validation, spec.target, self.scratch)
+            self.workers.enter_context(stock)
+            self.check = self.workers.enter_context(SlimCheck(stock, self.modules))
+        self.library = self.plan.link(core)
+
+    def render(self, selection: Selection) -> Product:
+        self.deployment = self.deploy()
+        footprint, files = self._footprint(), self.deployment.files
+        _enforce_budget(footprint, self.spec.max_bytes)
+        if path := self.spec.link_map:
+            files = {path: make_link_map(self.library.linked, self.deployment.library_name)} | files
+        return Product(files, tuple(self._warnings()), footprint)
+
+    def validate(self) -> Evidence:
+        return self.check.run(self.deployment.installed)
+
+    def complete(self, product: Product) -> Product:
+        if not self.spec.self_test:
+            return product
+        with stage("Making the self-test"):
+            baselines = [baseline for baseline in self._baselines() if baseline.telling]
+            if not baselines:
+                raise InputError(
+                    "No model gave repeatable values here, so there is nothing for --self-test to "
+                    "store. Give --inputs or --input-shape, or drop --self-test."
+                )
+            foreign = not self.spec.validate and self.plan.package.machine != host_machine()
+            files = self.self_test(baselines, foreign=foreign) | product.files
+        covered = {baseline.scenario.model for baseline in baselines}
+        left_out = [
+            f"the self-test leaves out {model}, which gave no repeatable value here"
+            for model in self.models
+            if model not in covered
+        ]
+        return replace(product, files=files, warnings=(*product.warnings, *left_out))
+
+    def _baselines(self) -> list[Baseline]:
+        """A build that cannot be run here takes its reference from this machine's LiteRT."""
+        if self.spec.validate:
+            return self.check.stock.baselines()
+        if not (package := self.plan.package if self.plan.package.runs_here else installed()):
+            raise InputError(
+                "--self-test needs reference outputs. Install ai-edge-litert, or use "
+                "--target-python."
+            )
+        here = replace(self.plan, package=package)
+        with here.stock(self.spec.validation, Target(), self.scratch) as stock:
+            return stock.baselines()
+
+    def _footprint(self) -> Footprint:
+        package, glibc = self.plan.package, self.library.floor("GLIBC")
+        system = f"glibc {glibc}", f"libstdc++ (GLIBCXX_{self.library.floor('GLIBCXX')})"
+        return Footprint(
+            bytes=sum(map(len, self.deployment.installed.values())),
+            stock_bytes=package.installed_bytes,
+            xnnpack=self.plan.xnnpack,
+            litert=package.version,
+            wheel_sha256=package.wheel_sha256,
+            platform=f"linux-{package.machine}",
+            python=package.python,
+            glibc=glibc,
+            needs=(*self.deployment.needs, *system),
+        )
+
+    def _warnings(self) -> Iterator[str]:
+        used = {entry.name for entry in self.plan.selection.supplied}
+        for op in self.spec.custom_ops:
+            if op not in used:
+                yield f"no model uses the custom op '{printable(op)}'"
+        if not self.plan.package.release.tested:
+            yield f"LiteRT {self.plan.package.version} is untested, so all types were kept"
+
+
+def _enforce_budget(footprint: Footprint, max_bytes: int | None) -> None:
+    if max_bytes is not None and footprint.bytes > max_bytes:
+        advice = " --no-xnnpack gives the smallest build." if footprint.xnnpack else ""
+        raise ValidationError(
+            f"The build takes {footprint.bytes:,} bytes, over the --max-bytes of {max_bytes:,}. "
+            f"`resolver-gen size` shows where they go.{advice}"
+        )

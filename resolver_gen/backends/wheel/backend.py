@@ -1,0 +1,28 @@
+"""Builds the wheel. What it installs is what is validated."""
+
+import re
+from pathlib import Path
+
+from resolver_gen.backends.python.backend import InterpreterBackend
+from resolver_gen.backends.slim import Deployment
+from resolver_gen.backends.wheel.archive import installed_files, write_wheel
+from resolver_gen.litert.package import PACKAGE, SLIM_MARK
+
+_WHEEL_NAME = re.compile(rf"{PACKAGE}-[\w.]+{re.escape(SLIM_MARK)}h[0-9a-f]+-.*\.whl")
+
+
+class WheelBackend(InterpreterBackend):
+    modules = (f"{PACKAGE}.interpreter", "tflite_runtime.interpreter")
+
+    @property
+    def self_test_script(self) -> Path:
+        return self.spec.output / "selftest.py"
+
+    def recognises(self, path: Path, text: str) -> bool:
+        return bool(_WHEEL_NAME.fullmatch(path.name)) or super().recognises(path, text)
+
+    def deploy(self) -> Deployment:
+        bundle = self.bundle
+        wheel = write_wheel(bundle, self.models, self.scratch)
+        files = {self.spec.output / wheel.name: wheel.read_bytes()}
+        return Deployment(files, installed_files(wheel), bundle.record.library, bundle.needs)

@@ -1,0 +1,141 @@
+"""Finds stock LiteRT, which is both the source of a link and the reference for its outputs."""
+
+import hashlib
+import re
+import shutil
+import zipfile
+import zlib
+from dataclasses import dataclass, replace
+from email.parser import HeaderParser
+from importlib import metadata
+from pathlib import Path
+
+from resolver_gen.errors import InputError
+from resolver_gen.litert.release import LIBRARY, Release
+from resolver_gen.litert.target import PLATFORMS, Target, host_machine, host_python
+from resolver_gen.manifest import LITERT_RELEASES
+from resolver_gen.text import printable
+
+DISTRIBUTION, PACKAGE = "ai-edge-litert", "ai_edge_litert"
+SLIM_MARK = "+slim."
+_MOST_UNPACKED_BYTES = 1_000_000_000
+# What the interpreter needs: accelerators and compiler plug-ins make up the rest of a wheel.
+_NEEDED = re.compile(rf"{PACKAGE}/(\w+\.py|_pywrap\w+\.so|libLiteRt\.so|{LIBRARY})")
+
+
+@dataclass(frozen=True)
+class StockPackage:
+    """The official package for one Python and CPU. It can be imported from `root`."""
+
+    version: str
+    python: str
+    machine: str | None
+    root: Path
+    installed_bytes: int
+    wheel_sha256: str | None = None
+
+    @property
+    def release(self) -> Release:
+        return Release(self.version, self.machine, self.root / PACKAGE)
+
+    @property
+    def runs_here(self) -> bool:
+        return (self.python, self.machine) == (host_python(), host_machine())
+
+
+def installed() -> StockPackage | None:
+    """The stock package in this environment. A slim wheel in its place is refused."""
+    try:
+        distribution = metadata.distribution(DISTRIBUTION)
+    except metadata.PackageNotFoundError:
+        return None
+    _refuse_slim(distribution.version, f"The installed {DISTRIBUTION}")
+    root = Path(str(distribution.locate_file("")))
+    size = sum(file.size or 0 for file in distribution.files or ())
+    return StockPackage(distribution.version, host_python(), host_machine(), root, size)
+
+
+def _refuse_slim(version: str, what: str) -> None:
+    if SLIM_MARK in version:
+        raise InputError(
+            f"{what} is a slim build ({printable(version)}), which can be neither a source nor a "
+            f"reference. Reinstall the stock one: pip install --force-reinstall {DISTRIBUTION}"
+        )
+
+
+def find_package(target: Target, scratch: Path) -> StockPackage:
+    """Choose the package for a target. A wheel is unpacked into `scratch`."""
+    target = target.as_reported()
+    if target.litert_wheel:
+        package = _unpack(Path(target.litert_wheel), scratch)
+        _refuse_conflict(package, target)
+        return package
+    machine, python = target.machine or host_machine(), target.python or host_python()
+    if machine is None:
+        raise InputError(
+            "A slim interpreter runs on Linux only, so it cannot be built for this machine. "
+            f"Name the machine that it is for with --target {' or '.join(PLATFORMS)}."
+        )
+    local = installed()
+    version = target.litert_version or (local.version if local else LITERT_RELEASES[-1])
+    if local and (local.version, local.python, local.machine) == (version, python, machine):
+        # The target's Python may be in a container, which sees only the scratch folder.
+        return _copy(local, scratch) if target.python_command else local
+    from resolver_gen.litert.download import cached_wheel  # Most builds need no download.
+
+    return _unpack(cached_wheel(version, python, machine), scratch)
+
+
+def _copy(package: StockPackage, scratch: Path) -> StockPackage:
+    copy = replace(package, root=scratch / "stock")
+    copy.release.folder.mkdir(parents=True)
+    for path in package.release.folder.iterdir():
+        if _NEEDED.fullmatch(f"{PACKAGE}/{path.name}"):
+            shutil.copyfile(path, copy.release.folder / path.name)
+    return copy
+
+
+def _refuse_conflict(package: StockPackage, target: Target) -> None:
+    for option, wanted, found in (
+        ("--target", target.machine, package.machine),
+        ("--python-version", target.python, package.python),
+        ("--litert-version", target.litert_version, package.version),
+    ):
+        if wanted not in (None, found):
+            raise InputError(
+                f"{printable(target.litert_wheel)}: the wheel is for {found}, but {option} asks "
+                f"for {wanted}. Drop the option, or give another wheel."
+            )
+
+
+def _unpack(wheel: Path, scratch: Path) -> StockPackage:
+    try:
+        with wheel.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+            with zipfile.ZipFile(file) as archive:
+                version, python, machine = _identify(archive, wheel)
+                members = [m for m in archive.infolist() if _NEEDED.fullmatch(m.filename)]
+                if sum(member.file_size for member in members) > _MOST_UNPACKED_BYTES:
+                    raise ValueError("it unpacks to over 1 GB")
+                archive.extractall(scratch / "stock", members)
+                size = sum(member.file_size for member in archive.infolist())
+    except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        cause = error.strerror if isinstance(error, OSError) else printable(error)
+        raise InputError(
+            f"{printable(wheel)}: cannot use it: {cause}. Give an official {DISTRIBUTION} wheel "
+            "for Linux."
+        ) from None
+    return StockPackage(version, python, machine, scratch / "stock", size, digest)
+
+
+def _identify(archive: zipfile.ZipFile, wheel: Path) -> tuple[str, str, str]:
+    pattern = re.compile(rf"{PACKAGE}-([\w.+]+)\.dist-info/WHEEL")
+    if not (info := next(filter(None, map(pattern.fullmatch, archive.namelist())), None)):
+        raise ValueError(f"it is not a wheel of {DISTRIBUTION}")
+    _refuse_slim(info[1], printable(wheel))
+    with archive.open(info[0]) as file:
+        tag = HeaderParser().parsestr(file.read(10_000).decode()).get("Tag", "")
+    parts = re.fullmatch(r"cp3(\d+)-cp3\d+-(?:many)?linux(?:_\d+_\d+|\d*)_(\w+)", tag)
+    if not parts or f"linux-{parts[2]}" not in PLATFORMS:
+        raise ValueError(f"it is built for {tag}")
+    return info[1], f"3.{parts[1]}", parts[2]

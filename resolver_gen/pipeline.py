@@ -1,0 +1,69 @@
+"""A build of any format: models, selection, link, render, validate, publish."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from resolver_gen import backends
+from resolver_gen.backends.base import Backend
+from resolver_gen.model.records import Model
+from resolver_gen.model.sources import input_files, open_models
+from resolver_gen.output.ownership import refuse_foreign_files
+from resolver_gen.output.publish import publish, refuse_bad_outputs
+from resolver_gen.reports import Report, selected_ops, written
+from resolver_gen.scratch import scratch_folder
+from resolver_gen.selection import external_weights
+from resolver_gen.spec import BuildSpec
+from resolver_gen.stages import Progress, quiet, stage
+from resolver_gen.validate.verdict import nothing_run, verdict
+
+
+def run(spec: BuildSpec, progress: Progress = quiet) -> Report:
+    """Nothing is written unless every check passes."""
+    form = backends.named(spec.format)
+    form.refuse_other_flags(spec.particular_flags)
+    with stage("Reading the models", progress):
+        models = open_models(spec.models)
+    with scratch_folder() as scratch, ExitStack() as workers:
+        backend: Backend = form.load()(spec, models, scratch, workers)
+        _guard(backend, backend.outputs())
+        with stage("Selecting the ops", progress):
+            runtime, selection = backend.select()
+        with stage("Linking", progress):
+            backend.link()
+        with stage("Rendering", progress):
+            product = backend.render(selection)
+        evidence = nothing_run(models, "nothing was run (--no-validate)")
+        if spec.validate:
+            with stage("Validating", progress):
+                evidence = backend.validate()
+        product = backend.complete(product)
+    with stage("Publishing", progress):
+        _guard(backend, product.files)
+        superseded = set(backend.superseded()) - {*product.files}
+        publish(product.files)
+        for path in superseded:
+            with suppress(OSError):
+                path.unlink()
+    return Report(
+        format=spec.format,
+        models=tuple(model.label for model in models),
+        files=written(product.files),
+        ops=selected_ops(selection),
+        available_ops=runtime.op_count,
+        validation=verdict(evidence),
+        warnings=(*product.warnings, *_warnings(models)),
+        footprint=product.footprint,
+        arena_bytes=product.arena_bytes,
+    )
+
+
+def _guard(backend: Backend, outputs: Iterable[Path]) -> None:
+    spec, outputs = backend.spec, list(outputs)
+    refuse_bad_outputs(outputs, input_files(spec.models, backend.models, spec.other_inputs))
+    if not spec.force:
+        refuse_foreign_files(outputs, backend.recognises)
+
+
+def _warnings(models: Sequence[Model]) -> list[str]:
+    return [str(problem) for model in models for problem in external_weights(model)[:1]]

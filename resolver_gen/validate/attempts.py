@@ -1,0 +1,92 @@
+"""Searches for generated inputs on which a model runs and gives values."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from resolver_gen.model.records import Model
+from resolver_gen.text import printable
+from resolver_gen.validate import seeded
+from resolver_gen.validate.process import Worker
+from resolver_gen.validate.scenario import Call, Entry, Outcome, Scenario
+
+_MEMORY_FOR_A_GUESS = 2_000_000_000
+"""Beyond the model's own needs. Attention grows with the square of a length that we made up."""
+
+
+class Attempt(NamedTuple):
+    kind: str
+    size: seeded.Size
+    scenario: Scenario
+    outcome: Outcome
+
+    @property
+    def filled(self) -> set[int]:
+        """The outputs of the way in under test that held a value in some call."""
+        calls = self.scenario.calls
+        return {
+            index
+            for (call, index), value in self.outcome.outputs.items()
+            if value.size and calls[call].entry is calls[-1].entry
+        }
+
+
+def best_attempt(
+    worker: Worker,
+    model: Model,
+    entry: Entry,
+    calls: int = 1,
+    before: Sequence[Call] = (),
+    *,
+    any_run: bool = False,
+) -> Attempt:
+    """Give the run that fills the most outputs, or else the first failure.
+
+    Each kind of input grows until every output holds values. A kind that fills none gives way to
+    the next. With `any_run`, the first run that succeeds will do.
+    """
+    wanted = {
+        index
+        for index, (_, tensor) in enumerate(entry.outputs)
+        if tensor.type not in ("resource", "variant") and not any_run
+    }
+    best: Attempt | None = None
+    for kind in seeded.KINDS if entry.inputs else seeded.KINDS[:1]:
+        for size in seeded.sizes(entry) if worker.engine.resizes else [seeded.stored_size(entry)]:
+            values = [*before, *seeded.make_calls(model, entry, kind, size, calls)]
+            scenario = Scenario(model, f"{kind} inputs", values)
+            outcome = worker.run(scenario, memory=_memory_limit(model, size))
+            attempt = Attempt(kind, size, scenario, outcome)
+            best = max(best or attempt, attempt, key=_merit)
+            if not outcome.loaded or (not outcome.failure and attempt.filled >= wanted):
+                return best
+            if outcome.hung:
+                break
+        if best and best.filled:
+            break
+    assert best
+    return best
+
+
+def _merit(attempt: Attempt) -> int:
+    return -1 if attempt.outcome.failure else len(attempt.filled)
+
+
+def _memory_limit(model: Model, size: seeded.Size) -> int | None:
+    if size.length <= max(seeded.SHORT_LENGTHS):
+        return None
+    return _MEMORY_FOR_A_GUESS + 4 * len(model.data) + seeded.working_bytes(model)
+
+
+def way_in(entry: Entry) -> str:
+    """What a message calls it, once it has named the model."""
+    return f"its signature '{printable(entry.signature)}'" if entry.signature else "it"
+
+
+def input_advice(entry: Entry) -> str:
+    """How the user can supply what could not be guessed."""
+    advice = "If it needs particular inputs, give them with --inputs"
+    for name, tensor in entry.inputs:
+        if tensor.dynamic:
+            axes = ",".join("N" if size < 0 else str(size) for size in tensor.shape_signature)
+            return f"{advice}, or their shapes with --input-shape {printable(name)}={axes}."
+    return f"{advice}."

@@ -1,0 +1,134 @@
+"""Finds every node of some models that a runtime cannot run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from resolver_gen.errors import Problem
+from resolver_gen.litert.package import installed
+from resolver_gen.model.records import Model
+from resolver_gen.scratch import scratch_folder
+from resolver_gen.selection import (
+    MICRO,
+    TFLITE,
+    Runtime,
+    external_weights,
+    find_problems,
+    objection,
+)
+from resolver_gen.text import listed
+from resolver_gen.validate import micro, probe
+from resolver_gen.validate.attempts import best_attempt, input_advice, way_in
+from resolver_gen.validate.options import Validation
+from resolver_gen.validate.process import Engine, Worker
+from resolver_gen.validate.scenario import Entry, Outcome, Scenario, entries, main_entry
+from resolver_gen.validate.seeded import refuse_huge_tensors
+from resolver_gen.validate.shapes import shaped_entries
+from resolver_gen.validate.stock import stock_engine
+from resolver_gen.validate.supplied import supplied_scenarios
+
+
+@dataclass
+class Findings:
+    problems: list[Problem] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
+
+
+def check_runtime(
+    models: Sequence[Model], runtime: Runtime, options: Validation = Validation()
+) -> Findings:
+    """Look each op up in the manifest, then let the real kernels judge the operands."""
+    found = Findings()
+    lacking = {m: find_problems([m], lambda opcode: objection(opcode, runtime)) for m in models}
+    for model in models:
+        lacking[model] += external_weights(model)
+        found.problems += lacking[model]
+    if runtime.key == MICRO:
+        plain = shaped = {model: [main_entry(model)] for model in models}
+    else:
+        plain = {model: entries(model) for model in models}
+        shaped = shaped_entries(models, options.input_shapes)
+    supplied = supplied_scenarios([(m, entry) for m in models for entry in plain[m]], options)
+    if engine := _engine(models, runtime):
+        with scratch_folder() as scratch, Worker(engine, scratch) as worker:
+            for model in models:
+                refuse_huge_tensors(model)
+                if elsewhere := micro.off_host_ops(model, runtime):
+                    found.not_checked.append(
+                        f"{model} was not run whole: this machine has no {listed(elsewhere)}"
+                    )
+                if elsewhere or lacking[model]:
+                    found.problems += micro.kernel_problems(worker, model, runtime)
+                else:
+                    trial = _Trial(worker, model, runtime, found.not_checked)
+                    found.problems += trial.run(shaped[model], supplied)
+    else:
+        why = micro.NO_EXTRA if runtime.key == MICRO else f"the kernels of {runtime} are not here"
+        found.not_checked.append(f"operand types and counts, since {why}")
+    order = {model.label: index for index, model in enumerate(models)}
+    found.problems.sort(key=lambda p: (order[p.model], p.subgraph or 0, p.node or 0))
+    return found
+
+
+def _engine(models: Sequence[Model], runtime: Runtime) -> Engine | None:
+    if runtime.key == MICRO:
+        return micro.ENGINE if micro.has_interpreter() else None
+    if runtime.key == TFLITE or not (package := installed()):
+        return None
+    return stock_engine(package, models, xnnpack=runtime.xnnpack)
+
+
+@dataclass
+class _Trial:
+    """Runs one model whole, by each of its ways in."""
+
+    worker: Worker
+    model: Model
+    runtime: Runtime
+    not_checked: list[str]
+
+    def run(self, ways_in: Sequence[Entry], supplied: Sequence[Scenario]) -> list[Problem]:
+        worker, model = self.worker, self.model
+        own = {s.calls[0].entry.signature: s for s in supplied if s.model is model}
+        unguessed = False
+        for entry in ways_in:
+            given = own.get(entry.signature)
+            outcome = worker.run(given) if given else best_attempt(worker, model, entry).outcome
+            if not outcome.failure:
+                continue
+            if probe.lacks_kernel(outcome):
+                self._skip(f"in the Python wheel, {outcome.cause}")
+                return probe.rejected_nodes(worker, model, model.nodes())
+            if given or not self._may_be_the_guess(entry, outcome, alone=len(ways_in) == 1):
+                shaped = not entry.is_dynamic and any(
+                    tensor.dynamic for tensor in model.subgraphs[entry.subgraph].inputs
+                )
+                return self._blame(outcome, on_given=bool(given) or shaped)
+            unguessed = True
+            self._skip(
+                f"no generated input suits {way_in(entry)} ({outcome.cause}). "
+                f"{input_advice(entry).removesuffix('.')}"
+            )
+        # A branch that these runs did not take has not met its kernels yet.
+        unmet = (node for node in model.nodes() if node.subgraph or unguessed)
+        return probe.rejected_nodes(worker, model, unmet, strict=unguessed)
+
+    def _skip(self, reason: str) -> None:
+        self.not_checked.append(f"{self.model} was not run whole: {reason}")
+
+    def _may_be_the_guess(self, entry: Entry, outcome: Outcome, *, alone: bool) -> bool:
+        """Whether other sizes, other values or another signature's state might make it run."""
+        if not outcome.loaded or probe.is_about_operands(outcome) or (alone and not entry.inputs):
+            return False
+        return entry.is_dynamic or outcome.prepared
+
+    def _blame(self, outcome: Outcome, *, on_given: bool) -> list[Problem]:
+        worker, model = self.worker, self.model
+        reason = f"{self.runtime} cannot run it: {outcome.cause}"
+        advice = "Export the model again, or choose another runtime."
+        if on_given and outcome.loaded:
+            reason = f"{self.runtime} cannot run it on your inputs: {outcome.cause}"
+            advice = "Check --inputs and --input-shape against what the model was made for."
+            problems = probe.rejected_nodes(worker, model, model.nodes(), strict=True)
+        else:
+            problems = probe.blame(worker, model, outcome)
+        return problems or [Problem(model.label, None, None, "", "", reason, advice)]

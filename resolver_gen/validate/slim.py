@@ -1,0 +1,163 @@
+"""Holds a slim build against stock LiteRT."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
+from typing import Self
+
+from resolver_gen.errors import InputError, UnsupportedError, ValidationError
+from resolver_gen.text import counted, listed
+from resolver_gen.validate import compare
+from resolver_gen.validate.attempts import input_advice
+from resolver_gen.validate.probe import lacks_kernel
+from resolver_gen.validate.process import Engine, Worker
+from resolver_gen.validate.reference import Baseline, Record
+from resolver_gen.validate.scenario import Key, Outcome, Outputs, Scenario
+from resolver_gen.validate.stock import Stock, extra_imports
+from resolver_gen.validate.verdict import Evidence
+
+_MORE_PERTURBATIONS = (0x01, 0x33, 0x7F, 0x99, 0xCC, 0xFE)
+_ADVICE = (
+    "If the files were edited or copied, regenerate them. "
+    "Otherwise try --keep-all-types, and report this as a bug."
+)
+
+
+class SlimCheck:
+    """Runs the files that will ship, in a process that can import nothing else.
+
+    `modules` are those that the files provide. The last has the `Interpreter` that is run.
+    """
+
+    def __init__(self, stock: Stock, modules: Sequence[str]) -> None:
+        setup = stock.setup
+        self.stock, self._root = stock, setup.scratch / "slim"
+        if stock.options.tensorflow and not find_spec("tensorflow"):
+            raise InputError(
+                "--reference tensorflow needs TensorFlow. "
+                "Install resolver-gen with its `tensorflow` extra."
+            )
+        self._root.mkdir()
+        packages = [module.partition(".")[0] for module in modules]
+        imports = extra_imports(setup.models)
+        self.worker = stock.worker(
+            Engine("slim", modules[-1], str(self._root), setup.xnnpack, imports, packages)
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.worker.__exit__()
+
+    def run(self, files: Mapping[str, bytes]) -> Evidence:
+        """Raise `ValidationError` at the first difference."""
+        for name, content in files.items():
+            (self._root / name).parent.mkdir(exist_ok=True, parents=True)
+            (self._root / name).write_bytes(content)
+        stock, evidence = self.stock, Evidence(self.stock.setup.models)
+        runs = [(baseline, self._replay(baseline)) for baseline in stock.baselines()]
+        for model, ops in stock.blocked.items():
+            self._run(Scenario(model, "loading", []))
+            gap = f"{model} loads, but was not run, since only your application has {listed(ops)}"
+            evidence.gaps.append((model, gap))
+        for record in stock.records():
+            evidence.agreed[record.model] = sum(len(b.telling) for b in record.baselines)
+            gaps = [*record.failed_runs, *_outputs_never_compared(record)]
+            evidence.gaps += [(record.model, gap) for gap in gaps]
+            evidence.warnings += _doubts_about_stock(record)
+        if count := evidence.agreed.total():
+            calls = sum(len({call for call, _ in baseline.telling}) for baseline, _ in runs)
+            evidence.checked.append(
+                f"{counted(count, 'output')} of {counted(calls, 'call')} bit-identical to "
+                f"{stock.reference.name} {'with' if stock.setup.xnnpack else 'without'} XNNPACK"
+            )
+        if count := sum(len(compare.require_expected(b.scenario, found)) for b, found in runs):
+            evidence.checked.append(compare.as_expected(count))
+        if stock.options.tensorflow and runs:
+            self._check_tensorflow(runs, evidence)
+        return evidence
+
+    def _run(self, scenario: Scenario) -> Outcome:
+        outcome = self.worker.run(scenario, patience=3)
+        if outcome.failure:
+            advice = "" if lacks_kernel(outcome) else f" {_ADVICE}"
+            raise ValidationError(
+                f"{scenario.model}: the slim interpreter failed on {scenario.label}: "
+                f"{outcome.failure}.{advice}"
+            )
+        return outcome
+
+    def _replay(self, baseline: Baseline) -> Outputs:
+        outcome, wanted = self._run(baseline.scenario), baseline.outcome.outputs
+
+        def differing() -> list[Key]:
+            return [
+                k for k in baseline.stable if not compare.identical(outcome.outputs[k], wanted[k])
+            ]
+
+        # Two runs of a random op can agree by chance, so stock gets more before it is believed.
+        for perturb in _MORE_PERTURBATIONS:
+            if differing():
+                baseline.repeat(self.stock.reference.worker, perturb)
+        for key in differing():
+            gap = compare.difference(*(compare.numbers(o[key]) for o in (outcome.outputs, wanted)))
+            raise ValidationError(
+                f"{baseline.scenario.place(key)} is not what stock LiteRT gives: {gap}. {_ADVICE}"
+            )
+        if outcome.delegated != baseline.outcome.delegated:
+            raise ValidationError(
+                f"{baseline.scenario.model}: XNNPACK takes other nodes than in stock LiteRT. "
+                f"{_ADVICE}"
+            )
+        return outcome.outputs
+
+    def _check_tensorflow(self, runs: list[tuple[Baseline, Outputs]], evidence: Evidence) -> None:
+        setup, count = self.stock.setup, 0
+        engine = Engine("tensorflow", "tensorflow", xnnpack=setup.xnnpack)
+        with Worker(engine, setup.scratch, timeout=self.stock.options.timeout) as worker:
+            for baseline, outputs in runs:
+                scenario = baseline.scenario
+                outcome = worker.run(scenario, patience=3)
+                if outcome.failure:
+                    raise UnsupportedError(
+                        f"{scenario.model}: TensorFlow's interpreter cannot run it: "
+                        f"{outcome.failure}. Upgrade TensorFlow, or drop --reference tensorflow."
+                    )
+                wanted = {key: compare.numbers(outcome.outputs[key]) for key in baseline.stable}
+                excused = compare.require_close(scenario, outputs, wanted, "what TensorFlow gives")
+                evidence.warnings += excused.values()
+                count += len({*baseline.telling} - {*excused})
+        if count:
+            evidence.checked.append(
+                f"{counted(count, 'output')} close to TensorFlow's interpreter "
+                f"({compare.ACROSS_RUNTIMES})"
+            )
+
+
+def _outputs_never_compared(record: Record) -> Iterator[str]:
+    reasons: dict[tuple[str | None, int], str] = {}
+    compared = set()
+    for baseline in record.baselines:
+        scenario, stable = baseline.scenario, {*baseline.stable}
+        for key, value in baseline.outcome.outputs.items():
+            entry = scenario.calls[key[0]].entry
+            output = entry.signature, key[1]
+            start = f"{record.model}: output '{scenario.output_name(key)}' was not compared, since"
+            if key not in stable:
+                reasons[output] = f"{start} stock LiteRT gives other values each time"
+            elif value.size:
+                compared.add(output)
+            else:
+                advice = f". {input_advice(entry).removesuffix('.')}" if entry.inputs else ""
+                reasons.setdefault(output, f"{start} it was empty on every input{advice}")
+    return (reason for output, reason in reasons.items() if output not in compared)
+
+
+def _doubts_about_stock(record: Record) -> Iterator[str]:
+    for baseline in record.baselines:
+        start = f"{record.model}: on {baseline.scenario.label}, stock LiteRT"
+        if baseline.unstable:
+            names = listed(sorted(set(map(baseline.scenario.output_name, baseline.unstable))))
+            yield f"{start} disagrees with itself on {names}, so that was not compared"
+        if baseline.failed_repeat:
+            yield f"{start} ran once, but not again: {baseline.failed_repeat}"

@@ -1,0 +1,101 @@
+"""Stock LiteRT's outputs for some models. They are made in a thread, to overlap with linking."""
+
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from resolver_gen.errors import UnsupportedError
+from resolver_gen.litert.package import PACKAGE, StockPackage
+from resolver_gen.model.records import Model
+from resolver_gen.validate.options import Validation
+from resolver_gen.validate.process import Engine, Worker
+from resolver_gen.validate.reference import Baseline, Record, Reference
+from resolver_gen.validate.scenario import entries
+from resolver_gen.validate.seeded import refuse_huge_tensors
+from resolver_gen.validate.shapes import shaped_entries
+from resolver_gen.validate.supplied import supplied_scenarios
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What both sides share. `command` starts the target's Python, if that is not this one."""
+
+    models: Sequence[Model]
+    package: StockPackage
+    xnnpack: bool
+    supplied_ops: Collection[str]
+    command: Sequence[str] | None
+    scratch: Path
+    lenient: bool = False
+    """Whether a model that stock cannot run is merely left unchecked."""
+
+
+def extra_imports(models: Sequence[Model]) -> list[str]:
+    return ["ml_dtypes"] if any(t.type == "bfloat16" for m in models for t in m.tensors()) else []
+
+
+def stock_engine(package: StockPackage, models: Sequence[Model], *, xnnpack: bool) -> Engine:
+    module = f"{PACKAGE}.interpreter"
+    return Engine("stock", module, str(package.root), xnnpack, extra_imports(models))
+
+
+class Stock:
+    """`blocked` has the models that need the application's own ops, and so are not run."""
+
+    def __init__(self, setup: Setup, options: Validation) -> None:
+        self.setup, self.options = setup, options
+        self.blocked = {
+            model: sorted(needs)
+            for model in setup.models
+            if (needs := {node.opcode.name for node in model.nodes()} & {*setup.supplied_ops})
+        }
+        self._runnable = [model for model in setup.models if model not in self.blocked]
+        for model in self._runnable:
+            refuse_huge_tensors(model)
+        self._ways_in = shaped_entries(setup.models, options.input_shapes)
+        ways_in = [(model, entry) for model in self._runnable for entry in entries(model)]
+        self._supplied = supplied_scenarios(ways_in, options)
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        setup = self.setup
+        with ExitStack() as stack:
+            pool = stack.enter_context(ThreadPoolExecutor(1))
+            engine = stock_engine(setup.package, setup.models, xnnpack=setup.xnnpack)
+            worker = stack.enter_context(self.worker(engine))
+            advice = "A slim build cannot run what stock LiteRT cannot."
+            if setup.xnnpack:
+                advice = "If XNNPACK is the cause, try --no-xnnpack."
+            self.reference = Reference(worker, f"stock LiteRT {setup.package.version}", advice)
+            self._records = pool.submit(self._record)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def worker(self, engine: Engine) -> Worker:
+        """A worker on the same machine as stock's."""
+        return Worker(engine, self.setup.scratch, self.setup.command, self.options.timeout)
+
+    def _record(self) -> list[Record]:
+        records = []
+        self.reference.worker.identity()
+        for model in self._runnable:
+            supplied = [scenario for scenario in self._supplied if scenario.model is model]
+            try:
+                records.append(self.reference.record(model, self._ways_in[model], supplied))
+            except UnsupportedError as error:
+                if not self.setup.lenient:
+                    raise
+                records.append(Record(model, failed_runs=[str(error).partition("\n")[0]]))
+        return records
+
+    def records(self) -> list[Record]:
+        return self._records.result()
+
+    def baselines(self) -> list[Baseline]:
+        return [baseline for record in self.records() for baseline in record.baselines]

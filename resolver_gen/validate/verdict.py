@@ -1,0 +1,62 @@
+"""The one place that says "passed". Drivers gather evidence, and never choose a status."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from resolver_gen.model.records import Model
+
+
+@dataclass(frozen=True)
+class ValidationReport:
+    """A validation that fails raises an error, so it has no report.
+
+    `status` is `skipped` if no value was compared, and `partial` if a model, an output or a kind
+    of run was left out. `checked` and `not_checked` say in sentences what was done, and `outputs`
+    counts the arrays that held values and agreed with a reference.
+    """
+
+    status: Literal["passed", "partial", "skipped"]
+    outputs: int = 0
+    checked: tuple[str, ...] = ()
+    not_checked: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass
+class Evidence:
+    """What running some models showed.
+
+    `agreed` counts each model's outputs that held values and agreed with a reference. `gaps` says
+    what of a model was not compared, and why. `limits` says what this kind of validation never
+    covers, whatever the model.
+    """
+
+    models: Sequence[Model]
+    agreed: Counter[Model] = field(default_factory=Counter)
+    gaps: list[tuple[Model, str]] = field(default_factory=list)
+    checked: list[str] = field(default_factory=list)
+    limits: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def verdict(evidence: Evidence) -> ValidationReport:
+    explained = {model for model, _ in evidence.gaps}
+    gaps = [text for _, text in evidence.gaps] + [
+        f"{model} gave no value to compare"
+        for model in evidence.models
+        if not evidence.agreed[model] and model not in explained
+    ]
+    outputs = evidence.agreed.total()
+    return ValidationReport(
+        "skipped" if not outputs else "partial" if gaps else "passed",
+        outputs,
+        tuple(evidence.checked),
+        tuple(dict.fromkeys([*gaps, *evidence.limits])),
+        tuple(dict.fromkeys(evidence.warnings)),
+    )
+
+
+def nothing_run(models: Sequence[Model], reason: str) -> Evidence:
+    return Evidence(models, gaps=[(model, reason) for model in models])
