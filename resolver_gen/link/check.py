@@ -8,9 +8,10 @@ Every other byte must be unchanged. This covers the code that no run of a model 
 import struct
 
 from resolver_gen.link.atoms import KEEPS, POINTER, Area, Atom, LinkError, Ref
-from resolver_gen.link.elf import Relocation, SharedObject
+from resolver_gen.link.elf import Relocation
+from resolver_gen.link.input.program import Program
+from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.link.linker import Linked
-from resolver_gen.link.program import Program
 
 
 def check_structure(program: Program, linked: Linked) -> int:
@@ -23,7 +24,7 @@ def check_structure(program: Program, linked: Linked) -> int:
         if atom.area is Area.BSS:
             continue
         shift = address - atom.start
-        expected = program.image[atom.start : atom.end]
+        expected = bytearray(program.image[atom.start : atom.end])
         for site, relocation in program.relocations(atom.start, atom.end):
             relocated[site + shift] = relocation
         for ref in program.references(atom):
@@ -65,7 +66,7 @@ def _destination(linked: Linked, atom: Atom, ref: Ref) -> int:
     return linked.addresses[linked.twins.get(ref.atom, ref.atom)] + ref.target - ref.atom.start
 
 
-def _leads_to(ref: Ref, found: bytearray, original: bytearray, shift: int, target: int) -> bool:
+def _leads_to(ref: Ref, found: bytes, original: bytearray, shift: int, target: int) -> bool:
     """Whether a field holds the target, with the rest of its instruction unchanged."""
     form = ref.form
     new, old = int.from_bytes(found, "little"), int.from_bytes(original, "little")

@@ -1,30 +1,27 @@
-"""Reads a 64-bit ELF shared library: its memory image, symbols, imports and relocations.
+"""The ELF format, as far as the reader and the writer share it: its records and its numbers."""
 
-pyelftools parses the headers. The symbol and relocation tables are too big for it, and are
-unpacked in bulk.
-"""
-
-import io
 import struct
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from enum import IntFlag
+from typing import NamedTuple
 
-from elftools.common.exceptions import ELFError
-from elftools.elf.constants import SH_FLAGS
-from elftools.elf.elffile import ELFFile
-
-from resolver_gen.link.atoms import LinkError
-
+WORD = 8
 SYMBOL = struct.Struct("<IBBHQQ")
+"""Name, binding and type, visibility, section, value, size."""
 RELOCATION = struct.Struct("<QIIq")
-STT_OBJECT, STT_FUNC = 1, 2
-_STB_WEAK = 2
+"""Site, type, symbol, addend."""
 
-_KNOWN_SECTIONS = {
-    "SHT_PROGBITS", "SHT_NOBITS", "SHT_INIT_ARRAY", "SHT_FINI_ARRAY", "SHT_NOTE", "SHT_DYNAMIC",
-    "SHT_DYNSYM", "SHT_STRTAB", "SHT_RELA", "SHT_HASH", "SHT_GNU_HASH", "SHT_GNU_versym",
-    "SHT_GNU_verneed", "SHT_AMD64_UNWIND",
-}  # fmt: skip
+STT_OBJECT, STT_FUNC = 1, 2
+STB_GLOBAL, STB_WEAK = 1, 2
+SYMBOL_TYPE_MASK, BINDING_SHIFT = 0xF, 4
+GLOBAL_FUNCTION = STB_GLOBAL << BINDING_SHIFT | STT_FUNC
+
+
+class Access(IntFlag):
+    """A segment's permissions."""
+
+    EXECUTE = 1
+    WRITE = 2
+    READ = 4
 
 
 class Section(NamedTuple):
@@ -35,6 +32,15 @@ class Section(NamedTuple):
     writable: bool
     executable: bool
     zeroed: bool
+
+
+class Segment(NamedTuple):
+    """Memory that the loader maps from `offset` in the file."""
+
+    start: int
+    end: int
+    offset: int
+    access: Access
 
 
 class Symbol(NamedTuple):
@@ -54,7 +60,7 @@ class Import(NamedTuple):
 
     @property
     def is_weak(self) -> bool:
-        return self.info >> 4 == _STB_WEAK
+        return self.info >> BINDING_SHIFT == STB_WEAK
 
 
 class Relocation(NamedTuple):
@@ -72,94 +78,3 @@ class ThreadData(NamedTuple):
     filled: int
     size: int
     align: int
-
-
-class SharedObject:
-    """A shared library as the loader sees it. `image` is indexed by virtual address."""
-
-    def __init__(self, data: bytes) -> None:
-        try:
-            self._read(data)
-        except (ELFError, struct.error, ValueError, LookupError) as error:
-            raise LinkError(f"it is not a well-formed ELF library ({error})") from error
-
-    def _read(self, data: bytes) -> None:
-        elf: Any = ELFFile(io.BytesIO(data))
-        if elf.elfclass != 64 or not elf.little_endian or elf["e_type"] != "ET_DYN":
-            raise LinkError("it is not a 64-bit little-endian shared library")
-        self.machine: str = elf["e_machine"]
-        self._raw = {section.name: section for section in elf.iter_sections()}
-        self.sections = dict(self._mapped_sections())
-        self.image = bytearray()
-        self.thread_data: ThreadData | None = None
-        for index in range(elf.num_segments()):
-            self._load(elf.get_segment(index).header, data)
-        self.needed: list[str] = [
-            tag.needed for tag in self._raw[".dynamic"].iter_tags("DT_NEEDED")
-        ]
-        self.exports: dict[str, int] = {}
-        self.relocations = dict(self._relocations())
-
-    def _mapped_sections(self) -> Iterator[tuple[str, Section]]:
-        for name, section in self._raw.items():
-            flags, kind, start = section["sh_flags"], section["sh_type"], section["sh_addr"]
-            if not flags & SH_FLAGS.SHF_ALLOC or flags & SH_FLAGS.SHF_TLS:
-                continue
-            if kind not in _KNOWN_SECTIONS:
-                raise LinkError(f"its section {name} has the unknown type {kind}")
-            yield (
-                name,
-                Section(
-                    name,
-                    start,
-                    start + section["sh_size"],
-                    max(1, section["sh_addralign"]),
-                    writable=bool(flags & SH_FLAGS.SHF_WRITE),
-                    executable=bool(flags & SH_FLAGS.SHF_EXECINSTR),
-                    zeroed=kind == "SHT_NOBITS",
-                ),
-            )
-
-    def _load(self, segment: Any, data: bytes) -> None:
-        start, filled, size = segment.p_vaddr, segment.p_filesz, segment.p_memsz
-        if segment.p_type == "PT_TLS":
-            self.thread_data = ThreadData(start, filled, size, segment.p_align)
-        elif segment.p_type == "PT_LOAD":
-            self.image += bytes(start - len(self.image))
-            self.image += memoryview(data)[segment.p_offset : segment.p_offset + filled]
-            self.image += bytes(size - filled)
-
-    def _symbol_rows(self, table: str, strings: str) -> Iterator[tuple[str, int, int, int, int]]:
-        names = self._raw[strings].data().decode("latin-1")
-        for name, info, _, section, value, size in SYMBOL.iter_unpack(self._raw[table].data()):
-            yield names[name : names.index("\0", name)], info, section, value, size
-
-    def symbols(self) -> list[Symbol]:
-        """Every function, object and label that the library defines."""
-        if ".symtab" not in self._raw:
-            raise LinkError("it is stripped of its symbol table")
-        return [
-            Symbol(name, value, size, info & 15)
-            for name, info, section, value, size in self._symbol_rows(".symtab", ".strtab")
-            if section and info & 15 <= STT_FUNC
-        ]
-
-    def _relocations(self) -> Iterator[tuple[int, Relocation]]:
-        versions: dict[int, tuple[str, str]] = {}
-        if ".gnu.version_r" in self._raw:
-            for need, entries in self._raw[".gnu.version_r"].iter_versions():
-                versions |= {entry["vna_other"]: (need.name, entry.name) for entry in entries}
-        version_of = memoryview(self._raw[".gnu.version"].data()).cast("H")
-        symbols: list[tuple[Import | None, int]] = []
-        for row, (name, info, section, value, _) in enumerate(
-            self._symbol_rows(".dynsym", ".dynstr")
-        ):
-            if section:
-                self.exports[name] = value
-            imported = Import(name, info, *versions.get(version_of[row], ()))
-            symbols.append((None, value) if section or not row else (imported, 0))
-        for section in self._raw.values():
-            if section["sh_type"] == "SHT_RELA":
-                for site, kind, row, addend in RELOCATION.iter_unpack(section.data()):
-                    symbol, value = symbols[row]
-                    yield site, Relocation(kind, symbol, value + addend)

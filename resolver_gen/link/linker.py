@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from resolver_gen.link.atoms import Area, Atom, Ref
 from resolver_gen.link.elf import STT_FUNC, Import, Relocation
-from resolver_gen.link.fold import Graph, find_twins
-from resolver_gen.link.mark import Cut, CutPolicy, Marks, mark
-from resolver_gen.link.program import Program
-from resolver_gen.link.write import Writer
+from resolver_gen.link.input.program import Program
+from resolver_gen.link.passes.fold import Graph, find_twins
+from resolver_gen.link.passes.mark import Cut, CutPolicy, Marks, mark
+from resolver_gen.link.write.writer import Writer
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,26 @@
 """aarch64: branches hold word distances, and data is reached by a page and its low 12 bits."""
 
-from __future__ import annotations
-
 import struct
 from bisect import bisect_right
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
-from resolver_gen.link.arch import aarch64_decode as decode
+from elftools.elf.enums import ENUM_E_MACHINE
+from elftools.elf.enums import ENUM_RELOC_TYPE_AARCH64 as RELOCATIONS
+
+import resolver_gen.link.arch.aarch64_decode as decode
 from resolver_gen.link.arch.aarch64_flow import Flow
-from resolver_gen.link.arch.interface import Architecture, RelocationTypes
+from resolver_gen.link.arch.interface import Architecture, RelocationTypes, Surroundings
 from resolver_gen.link.atoms import Atom, Form, LinkError, Ref, Use, signed, unsigned
 from resolver_gen.link.elf import Symbol
 
-if TYPE_CHECKING:
-    from resolver_gen.link.program import Program
-
-_ADR_FIELD = 0x60FFFFE0
-_LOW_FIELD = 0x003FFC00
+_PAGE_BITS = 12
+_IN_PAGE = (1 << _PAGE_BITS) - 1
+_ADR_FIELD = decode.Encoding("x 11 xxxxx 1111111111111111111").mask
+_LOW_FIELD = decode.Encoding("xxxxxxxxxx 111111111111").mask
+_LAST_TWO_WORDS = 0xFF8
+_WIDEST_LITERAL = 16
+_R_AARCH64_TLSDESC = 1031
+# The scheduler may put other work between loading a table's entry and adding the table to it.
 _TABLE_WINDOW = 16
 
 
@@ -37,11 +41,11 @@ def _with_adr_immediate(word: int, value: int) -> int:
 
 
 def _encode_page(word: int, base: int, target: int) -> int:
-    return _with_adr_immediate(word, (target >> 12) - (base >> 12))
+    return _with_adr_immediate(word, (target >> _PAGE_BITS) - (base >> _PAGE_BITS))
 
 
 def _decode_page(word: int, base: int) -> int:
-    return ((base >> 12) + decode.adr_immediate(word)) << 12
+    return ((base >> _PAGE_BITS) + decode.adr_immediate(word)) << _PAGE_BITS
 
 
 def _low_scale(word: int) -> int:
@@ -49,25 +53,25 @@ def _low_scale(word: int) -> int:
 
 
 def _encode_low(word: int, _: int, target: int) -> int:
-    offset, misaligned = divmod(target & 0xFFF, _low_scale(word))
+    offset, misaligned = divmod(target & _IN_PAGE, _low_scale(word))
     if misaligned:
         raise LinkError("an access to data has lost its alignment")
     return word & ~_LOW_FIELD | offset << 10
 
 
 def _decode_low(word: int, _: int) -> int:
-    return (word >> 10 & 0xFFF) * _low_scale(word)
+    return decode.imm12(word) * _low_scale(word)
 
 
 def _encode_pair(words: int, base: int, target: int) -> int:
     """Undo LLD's `NOP; ADR`, whose 1 MiB may no longer reach, as `ADRP; ADD`."""
-    register = words >> 32 & 31
-    add = _encode_low(0x91000000 | register << 5 | register, base, target)
-    return _encode_page(0x90000000 | register, base, target) | add << 32
+    register = decode.rd(words >> 32)
+    add = _encode_low(decode.ADD_IMMEDIATE.bits | register << 5 | register, base, target)
+    return _encode_page(decode.ADRP.bits | register, base, target) | add << 32
 
 
 def _decode_pair(words: int, base: int) -> int:
-    first, second = words & 0xFFFFFFFF, words >> 32
+    second, first = divmod(words, 1 << 32)
     if first == decode.NOP:
         return base + 4 + decode.adr_immediate(second)
     return _decode_page(first, base) + _decode_low(second, base)
@@ -77,8 +81,8 @@ BRANCH = _word_distance("branch", 0, 26)
 CONDITIONAL = _word_distance("conditional branch", 5, 19)
 TEST = _word_distance("test branch", 5, 14)
 LITERAL = _word_distance("literal", 5, 19, branch=False)
-PAGE = Form("page", 4, _encode_page, _decode_page, mask=~0xFFF)
-LOW = Form("low bits", 4, _encode_low, _decode_low, mask=0xFFF)
+PAGE = Form("page", 4, _encode_page, _decode_page, mask=~_IN_PAGE)
+LOW = Form("low bits", 4, _encode_low, _decode_low, mask=_IN_PAGE)
 PAIR = Form("address pair", 8, _encode_pair, _decode_pair)
 NEAR = Form(
     "near address",
@@ -88,33 +92,36 @@ NEAR = Form(
 )
 
 
-def _form_by_top_byte(top: int) -> Form | None:
-    if top & 0x7C == 0x14:
-        return BRANCH
-    if top == 0x54 or top & 0x7E == 0x34:
-        return CONDITIONAL
-    if top & 0x7E == 0x36:
-        return TEST
-    if top & 0x3B == 0x18:
-        return LITERAL
-    return {0x90: PAGE, 0x10: NEAR}.get(top & 0x9F)
-
-
-_FORMS = [_form_by_top_byte(top) for top in range(256)]
+_ENCODINGS = {
+    decode.B: BRANCH,
+    decode.BL: BRANCH,
+    decode.B_COND: CONDITIONAL,
+    decode.CBZ_CBNZ: CONDITIONAL,
+    decode.TBZ_TBNZ: TEST,
+    decode.LOAD_LITERAL: LITERAL,
+    decode.ADRP: PAGE,
+    decode.ADR: NEAR,
+}
+FORM_BY_TOP_BYTE = [
+    next((form for encoding, form in _ENCODINGS.items() if encoding.matches(top << 24)), None)
+    for top in range(256)
+]
+"""The top byte tells whether an instruction holds an address, and how."""
 
 
 class AArch64(Architecture):
-    elf_machine = 183
+    name = "aarch64"
+    elf_machine = ENUM_E_MACHINE["EM_AARCH64"]
     page_size = 0x10000
     function_alignment = 16
     plt_entry_size = 16
     relocations = RelocationTypes(
-        relative=1027,
-        absolute=257,
-        global_data=1025,
-        jump_slot=1026,
-        thread_local=frozenset({1031}),
-        paired=frozenset({1031}),
+        relative=RELOCATIONS["R_AARCH64_RELATIVE"],
+        absolute=RELOCATIONS["R_AARCH64_ABS64"],
+        global_data=RELOCATIONS["R_AARCH64_GLOB_DAT"],
+        jump_slot=RELOCATIONS["R_AARCH64_JUMP_SLOT"],
+        thread_local=frozenset({_R_AARCH64_TLSDESC}),
+        paired=frozenset({_R_AARCH64_TLSDESC}),
     )
     padding = 0
     return_zero = struct.pack("<2I", 0xD2800000, 0xD65F03C0)  # mov x0, #0; ret
@@ -141,16 +148,19 @@ class AArch64(Architecture):
                 edges.append(address)
         return edges
 
-    def is_hazardous(self, references: list[Ref], shift: int) -> bool:
+    def is_hazardous(self, references: Sequence[Ref], shift: int) -> bool:
         # Cortex-A53 erratum 843419 needs an ADRP in one of the last two words of a page.
-        return any(ref.form is PAGE and (ref.site + shift) & 0xFF8 == 0xFF8 for ref in references)
+        return any(
+            ref.form is PAGE and (ref.site + shift) & _LAST_TWO_WORDS == _LAST_TWO_WORDS
+            for ref in references
+        )
 
-    def scan(self, function: Atom, program: Program) -> list[Use]:
+    def scan(self, function: Atom, program: Surroundings) -> list[Use]:
         start, end = function.start, function.end
         words = _instructions(function, program)
         uses, pages = [], {}
         for index, word in enumerate(words):
-            if form := _FORMS[word >> 24]:
+            if form := FORM_BY_TOP_BYTE[word >> 24]:
                 site = start + 4 * index
                 target = form.decode(word, site)
                 if form is PAGE:
@@ -160,15 +170,17 @@ class AArch64(Architecture):
                 elif form is NEAR and index and words[index - 1] == decode.NOP:
                     uses.append(Use(site - 4, PAIR, site - 4, target))
                 else:
-                    uses.append(Use(site, form, site, target, 16 if form is LITERAL else 0))
+                    uses.append(
+                        Use(site, form, site, target, _WIDEST_LITERAL if form is LITERAL else 0)
+                    )
         if pages:
             uses += _page_uses(Flow(function, words, pages, program), start)
-        if any(_adds_table_to_entry(words, i) for i, w in enumerate(words) if w >> 21 == 0x5C5):
+        if any(_adds_table_to_entry(words, i) for i in decode.LDRSW_SCALED_INDEX.indices(words)):
             return [use._replace(indexed=not use.width) for use in uses]
         return uses
 
 
-def _instructions(function: Atom, program: Program) -> list[int]:
+def _instructions(function: Atom, program: Surroundings) -> list[int]:
     """A function's words, with any data among them blanked."""
     words = decode.words(program.image, function.start, function.end)
     edges = program.inline_data
@@ -202,12 +214,8 @@ def _page_uses(flow: Flow, start: int) -> list[Use]:
 
 def _adds_table_to_entry(words: list[int], index: int) -> bool:
     """Recognise `ldrsw entry, [table, index, lsl 2]`, followed by the sum of entry and table."""
-    load = words[index]
-    operands = {load & 31, load >> 5 & 31}
-    return load & 0x1C00 == 0x1800 and any(
-        word & 0xFFE0FC00 == 0x8B000000 and {word >> 5 & 31, word >> 16 & 31} == operands
+    operands = {decode.rd(words[index]), decode.rn(words[index])}
+    return any(
+        decode.ADD_UNSHIFTED.matches(word) and {decode.rn(word), decode.rm(word)} == operands
         for word in words[index + 1 : index + _TABLE_WINDOW]
     )
-
-
-ARCHITECTURE = AArch64()

@@ -5,21 +5,24 @@ used in a landing pad. So each page is followed forwards through the control-flo
 whichever register or stack slot holds it, until it is overwritten. A path that the program cannot
 take, such as past a call that never returns, could pair it with a stranger. Each pairing that
 crossed a call is therefore traced backwards too, and every path must end at an ADRP of that page.
-"""
 
-from __future__ import annotations
+    0  adrp x8, page        the page is in x8
+    1  str  x8, [sp, 16]    and now in a stack slot too
+    2  bl   f               x8 is lost
+    3  ldr  x9, [sp, 16]    the page is in x9
+    4  ldr  x0, [x9, 40]    completes 0, as page + 40
+    5  ldr  x1, [x8, 48]    does not
+"""
 
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cache, cached_property
 
-from resolver_gen.link.arch import aarch64_decode as decode
+import resolver_gen.link.arch.aarch64_decode as decode
+from resolver_gen.link.arch.interface import Surroundings
 from resolver_gen.link.atoms import Atom, LinkError, signed
-
-if TYPE_CHECKING:
-    from resolver_gen.link.program import Program
+from resolver_gen.link.elf import WORD
 
 Place = int | tuple[int, int]
 """A register, or a stack slot as its base register and offset."""
@@ -29,15 +32,13 @@ _NEVER_RETURN = (
     "__cxa_rethrow", "__cxa_bad_", "__cxa_call_unexpected", "_ZSt9terminatev",
     "_ZSt17rethrow_exception", "_Py_FatalError", "Py_FatalError",
 )  # fmt: skip
-_RETURN, _JUMP, _INDIRECT_MASK = 0xD65F0000, 0xD61F0000, 0xFFFFFC1F
-_ADR = 0x10000000
 
 
 class Flow:
     """The control flow of one function. Instructions are named by their index."""
 
     def __init__(
-        self, function: Atom, words: list[int], pages: dict[int, int], program: Program
+        self, function: Atom, words: list[int], pages: dict[int, int], program: Surroundings
     ) -> None:
         self._function, self._program = function, program
         self.words, self.pages = words, pages
@@ -68,7 +69,9 @@ class Flow:
     def _follow(self, origin: int) -> dict[int, bool]:
         """Find where one page is completed, and whether a call lay on the way."""
         found: dict[int, bool] = {}
-        pending: list[tuple[int, Place, bool]] = [(origin + 1, self.words[origin] & 31, False)]
+        pending: list[tuple[int, Place, bool]] = [
+            (origin + 1, decode.rd(self.words[origin]), False)
+        ]
         seen = set()
         while pending:
             index, place, crossed = state = pending.pop()
@@ -76,7 +79,7 @@ class Flow:
                 continue
             seen.add(state)
             word = self.words[index]
-            if isinstance(place, int) and decode.completes_address(word, place):
+            if decode.completed_register(word) == place:
                 found[index] = crossed or found.get(index, False)
             crossed = crossed or decode.is_call(word)
             for holder in self._holders_after(index, place):
@@ -98,7 +101,7 @@ class Flow:
 
     def _origins(self, use: int) -> Iterator[int]:
         """The instructions that may have computed a base register; -1 for the caller."""
-        pending: list[tuple[int, Place]] = [(use, self.words[use] >> 5 & 31)]
+        pending: list[tuple[int, Place]] = [(use, decode.rn(self.words[use]))]
         seen = set()
         while pending:
             index, place = state = pending.pop()
@@ -135,27 +138,25 @@ class Flow:
 
     def _find_successors(self, index: int) -> list[int]:
         word = self.words[index]
-        if word >> 26 & 7 != 5:
+        if not decode.BRANCH_OR_SYSTEM.matches(word):
             return [index + 1]
+        distance = decode.branch_distance(word)
         if decode.is_call(word):
-            callee = self._function.start + 4 * (index + signed(word, 26))
-            stops = word >> 26 == 0x25 and _never_returns(callee, self._program)
+            stops = distance is not None and _never_returns(
+                self._function.start + 4 * (index + distance), self._program
+            )
             return self._landing_pads.get(index, []) + ([] if stops else [index + 1])
-        if word >> 26 == 5:
-            return [index + signed(word, 26)]
-        if word >> 24 == 0x54 or word >> 25 & 0x3F == 0x1A:
-            return [index + 1, index + signed(word >> 5, 19)]
-        if word >> 25 & 0x3F == 0x1B:
-            return [index + 1, index + signed(word >> 5, 14)]
-        if word & _INDIRECT_MASK == _JUMP:
+        if distance is not None:
+            return [index + distance] if decode.B.matches(word) else [index + 1, index + distance]
+        if decode.BR.matches(word):
             return self._cases.get(index, [])
-        return [] if word & _INDIRECT_MASK == _RETURN or word >> 21 == 0x6A1 else [index + 1]
+        return [] if decode.RET.matches(word) or decode.BRK.matches(word) else [index + 1]
 
     @cached_property
     def _landing_pads(self) -> dict[int, list[int]]:
         return {
             index: [site.landing_pad // 4]
-            for site in self._program.unwind.call_sites(self._function.start)
+            for site in self._program.call_sites(self._function)
             if site.landing_pad
             for index in range(site.start // 4, site.end // 4)
         }
@@ -163,12 +164,13 @@ class Flow:
     @cached_property
     def _unread_switches(self) -> list[int]:
         """Each `adr base; ldr entry, [table, index]; add base, base, entry`, by its load."""
+        words = self.words
         return [
-            index
-            for index, word in enumerate(self.words[1:-1], 1)
-            if self.words[index - 1] & 0x9F000000 == _ADR
-            and word & 0x3F200C00 == 0x38200800
-            and self.words[index + 1] & 0xFFE003E0 == 0x8B000000 | (self.words[index - 1] & 31) << 5
+            at + 1
+            for at in decode.ADR.indices(words[:-2])
+            if decode.GENERAL_REGISTER_OFFSET.matches(words[at + 1])
+            and decode.ADD_SHIFTED.matches(words[at + 2])
+            and decode.rn(words[at + 2]) == decode.rd(words[at])
         ]
 
     def _read_jump_tables(self, found: dict[int, dict[int, bool]]) -> bool:
@@ -176,14 +178,14 @@ class Flow:
         if not self._unread_switches:
             return False
         addresses = {
-            at: self.pages[index] + (self.words[at] >> 10 & 0xFFF)
+            at: self.pages[index] + decode.imm12(self.words[at])
             for index, completions in found.items()
             for at in completions
-            if decode.is_add_immediate(self.words[at])
+            if decode.ADD_IMMEDIATE.matches(self.words[at])
         }
-        for index, word in enumerate(self.words):
-            if word & 0x9F000000 == _ADR:
-                addresses[index] = self._function.start + 4 * index + decode.adr_immediate(word)
+        for index in decode.ADR.indices(self.words):
+            distance = decode.adr_immediate(self.words[index])
+            addresses[index] = self._function.start + 4 * index + distance
         tables = {
             load: addresses[origin]
             for load in self._unread_switches
@@ -202,12 +204,12 @@ class Flow:
         return True
 
     def _add_cases(self, load: int, base: int, table: int, end: int) -> None:
-        width = 1 << (self.words[load] >> 30)
+        width = 1 << decode.size_field(self.words[load])
         code = {1: "B", 2: "H", 4: "i"}[width]
         entries = struct.unpack_from(f"<{(end - table) // width}{code}", self._program.image, table)
         first = (base - self._function.start) // 4
-        jump = next(at for at in range(load, len(self.words)) if self.words[at] >> 26 & 7 == 5)
-        if self.words[jump] & _INDIRECT_MASK != _JUMP:
+        jump = load + decode.BRANCH_OR_SYSTEM.indices(self.words[load:])[0]
+        if not decode.BR.matches(self.words[jump]):
             raise self._refusal(load, "reads a jump table, but no jump follows")
         self._cases[jump] = sorted({first + (e // 4 if width == 4 else e) for e in entries})
         self._successors.pop(jump, None)
@@ -225,10 +227,11 @@ def _overwrites(word: int, place: Place) -> bool:
         store is not None
         and not store.load
         and store.base == place[0]
-        and store.offset - 8 < place[1] < store.offset + store.width * len(store.registers)
+        and store.offset - WORD < place[1] < store.offset + store.width * len(store.registers)
     )
 
 
+@cache
 def _copies(word: int) -> list[tuple[Place, Place]]:
     """The whole 64-bit values that an instruction copies, each as source and destination."""
     if move := decode.moved(word):
@@ -236,24 +239,24 @@ def _copies(word: int) -> list[tuple[Place, Place]]:
     if not (access := decode.transfer(word)):
         return []
     pairs = [
-        ((access.base, access.offset + 8 * position), register)
+        ((access.base, access.offset + WORD * position), register)
         for position, register in enumerate(access.registers)
         if register is not None
     ]
     return [(slot, register) if access.load else (register, slot) for slot, register in pairs]
 
 
-def _never_returns(address: int, program: Program) -> bool:
+def _never_returns(address: int, program: Surroundings) -> bool:
     callee = program.atom(address)
     if program.is_import_stub(callee):
-        relocation = program.library.relocations[program.references(callee)[0].target]
-        name = relocation.symbol.name if relocation.symbol else ""
+        name = program.imported_name(callee)
         return name.startswith(_NEVER_RETURN) or "__throw_" in name or "__cxa_throw" in name
     if callee not in program.returns:
         words = decode.words(program.image, callee.start, callee.end)
-        program.returns[callee] = any(
-            word & _INDIRECT_MASK in (_RETURN, _JUMP)
-            or (word >> 26 == 5 and not 0 <= index + signed(word, 26) < len(words))
-            for index, word in enumerate(words)
+        jumps = (at + signed(words[at], 26) for at in decode.B.indices(words))
+        program.returns[callee] = bool(
+            decode.RET.indices(words)
+            or decode.BR.indices(words)
+            or any(not 0 <= target < len(words) for target in jumps)
         )
     return not program.returns[callee]

@@ -1,15 +1,32 @@
 """What the linker needs to know about a CPU."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-if TYPE_CHECKING:
-    from resolver_gen.link.atoms import Atom, Ref, Use
-    from resolver_gen.link.elf import Relocation, Symbol
-    from resolver_gen.link.program import Program
+from resolver_gen.link.atoms import Atom, Ref, Use
+from resolver_gen.link.dwarf import CallSite
+from resolver_gen.link.elf import Relocation, Symbol
+
+
+class Surroundings(Protocol):
+    """What a scan of one function may ask about the rest of its library."""
+
+    image: bytes
+    inline_data: list[int]
+    returns: dict[Atom, bool]
+    """Where a scan may remember whether a function can return."""
+
+    def atom(self, address: int) -> Atom: ...
+
+    def is_import_stub(self, atom: Atom) -> bool: ...
+
+    def imported_name(self, stub: Atom) -> str: ...
+
+    def object_end(self, address: int) -> int: ...
+
+    def call_sites(self, function: Atom) -> list[CallSite]: ...
 
 
 @dataclass(frozen=True)
@@ -32,6 +49,7 @@ class RelocationTypes:
 
 
 class Architecture(ABC):
+    name: str
     elf_machine: int
     page_size: int
     """The largest page size that kernels for this CPU use."""
@@ -47,7 +65,7 @@ class Architecture(ABC):
     """A function that passes a constant address to an imported function."""
 
     @abstractmethod
-    def scan(self, function: Atom, program: Program) -> list[Use]:
+    def scan(self, function: Atom, program: Surroundings) -> list[Use]:
         """Find every address in a function that must be patched when things move."""
 
     @abstractmethod
@@ -62,6 +80,6 @@ class Architecture(ABC):
         """The sorted starts and ends of the data that lies inside functions."""
         return []
 
-    def is_hazardous(self, references: list[Ref], shift: int) -> bool:
+    def is_hazardous(self, references: Sequence[Ref], shift: int) -> bool:
         """Whether moving a function by `shift` would set off a CPU erratum."""
         return False

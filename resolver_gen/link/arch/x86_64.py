@@ -1,37 +1,53 @@
 """x86-64: addresses are 32-bit distances from the end of their instruction."""
 
-from __future__ import annotations
+from elftools.elf.enums import ENUM_E_MACHINE
+from elftools.elf.enums import ENUM_RELOC_TYPE_x64 as RELOCATIONS
 
-from typing import TYPE_CHECKING
-
-from resolver_gen.link.arch.interface import Architecture, RelocationTypes
-from resolver_gen.link.arch.x86_64_decode import LEA, Instruction, decode
+from resolver_gen.link.arch.interface import Architecture, RelocationTypes, Surroundings
+from resolver_gen.link.arch.x86_64_decode import (
+    ADD_TO_OPERAND,
+    ADD_TO_REGISTER,
+    HAS_SIB,
+    INDIRECT,
+    LEA,
+    MODE_REGISTER,
+    MOVSXD,
+    OPERAND_MASK,
+    REX_B,
+    REX_R,
+    REX_W,
+    REX_X,
+    Instruction,
+    decode,
+)
 from resolver_gen.link.atoms import REL32, Atom, LinkError, Ref, Use, relative
 from resolver_gen.link.elf import STT_OBJECT, Symbol
 
-if TYPE_CHECKING:
-    from resolver_gen.link.program import Program
-
 BRANCH = relative("branch", 4, branch=True)
-_ADDS, _MOVSXD, _INDIRECT = (0x01, 0x03), 0x63, 0xFF
+_JUMP_TO_REGISTER = 0xE0  # The ModRM byte after `INDIRECT`, without its operand.
+_SIB_SCALE_SHIFT = 6
+_INT3 = 0xCC
 # The scheduler may put other work between loading a table's entry and adding the table to it.
 _TABLE_WINDOW = 64
 
 
 class X86_64(Architecture):
-    elf_machine = 62
+    name = "x86_64"
+    elf_machine = ENUM_E_MACHINE["EM_X86_64"]
     page_size = 0x1000
     function_alignment = 16
     plt_entry_size = 6
     relocations = RelocationTypes(
-        relative=8,
-        absolute=1,
-        global_data=6,
-        jump_slot=7,
-        thread_local=frozenset({16, 17}),
-        paired=frozenset({16}),
+        relative=RELOCATIONS["R_X86_64_RELATIVE"],
+        absolute=RELOCATIONS["R_X86_64_64"],
+        global_data=RELOCATIONS["R_X86_64_GLOB_DAT"],
+        jump_slot=RELOCATIONS["R_X86_64_JUMP_SLOT"],
+        thread_local=frozenset(
+            {RELOCATIONS["R_X86_64_DTPMOD64"], RELOCATIONS["R_X86_64_DTPOFF64"]}
+        ),
+        paired=frozenset({RELOCATIONS["R_X86_64_DTPMOD64"]}),
     )
-    padding = 0xCC
+    padding = _INT3
     return_zero = bytes.fromhex("31c0 c3")  # xor eax, eax; ret
     tail_call = bytes.fromhex("488d3d00000000 ff2500000000")  # lea rdi, [rip]; jmp [rip]
 
@@ -45,9 +61,9 @@ class X86_64(Architecture):
         objects = [symbol for symbol in symbols if symbol.type == STT_OBJECT and symbol.size]
         return {edge for symbol in objects for edge in (symbol.start, symbol.start + symbol.size)}
 
-    def scan(self, function: Atom, program: Program) -> list[Use]:
+    def scan(self, function: Atom, program: Surroundings) -> list[Use]:
         code = program.image
-        instructions = list(decode(code, function.start, function.end, (_MOVSXD, _INDIRECT)))
+        instructions = list(decode(code, function.start, function.end, (MOVSXD, INDIRECT)))
         has_table = any(
             _may_use_table(code, instruction, function)
             for instruction in instructions
@@ -64,20 +80,22 @@ class X86_64(Architecture):
         return uses
 
 
-def _may_use_table(code: bytearray, instruction: Instruction, function: Atom) -> bool:
+def _may_use_table(code: bytes, instruction: Instruction, function: Atom) -> bool:
     """Recognise a jump to a register, or `movsxd entry, [table + 4 * index]` and then their sum."""
     modrm = code[instruction.operand]
-    if instruction.opcode == _INDIRECT:
-        return modrm & 0xF8 == 0xE0
-    if modrm >= 0xC0 or modrm & 7 != 4 or code[instruction.operand + 1] >> 6 != 2:
+    if instruction.opcode == INDIRECT:
+        return modrm & ~OPERAND_MASK == _JUMP_TO_REGISTER
+    if not _has_sib(modrm) or 1 << (code[instruction.operand + 1] >> _SIB_SCALE_SHIFT) != 4:
         return False
     if any(code[instruction.operand + 2 : instruction.end]):  # It has a displacement.
         return False
     entry, table, _ = _registers(code, instruction)
-    for later in decode(code, instruction.end, function.end, (*_ADDS, LEA)):
+    for later in decode(
+        code, instruction.end, function.end, (ADD_TO_OPERAND, ADD_TO_REGISTER, LEA)
+    ):
         if later.end > instruction.end + _TABLE_WINDOW:
             break
-        if later.target is None and later.rex & 8:
+        if later.target is None and later.rex & REX_W:
             register, base, index = _registers(code, later)
             if later.opcode == LEA and {base, index} == {entry, table}:
                 return True
@@ -86,14 +104,17 @@ def _may_use_table(code: bytearray, instruction: Instruction, function: Atom) ->
     return False
 
 
-def _registers(code: bytearray, instruction: Instruction) -> tuple[int, int, int | None]:
+def _has_sib(modrm: int) -> bool:
+    return modrm < MODE_REGISTER and modrm & OPERAND_MASK == HAS_SIB
+
+
+def _registers(code: bytes, instruction: Instruction) -> tuple[int, int, int | None]:
     """The register operand, the other one or its base, and the index if it has one."""
     modrm, sib = code[instruction.operand : instruction.operand + 2]
-    rex = instruction.rex
-    register = modrm >> 3 & 7 | rex << 1 & 8
-    if modrm >= 0xC0 or modrm & 7 != 4:
-        return register, modrm & 7 | rex << 3 & 8, None
-    return register, sib & 7 | rex << 3 & 8, sib >> 3 & 7 | rex << 2 & 8
 
+    def register(field: int, extension: int) -> int:
+        return field & OPERAND_MASK | (8 if instruction.rex & extension else 0)
 
-ARCHITECTURE = X86_64()
+    if not _has_sib(modrm):
+        return register(modrm >> 3, REX_R), register(modrm, REX_B), None
+    return register(modrm >> 3, REX_R), register(sib, REX_B), register(sib >> 3, REX_X)

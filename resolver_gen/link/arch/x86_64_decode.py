@@ -11,8 +11,25 @@ from typing import NamedTuple
 
 from resolver_gen.link.atoms import LinkError
 
-LEA = 0x8D
+LEA, MOVSXD, ADD_TO_OPERAND, ADD_TO_REGISTER = 0x8D, 0x63, 0x01, 0x03
+INDIRECT = 0xFF
+"""Calls, jumps to or pushes its operand, among others."""
+REX_W, REX_R, REX_X, REX_B = 8, 4, 2, 1
+
+# A ModRM byte is a mode (2 bits), a register or more of the opcode (3), and an operand (3).
+MODE_DISP8, MODE_DISP32, MODE_REGISTER = 0x40, 0x80, 0xC0
+OPERAND_MASK, HAS_SIB = 0x07, 0x04
+_MODE_AND_OPERAND, _RIP_RELATIVE = 0xC7, 0x05
+_UNLESS_TEST = 0x30
+_SIB_NO_BASE = 0x05
+
+_OPERAND_SIZE, _REP, _REPNE = 0x66, 0xF3, 0xF2
+_ESCAPE, _VEX2, _VEX3, _EVEX = 0x0F, 0xC5, 0xC4, 0x62
+_EVEX_BROADCAST = 0x10
+# The opcode maps, as the high byte of an opcode.
 _0F, _0F38, _0F3A = 0x100, 0x200, 0x300
+_LONGER_ESCAPES = {0x38: _0F38, 0x3A: _0F3A}
+_EXTRQ_INSERTQ = 0x78
 
 # One letter per opcode, in rows of 16, as in the opcode maps of Intel's manual.
 #   m ModRM   M ModRM, 1 byte   Z ModRM, operand-sized   t ModRM, and an immediate if it is TEST
@@ -33,17 +50,24 @@ _SHAPES = (
 _SHAPES += "".join(shape * 256 for shape in "mM!mm!")
 _HAS_MODRM = frozenset("mMZt")
 _IMMEDIATE = {"b": 1, "M": 1, "j": 1, "w": 2, "e": 3, "J": 4, "q": 8}
-_VECTOR_PREFIXES = (0, 0x66, 0xF3, 0xF2)
+_VECTOR_PREFIXES = (0, _OPERAND_SIZE, _REP, _REPNE)
 
+# Moves, conversions, arithmetic and comparison, where a prefix selects one float or one double.
 _SCALAR = {_0F | low for low in b"\x10\x11\x2c\x2d\x51\x52\x53\x58\x59\x5a\x5c\x5d\x5e\x5f\xc2"}
+_COMIS, _MOVD_MOVQ, _MOVZX = (0x2E, 0x2F), (0x6E, 0x7E, 0xD6), (0xB6, 0xB7)
+_CMOV = range(0x40, 0x50)
+_NARROW_BROADCASTS, _WIDE_BROADCASTS = (0x18, 0x58, 0x78, 0x79), (0x19, 0x59)
+_X87, _SAVE_STATE = (0xD9, 0xDB, 0xDD, 0xDF), (0xAE, 0xC7)
+_TILE_CONFIG, _KEY_LOCKER, _MOVDIR64B = 0x49, (0xD8, 0xDC, 0xDD, 0xDE, 0xDF), 0xF8
 _WIDTHS = {
     **dict.fromkeys(range(_0F), 8),
-    **{_0F | low: 8 for low in (0x2E, 0x2F, 0x6E, 0x7E, 0xD6, *range(0x40, 0x50), 0xB6, 0xB7)},
-    **{_0F38 | low: 4 for low in (0x18, 0x58, 0x78, 0x79)},  # Broadcasts.
-    **{_0F38 | low: 8 for low in (0x19, 0x59)},
+    **{_0F | low: 8 for low in (*_COMIS, *_MOVD_MOVQ, *_CMOV, *_MOVZX)},
+    **{_0F38 | low: 4 for low in _NARROW_BROADCASTS},
+    **{_0F38 | low: 8 for low in _WIDE_BROADCASTS},
     # Some forms of these touch larger blocks, so they count as taking an address.
-    **dict.fromkeys((LEA, 0xD9, 0xDB, 0xDD, 0xDF, 0xFF, _0F | 0xAE, _0F | 0xC7), 0),
-    **{_0F38 | low: 0 for low in (0x49, 0xD8, 0xDC, 0xDD, 0xDE, 0xDF, 0xF8)},
+    **dict.fromkeys((LEA, INDIRECT, *_X87), 0),
+    **{_0F | low: 0 for low in _SAVE_STATE},
+    **{_0F38 | low: 0 for low in (_TILE_CONFIG, *_KEY_LOCKER, _MOVDIR64B)},
 }
 
 
@@ -65,9 +89,7 @@ class Instruction(NamedTuple):
     is_branch: bool = False
 
 
-def decode(
-    code: bytearray, start: int, end: int, opcodes: Collection[int]
-) -> Iterator[Instruction]:
+def decode(code: bytes, start: int, end: int, opcodes: Collection[int]) -> Iterator[Instruction]:
     """Give the instructions that name data or branch out of the range, and those in `opcodes`."""
     at = start
     while at < end:
@@ -77,8 +99,8 @@ def decode(
             if shape == "r":
                 rex = opcode
             else:
-                rex, short = 0, short or opcode == 0x66
-                prefix = opcode if opcode in (0xF2, 0xF3) else prefix
+                rex, short = 0, short or opcode == _OPERAND_SIZE
+                prefix = opcode if opcode in (_REP, _REPNE) else prefix
             at += 1
             opcode = code[at]
         at += 1
@@ -89,18 +111,19 @@ def decode(
         if shape in _HAS_MODRM:
             modrm = code[at]
             at += 1
-            if modrm < 0xC0:
-                if modrm & 0xC7 == 0x05:
+            if modrm < MODE_REGISTER:
+                if modrm & _MODE_AND_OPERAND == _RIP_RELATIVE:
                     site, at = at, at + 4
-                elif modrm & 7 == 4:
-                    at += 5 if modrm < 0x40 and code[at] & 7 == 5 else 1
-                if modrm >= 0x40:
-                    at += 1 if modrm < 0x80 else 4
+                elif modrm & OPERAND_MASK == HAS_SIB:
+                    no_base = modrm < MODE_DISP8 and code[at] & OPERAND_MASK == _SIB_NO_BASE
+                    at += 5 if no_base else 1
+                if modrm >= MODE_DISP8:
+                    at += 1 if modrm < MODE_DISP32 else 4
             if shape == "t":
-                shape = "m" if modrm & 0x30 else "Z" if opcode & 1 else "M"
+                shape = "m" if modrm & _UNLESS_TEST else "Z" if opcode & 1 else "M"
         if shape != "m":
             if shape in "zZv":
-                at += (8 if shape == "v" else 4) if rex & 8 else 2 if short else 4
+                at += (8 if shape == "v" else 4) if rex & REX_W else 2 if short else 4
             elif shape in "!x":
                 raise LinkError(f"the instruction at {first:#x} cannot be decoded")
             else:
@@ -123,28 +146,29 @@ def decode(
         raise LinkError(f"the instruction before {end:#x} runs on past it")
 
 
-def _escape(code: bytearray, at: int, escape: int, prefix: int) -> tuple[int, int, int, int]:
+def _escape(code: bytes, at: int, escape: int, prefix: int) -> tuple[int, int, int, int]:
     """Read an opcode of a later map. Give its end, it, its prefix, and its vectors' bytes."""
-    if escape == 0x0F:
-        if code[at] == 0x78:  # AMD's SSE4a gives it two immediates, where EVEX gives it none.
+    if escape == _ESCAPE:
+        if code[at] == _EXTRQ_INSERTQ:  # They have two immediates, where EVEX's opcode has none.
             raise LinkError(f"the instruction near {at:#x} cannot be decoded")
-        if code[at] in (0x38, 0x3A):
-            return at + 2, (_0F38 if code[at] == 0x38 else _0F3A) | code[at + 1], prefix, 16
+        if code[at] in _LONGER_ESCAPES:
+            return at + 2, _LONGER_ESCAPES[code[at]] | code[at + 1], prefix, 16
         return at + 1, _0F | code[at], prefix, 16
-    if escape == 0xC5:  # The short form of VEX.
+    # Each of these holds a map, a vector length, and `fields` that end in an implied prefix.
+    if escape == _VEX2:
         table, fields, length, at = 1, code[at], code[at] >> 2 & 1, at + 1
-    elif escape == 0xC4:
+    elif escape == _VEX3:
         table, fields, length, at = code[at] & 31, code[at + 1], code[at + 1] >> 2 & 1, at + 2
-    else:  # EVEX
+    else:
         table, fields, length, at = code[at] & 7, code[at + 1], code[at + 2] >> 5 & 3, at + 3
     if not 1 <= table <= 7:
         raise LinkError(f"the instruction near {at:#x} is in the unknown map {table}")
-    broadcast = escape == 0x62 and code[at - 1] & 0x10
+    broadcast = escape == _EVEX and code[at - 1] & _EVEX_BROADCAST
     vector = 8 if broadcast else 16 << length
     return at + 1, table << 8 | code[at], _VECTOR_PREFIXES[fields & 3], vector
 
 
 def _width(opcode: int, prefix: int, vector: int) -> int:
-    if opcode in _SCALAR and prefix in (0xF3, 0xF2):
-        return 4 if prefix == 0xF3 else 8
+    if opcode in _SCALAR and prefix in (_REP, _REPNE):
+        return 4 if prefix == _REP else 8
     return _WIDTHS.get(opcode, vector)

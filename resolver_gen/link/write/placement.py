@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from resolver_gen.link.arch.interface import Architecture
 from resolver_gen.link.atoms import Area, Atom
-from resolver_gen.link.fold import Graph
+from resolver_gen.link.passes.fold import Graph
 
 _SEPARATE = (Area.CODE, Area.TABLE)
 

@@ -4,6 +4,10 @@
 and, if the function catches or cleans up, to an LSDA in `.gcc_except_table`. A CIE may point to
 the personality routine. An LSDA lists landing pads, which are relative to the function and so
 need no patch, and ends in a table of pointers to the types that the function catches.
+
+    function --keeps--> FDE --> function
+                            --> CIE  --> slot --> __gxx_personality_v0
+                            --> LSDA --> slot --> the type info of `catch (Error&)`
 """
 
 import struct
@@ -12,23 +16,32 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from resolver_gen.link.atoms import BACK32, REL32, REL64, Area, Atom, Form, LinkError, Use, signed
-from resolver_gen.link.elf import SharedObject
+from resolver_gen.link.dwarf import (
+    DW_EH_PE_INDIRECT,
+    DW_EH_PE_OMIT,
+    DW_EH_PE_PCREL,
+    DW_EH_PE_SDATA4,
+    DW_EH_PE_SDATA8,
+    DW_EH_PE_ULEB128,
+    RECORD_LENGTH,
+    CallSite,
+)
+from resolver_gen.link.elf import WORD
+from resolver_gen.link.input.shared_object import SharedObject
 
-_OMITTED, _ULEB128, _INDIRECT = 0xFF, 0x01, 0x80
-_FORMS = {0x1B: REL32, 0x1C: REL64}
-
-
-class CallSite(NamedTuple):
-    """Calls between `start` and `end` unwind to `landing_pad`. All are offsets in the function."""
-
-    start: int
-    end: int
-    landing_pad: int
-    action: int
+_FORMS = {
+    DW_EH_PE_PCREL | DW_EH_PE_SDATA4: REL32,
+    DW_EH_PE_PCREL | DW_EH_PE_SDATA8: REL64,
+}
+# Where the fields of an FDE lie. A CIE has zero in place of the distance back to its CIE.
+_FDE_CIE, _FDE_FUNCTION, _FDE_LSDA = 4, 8, 17
+_FDE_DISTANCES = struct.Struct("<Ii")
+_CIE_AUGMENTATION = 9
+_LEB128_MORE, _LEB128_BITS = 0x80, 7
 
 
 class _Cursor:
-    def __init__(self, image: bytearray, position: int) -> None:
+    def __init__(self, image: bytes, position: int) -> None:
         self.image, self.position = image, position
 
     def byte(self) -> int:
@@ -39,9 +52,9 @@ class _Cursor:
         value = shift = 0
         while True:
             byte = self.byte()
-            value |= (byte & 0x7F) << shift
-            shift += 7
-            if byte < 0x80:
+            value |= (byte & ~_LEB128_MORE) << shift
+            shift += _LEB128_BITS
+            if byte < _LEB128_MORE:
                 return signed(value, shift) if sign else value
 
     def pointer(self, encoding: int) -> Use | None:
@@ -49,14 +62,14 @@ class _Cursor:
         form, site = _form(encoding), self.position
         self.position += form.size
         word = int.from_bytes(self.image[site : self.position], "little")
-        width = 8 if encoding & _INDIRECT else 0
+        width = WORD if encoding & DW_EH_PE_INDIRECT else 0
         return Use(site, form, site, form.decode(word, site), width) if word else None
 
 
 def _form(encoding: int) -> Form:
-    if encoding & ~_INDIRECT not in _FORMS:
+    if encoding & ~DW_EH_PE_INDIRECT not in _FORMS:
         raise LinkError(f"its unwind tables use the unknown pointer encoding {encoding:#x}")
-    return _FORMS[encoding & ~_INDIRECT]
+    return _FORMS[encoding & ~DW_EH_PE_INDIRECT]
 
 
 class _Cie(NamedTuple):
@@ -74,7 +87,7 @@ class UnwindTables:
         self.fde_of: dict[int, int] = {}
         frames = library.sections[".eh_frame"]
         position = frames.start
-        while position < frames.end and (record := self.record(position)).size > 4:
+        while position < frames.end and (record := self.record(position)).size > RECORD_LENGTH.size:
             self._index(position)
             position = record.end
         self._lsda_starts = sorted({use.target for use in self._lsda_of.values()})
@@ -82,33 +95,35 @@ class UnwindTables:
             self._lsda_starts.append(library.sections[".gcc_except_table"].end)
 
     def _index(self, position: int) -> None:
-        back, distance = struct.unpack_from("<Ii", self._image, position + 4)
+        back, distance = _FDE_DISTANCES.unpack_from(self._image, position + _FDE_CIE)
         if not back:
             self._cies[position] = self._read_cie(position)
             return
-        self.fde_of[position + 8 + distance] = position
-        encoding = self._cies[position + 4 - back].lsda_encoding
-        if encoding != _OMITTED and (lsda := _Cursor(self._image, position + 17).pointer(encoding)):
+        self.fde_of[position + _FDE_FUNCTION + distance] = position
+        encoding = self._cies[position + _FDE_CIE - back].lsda_encoding
+        if encoding == DW_EH_PE_OMIT:
+            return
+        if lsda := _Cursor(self._image, position + _FDE_LSDA).pointer(encoding):
             self._lsda_of[position] = lsda
 
     def _read_cie(self, position: int) -> _Cie:
-        end = self._image.index(0, position + 9)
-        augmentation = self._image[position + 9 : end].decode("latin-1")
+        end = self._image.index(0, position + _CIE_AUGMENTATION)
+        augmentation = self._image[position + _CIE_AUGMENTATION : end].decode("latin-1")
         if augmentation not in ("zR", "zPR", "zLR", "zPLR"):
             raise LinkError(f"its unwind tables use the unknown augmentation {augmentation!r}")
         cursor = _Cursor(self._image, end + 1)
         for _ in ("code factor", "data factor", "return register", "augmentation length"):
             cursor.leb128()
         personality = cursor.pointer(cursor.byte()) if "P" in augmentation else None
-        lsda_encoding = cursor.byte() if "L" in augmentation else _OMITTED
+        lsda_encoding = cursor.byte() if "L" in augmentation else DW_EH_PE_OMIT
         if _form(cursor.byte()) is not REL32:
             raise LinkError("its unwind tables hold 64-bit function addresses")
         return _Cie(personality, lsda_encoding)
 
     def record(self, position: int) -> Atom:
         """The CIE or FDE at a position. Records must follow each other with no padding."""
-        (length,) = struct.unpack_from("<I", self._image, position)
-        return Atom(position, position + 4 + length, Area.UNWIND, 1)
+        (length,) = RECORD_LENGTH.unpack_from(self._image, position)
+        return Atom(position, position + RECORD_LENGTH.size + length, Area.UNWIND, 1)
 
     def lsda(self, position: int) -> Atom:
         end = self._lsda_starts[bisect_right(self._lsda_starts, position)]
@@ -118,21 +133,22 @@ class UnwindTables:
         if position in self._cies:
             yield from filter(None, [self._cies[position].personality])
             return
-        back, distance = struct.unpack_from("<Ii", self._image, position + 4)
-        yield Use(position + 4, BACK32, position + 4, position + 4 - back)
-        yield Use(position + 8, REL32, position + 8, position + 8 + distance)
+        back, distance = _FDE_DISTANCES.unpack_from(self._image, position + _FDE_CIE)
+        cie_field, function_field = position + _FDE_CIE, position + _FDE_FUNCTION
+        yield Use(cie_field, BACK32, cie_field, cie_field - back)
+        yield Use(function_field, REL32, function_field, function_field + distance)
         if position in self._lsda_of:
             yield self._lsda_of[position]
 
     def _read_lsda(self, position: int) -> tuple[int, int, list[CallSite], int]:
         """Give the type table's encoding and end, the call sites, and the action table's start."""
         cursor = _Cursor(self._image, position)
-        if cursor.byte() != _OMITTED:
+        if cursor.byte() != DW_EH_PE_OMIT:
             raise LinkError("a function has its landing pads outside itself")
         encoding, types_end = cursor.byte(), 0
-        if encoding != _OMITTED:
+        if encoding != DW_EH_PE_OMIT:
             types_end = cursor.leb128() + cursor.position
-        if cursor.byte() != _ULEB128:
+        if cursor.byte() != DW_EH_PE_ULEB128:
             raise LinkError("its exception tables use an unknown call-site encoding")
         actions = cursor.leb128() + cursor.position
         sites = []

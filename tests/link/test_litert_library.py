@@ -15,8 +15,8 @@ from zoo import APPS
 from resolver_gen.link.arch import MACHINES, aarch64
 from resolver_gen.link.atoms import KEEPS, POINTER, Area, LinkError
 from resolver_gen.link.check import check_structure
-from resolver_gen.link.elf import SharedObject
-from resolver_gen.link.program import Program
+from resolver_gen.link.input.program import Program
+from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.litert.release import LIBRARY
 
 each_machine = pytest.mark.parametrize("machine", MACHINES)

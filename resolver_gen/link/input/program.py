@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from resolver_gen.link.arch import architecture_of
 from resolver_gen.link.atoms import KEEPS, POINTER, REL32, Area, Atom, LinkError, Ref, Use
-from resolver_gen.link.data import DataSection
-from resolver_gen.link.elf import STT_FUNC, STT_OBJECT, Relocation, Section, SharedObject, Symbol
-from resolver_gen.link.unwind import UnwindTables
+from resolver_gen.link.dwarf import CallSite
+from resolver_gen.link.elf import STT_FUNC, STT_OBJECT, Relocation, Section, Symbol
+from resolver_gen.link.input.data import DataSection
+from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.input.unwind import UnwindTables
 
 _OFFSET_TABLES = (".got", ".got.plt")
 # `__dso_handle` may be the library's base. Any address of its own serves as well.
@@ -207,6 +209,14 @@ class Program:
 
     def is_import_stub(self, atom: Atom) -> bool:
         return self.section(atom.start).name == ".plt"
+
+    def imported_name(self, stub: Atom) -> str:
+        """The name of the function that an import stub leads to, if that is another library's."""
+        symbol = self.library.relocations[self.references(stub)[0].target].symbol
+        return symbol.name if symbol else ""
+
+    def call_sites(self, function: Atom) -> list[CallSite]:
+        return self.unwind.call_sites(function.start)
 
     def _offset_table(self, start: int, limit: int, function: Atom) -> Atom | None:
         """Recognise a table of offsets from itself: to a function's cases, or to strings.

@@ -13,11 +13,11 @@ from elftools.elf.enums import ENUM_P_TYPE_BASE as SEGMENT_TYPES
 from elftools.elf.enums import ENUM_SH_TYPE_BASE as SECTION_TYPES
 
 from resolver_gen.link.atoms import KEEPS, POINTER, Area, Atom
-from resolver_gen.link.dynamic import DynamicSymbols, Strings
 from resolver_gen.link.elf import RELOCATION, SYMBOL, Relocation
-from resolver_gen.link.fold import Graph
-from resolver_gen.link.layout import place
-from resolver_gen.link.program import Program
+from resolver_gen.link.input.program import Program
+from resolver_gen.link.passes.fold import Graph
+from resolver_gen.link.write.placement import place
+from resolver_gen.link.write.symbols import DynamicSymbols, Strings
 
 _HEADER = struct.Struct("<4s5B7x2HI3QI6H")
 _SEGMENT = struct.Struct("<2I6Q")

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from resolver_gen.link.atoms import KEEPS, Area, Atom, Ref
-from resolver_gen.link.program import Program
+from resolver_gen.link.input.program import Program
 
 
 class Cut(Enum):

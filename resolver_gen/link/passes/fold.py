@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from resolver_gen.link.atoms import KEEPS, Area, Atom, Ref
-from resolver_gen.link.program import Program
+from resolver_gen.link.input.program import Program
 
 Graph = dict[Atom, list[Ref]]
 """The atoms to be written, each with where its references now lead."""
@@ -60,7 +60,7 @@ def find_twins(program: Program, graph: Graph, roots: list[Atom]) -> dict[Atom, 
 
 
 def _without_addresses(program: Program, atom: Atom) -> bytes:
-    content = program.image[atom.start : atom.end]
+    content = bytearray(program.image[atom.start : atom.end])
     for ref in program.references(atom):
         field = slice(ref.site - atom.start, ref.site - atom.start + ref.form.size)
         word = ref.form.encode(int.from_bytes(content[field], "little"), 0, 0)

@@ -5,6 +5,13 @@ Each data section is split into pieces at boundaries that are certain: symbols, 
 strings in the merged string pool. A direct read of constants needs just its own bytes. Anything
 else needs its whole piece. Compilers also form addresses just before an array or one past its
 end, so an address that could be one of those brings its neighbours along.
+
+    const int a[64], b[64], c[64];      adjacent, in this order
+
+    b[5]            keeps those 4 bytes
+    b + 32          keeps b
+    b               keeps a and b: it is also the end of a
+    b + 62          keeps b and c: it is also c - 2, as a loop over c[i - 2] would form it
 """
 
 import re
@@ -12,7 +19,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 
 from resolver_gen.link.atoms import Area, Atom
-from resolver_gen.link.elf import Section, Symbol
+from resolver_gen.link.elf import WORD, Section, Symbol
 
 # How far before an array an address that is meant for it may lie.
 _REACH = 64
@@ -33,7 +40,7 @@ class DataSection:
         self,
         section: Section,
         area: Area,
-        image: bytearray,
+        image: bytes,
         objects: list[Symbol],
         boundaries: Iterable[int],
     ) -> None:
@@ -76,7 +83,7 @@ class DataSection:
             align = min(1 << (width - 1).bit_length(), self._section.align)
             end = address + width
             if self._area is not Area.CONST:
-                end += -end % 8  # A width may err upwards, and must not split a pointer.
+                end += -end % WORD  # A width may err upwards, and must not split a pointer.
             return Atom(address, min(end, self._section.end), self._area, align)
         if self.in_string_pool(address):
             return self._string(address)

@@ -6,7 +6,7 @@ import pytest
 
 from resolver_gen.link.arch.aarch64_flow import Flow
 from resolver_gen.link.atoms import Area, Atom, LinkError
-from resolver_gen.link.unwind import CallSite
+from resolver_gen.link.dwarf import CallSite
 
 ADRP_X8, ADRP_X19 = 0x90000008, 0x90000013
 LOAD_VIA_X8, LOAD_VIA_X9, LOAD_VIA_X19 = 0xF9400500, 0xF9400520, 0xF9400660
@@ -24,7 +24,7 @@ CALL, RETURN, SKIP_ONE, MAYBE_SKIP_ONE, MAYBE_SKIP_TWO = (
 
 def completions(*words, call_sites=()):
     pages = {index: 0x5000 for index, word in enumerate(words) if word in (ADRP_X8, ADRP_X19)}
-    program = SimpleNamespace(unwind=SimpleNamespace(call_sites=lambda _: call_sites))
+    program = SimpleNamespace(call_sites=lambda _: call_sites)
     return Flow(Atom(0, 4 * len(words), Area.CODE, 4), list(words), pages, program).completions()
 
 

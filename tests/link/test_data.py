@@ -3,15 +3,15 @@
 import pytest
 
 from resolver_gen.link.atoms import Area
-from resolver_gen.link.data import DataSection
 from resolver_gen.link.elf import STT_OBJECT, Section, Symbol
+from resolver_gen.link.input.data import DataSection
 
 POOL = b"".join(b"string number %02d\0" % number for number in range(40))
 ARRAYS = [Symbol(name, 1024 + 256 * index, 256, STT_OBJECT) for index, name in enumerate("abc")]
 
 
 def section(area, name=".data"):
-    image = bytearray(POOL.ljust(1024, b"\0") + bytes(768))
+    image = POOL.ljust(1024, b"\0") + bytes(768)
     edges = [symbol.start for symbol in ARRAYS]
     return DataSection(
         Section(name, 0, len(image), 16, False, False, False), area, image, ARRAYS, edges

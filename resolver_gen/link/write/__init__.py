@@ -1,0 +1,1 @@
+"""Turns the live atoms into a file."""
