@@ -1,13 +1,15 @@
 """A garbage collector for linked ELF shared libraries. It knows nothing about LiteRT."""
 
-from resolver_gen.link.atoms import Area, Atom, LinkError
+from resolver_gen.link.arch import MACHINES
+from resolver_gen.link.atoms import Area, Atom, Graph, LinkError
 from resolver_gen.link.elf import Import
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.linker import Linked, Request, link
-from resolver_gen.link.passes.fold import Graph
-from resolver_gen.link.passes.mark import Cut
+from resolver_gen.link.linker import link
+from resolver_gen.link.request import Cut, Request
+from resolver_gen.link.result import Linked
 
 __all__ = [
+    "MACHINES",
     "Area",
     "Atom",
     "Cut",

@@ -1,6 +1,6 @@
 """The linker's vocabulary: atoms, the references between them, and how a reference is encoded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -78,6 +78,10 @@ class Ref(NamedTuple):
     base: int
     target: int
     atom: Atom
+
+
+Graph = Mapping[Atom, Sequence[Ref]]
+"""The atoms to be written, each with where its references now lead."""
 
 
 def signed(value: int, bits: int) -> int:

@@ -5,6 +5,11 @@ from enum import IntFlag
 from typing import NamedTuple
 
 WORD = 8
+FILE_HEADER = struct.Struct("<16s2HI3QI6H")
+SEGMENT_HEADER = struct.Struct("<2I6Q")
+SECTION_HEADER = struct.Struct("<2I4Q2I2Q")
+DYNAMIC_ENTRY = struct.Struct("<2Q")
+VERSION_INDEX = struct.Struct("<H")
 SYMBOL = struct.Struct("<IBBHQQ")
 """Name, binding and type, visibility, section, value, size."""
 RELOCATION = struct.Struct("<QIIq")

@@ -1,15 +1,21 @@
-"""A library as a graph of atoms. Each atom is decoded when it is first reached, and only then."""
+"""A library as a graph of atoms. Each atom is decoded when it is first reached, and only then.
 
-import struct
+What is decoded is remembered, and nothing else about a `Program` ever changes. So any number of
+links can share one, in any order.
+"""
+
+import copy
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from resolver_gen.link.arch import architecture_of
 from resolver_gen.link.atoms import KEEPS, POINTER, REL32, Area, Atom, LinkError, Ref, Use
 from resolver_gen.link.dwarf import CallSite
-from resolver_gen.link.elf import STT_FUNC, STT_OBJECT, Relocation, Section, Symbol
+from resolver_gen.link.elf import STT_FUNC, STT_OBJECT, WORD, Relocation, Section, Symbol
 from resolver_gen.link.input.data import DataSection
+from resolver_gen.link.input.jump_tables import ENTRY_SIZE, entries
 from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.link.input.unwind import UnwindTables
 
@@ -20,8 +26,19 @@ _NOT_DATA = (
     ".dyn", ".gnu", ".hash", ".rela", ".note", ".eh_frame", ".gcc_except_table", ".init_array",
     ".fini_array", ".relro_padding", ".got",
 )  # fmt: skip
+_PLT_ALIGN, _CACHE_LINE = 4, 64
 # The C runtime's own destructor only matters to dlclose, which the output forbids.
 _HARMLESS_DESTRUCTOR = "__do_global_dtors_aux"
+
+
+class Addition(NamedTuple):
+    """An atom that the library lacks. `relocation` fills its first word."""
+
+    atom: Atom
+    content: bytes
+    name: str = ""
+    references: Sequence[Ref] = ()
+    relocation: Relocation | None = None
 
 
 def _area(section: Section) -> Area:
@@ -45,18 +62,19 @@ class Program:
             (s for s in library.sections.values() if s.end > s.start), key=lambda s: s.start
         )
         self._section_starts = [section.start for section in self._sections]
+        self._relocations = library.relocations
         self._sites = sorted(library.relocations)
-        self._references: dict[Atom, list[Ref]] = {}
+        self._references: dict[Atom, Sequence[Ref]] = {}
         self._atoms: dict[tuple[int, int], Atom] = {(0, 0): _BASE}
         self.returns: dict[Atom, bool] = {}
         """Whether a function can return, for those that the architecture has had to work out."""
-        self.names: dict[int, list[str]] = defaultdict(list)
-        self.addresses: dict[str, int] = {}
+        names: dict[int, list[str]] = {}
         for symbol in symbols:
             if symbol.type:
-                self.names[symbol.start].append(symbol.name)
-                self.addresses[symbol.name] = symbol.start
-        self.functions = {atom.start: atom for atom in self._find_functions(symbols)}
+                names.setdefault(symbol.start, []).append(symbol.name)
+        self.names: Mapping[int, list[str]] = names
+        self.addresses: Mapping[str, int] = {s.name: s.start for s in symbols if s.type}
+        self.functions: Mapping[int, Atom] = {a.start: a for a in self._find_functions(symbols)}
         self._function_starts = list(self.functions)
         self.inline_data = self.arch.inline_data(symbols)
         self._data = dict(self._split_data(symbols))
@@ -114,12 +132,12 @@ class Program:
     def pointer_array(self, name: str) -> list[Atom]:
         """The functions that a section such as `.init_array` lists."""
         section = self.library.sections.get(name)
-        entries = self.relocations(section.start, section.end) if section else ()
-        return [self.atom(relocation.addend) for _, relocation in entries]
+        pointers = self.relocations(section.start, section.end) if section else ()
+        return [self.atom(relocation.addend) for _, relocation in pointers]
 
     def relocations(self, start: int, end: int) -> Iterator[tuple[int, Relocation]]:
         for site in self._sites[bisect_left(self._sites, start) : bisect_left(self._sites, end)]:
-            yield site, self.library.relocations[site]
+            yield site, self._relocations[site]
 
     def variable(self, address: int) -> int:
         """Identify the writable object at an address, however it is accessed."""
@@ -139,13 +157,15 @@ class Program:
     def _find_atom(self, address: int, width: int) -> Atom:
         section = self.section(address)
         if section.name == ".plt":
-            return Atom(address, address + self.arch.plt_entry_size, Area.CODE, 4)
+            return Atom(address, address + self.arch.plt_entry_size, Area.CODE, _PLT_ALIGN)
         if section.executable:
             return self._code_atom(address, section)
         if section.name in _OFFSET_TABLES:
             relocation = self.library.relocations.get(address)
             paired = relocation and relocation.type in self.arch.relocations.paired
-            return Atom(address, address + max(width, 16 if paired else 8), Area.RELRO, 8)
+            return Atom(
+                address, address + max(width, 2 * WORD if paired else WORD), Area.RELRO, WORD
+            )
         if section.name == ".eh_frame":
             return self.unwind.record(address)
         if section.name == ".gcc_except_table":
@@ -162,14 +182,14 @@ class Program:
         # Assembly kernels keep constants between functions, outside every symbol.
         start = max(before.end, section.start) if index else section.start
         end = min([*self._function_starts[index : index + 1], section.end])
-        constants = Atom(start, end, Area.CODE, max(section.align, 64))
-        self._references[constants] = []
+        constants = Atom(start, end, Area.CODE, max(section.align, _CACHE_LINE))
+        self._references[constants] = ()
         return constants
 
-    def references(self, atom: Atom) -> list[Ref]:
+    def references(self, atom: Atom) -> Sequence[Ref]:
         if atom not in self._references:
             try:
-                self._references[atom] = list(self._find_references(atom))
+                self._references[atom] = tuple(self._find_references(atom))
             except LinkError as error:
                 raise LinkError(f"{error} (in {self.name(atom)})") from None
         return self._references[atom]
@@ -208,7 +228,8 @@ class Program:
             yield Ref(function.start, KEEPS, function.start, record.start, record)
 
     def is_import_stub(self, atom: Atom) -> bool:
-        return self.section(atom.start).name == ".plt"
+        plt = self.library.sections.get(".plt")
+        return plt is not None and plt.start <= atom.start < plt.end
 
     def imported_name(self, stub: Atom) -> str:
         """The name of the function that an import stub leads to, if that is another library's."""
@@ -219,40 +240,35 @@ class Program:
         return self.unwind.call_sites(function.start)
 
     def _offset_table(self, start: int, limit: int, function: Atom) -> Atom | None:
-        """Recognise a table of offsets from itself: to a function's cases, or to strings.
-
-        Nothing marks its end, so it runs on while its entries make sense. It is copied, never
-        patched in place, so entries taken from a neighbour do no harm.
-        """
         section = self.section(start)
-        if start % 4 or section.writable or section.executable or start in self.names:
+        if start % ENTRY_SIZE or section.writable or section.executable or start in self.names:
             return None
-        in_pool = self._data[section.name].in_string_pool
-
-        def entries(accepts: Callable[[int], bool]) -> Iterator[tuple[int, int]]:
-            for site in range(start, min(limit, section.end - 3), 4):
-                target = start + struct.unpack_from("<i", self.image, site)[0]
-                if not accepts(target):
-                    return
-                yield site, target
-
-        cases = entries(lambda target: function.start <= target <= function.end)
-        refs = [Ref(site, REL32, start, target, function) for site, target in cases]
+        limit, in_pool = min(limit, section.end), self._data[section.name].in_string_pool
+        cases = entries(self.image, start, limit, lambda to: function.start <= to <= function.end)
+        refs = tuple(Ref(site, REL32, start, to, function) for site, to in cases)
         if not refs and not in_pool(start):
-            refs = [Ref(site, REL32, start, to, self.atom(to)) for site, to in entries(in_pool)]
+            strings = entries(self.image, start, limit, in_pool)
+            refs = tuple(Ref(site, REL32, start, to, self.atom(to)) for site, to in strings)
         if len(refs) < 2:
             return None
-        table = Atom(start, start + 4 * len(refs), Area.TABLE, 4)
+        table = Atom(start, start + ENTRY_SIZE * len(refs), Area.TABLE, ENTRY_SIZE)
         self._references[table] = refs
         return table
 
-    def add(self, area: Area, content: bytes, relocation: Relocation | None = None) -> Atom:
-        """Make a new atom with no references, past the end of the image."""
-        self.image += bytes(16 - len(self.image) % 16)
-        atom = Atom(len(self.image), len(self.image) + len(content), area, 8)
-        self.image += content
-        self._references[atom] = []
-        if relocation:
-            self.library.relocations[atom.start] = relocation
-            self._sites.append(atom.start)
-        return atom
+    def extended(self, additions: Sequence[Addition]) -> "Program":
+        """A copy with more atoms, which lie past the end of the image, in order."""
+        parts, end = [self.image], len(self.image)
+        for atom, content, *_ in additions:
+            parts += [bytes(atom.start - end), content]
+            end = atom.end
+        functions = {a.atom.start: a.atom for a in additions if a.atom.area is Area.CODE}
+        relocations = {a.atom.start: a.relocation for a in additions if a.relocation}
+        other = copy.copy(self)
+        other.image = b"".join(parts)
+        other.names = {**self.names, **{a.atom.start: [a.name] for a in additions if a.name}}
+        other.functions = {**self.functions, **functions}
+        other._relocations = {**self._relocations, **relocations}
+        other._sites = [*self._sites, *relocations]
+        other._references = self._references | {a.atom: a.references for a in additions}
+        other._atoms = dict(self._atoms)
+        return other

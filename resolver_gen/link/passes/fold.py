@@ -4,16 +4,17 @@ Two functions are twins if their bytes are equal apart from addresses, those add
 same places, and the same holds for their jump tables and unwind records. A function whose address
 is taken is never folded away, since the program may compare that address. Folding some functions
 can make their callers identical, so this repeats until nothing changes.
+
+    a: return x * 3      b: return x * 3      the first round folds b into a
+    f: return a(x) + 1   g: return b(x) + 1   so the second folds g into f
+    h: return a(x) + 1, and a table holds &h  so h stays, and f and g fold into it instead
 """
 
 from collections import defaultdict
 from collections.abc import Hashable
 
-from resolver_gen.link.atoms import KEEPS, Area, Atom, Ref
+from resolver_gen.link.atoms import KEEPS, Area, Atom, Graph, Ref
 from resolver_gen.link.input.program import Program
-
-Graph = dict[Atom, list[Ref]]
-"""The atoms to be written, each with where its references now lead."""
 
 _OWNED = (Area.UNWIND, Area.LSDA, Area.TABLE)
 

@@ -1,39 +1,51 @@
-"""Gives each atom of an area its new address.
+"""Gives atoms their new addresses within a section.
 
 Atoms keep their order, and only the dead ranges between them close up. Data that touches or
-overlaps stays one run, so a pointer one past an object's end still points where it did.
+overlaps stays one run, so a pointer one past an object's end still points where it did. A run keeps
+its address modulo its strictest alignment.
+
+    a 100..108, b 104..120, c 200..216 aligned to 16, from address 0:
+    the run of a and b goes to 0..20, and c to 24, since 200 and 24 are both 8 modulo 16
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from resolver_gen.link.arch.interface import Architecture
 from resolver_gen.link.atoms import Area, Atom
-from resolver_gen.link.passes.fold import Graph
+from resolver_gen.link.write.kept import Kept
 
 _SEPARATE = (Area.CODE, Area.TABLE)
 
 
-def place(graph: Graph, area: Area, start: int, arch: Architecture) -> tuple[dict[Atom, int], int]:
-    """Lay an area out from `start`. Give each atom's address, and the end."""
+class Run(NamedTuple):
+    """Atoms that move together."""
+
+    start: int
+    end: int
+    atoms: list[Atom]
+
+
+def runs_of(kept: Kept, area: Area) -> list[Run]:
+    runs: list[Run] = []
+    for atom in kept.atoms(area):
+        if runs and atom.start <= runs[-1].end and area not in _SEPARATE:
+            start, end, atoms = runs.pop()
+            atoms.append(atom)
+            runs.append(Run(start, max(end, atom.end), atoms))
+        else:
+            runs.append(Run(atom.start, atom.end, [atom]))
+    return runs
+
+
+def place(kept: Kept, runs: Iterable[Run], start: int) -> tuple[dict[Atom, int], int]:
+    """Lay runs out from `start`. Give each atom's address, and the end."""
     addresses, position = {}, start
-    for run in _runs(sorted(atom for atom in graph if atom.area is area)):
-        align = max(atom.align for atom in run)
-        shift = position + (run[0].start - position) % align - run[0].start
-        while area is Area.CODE and arch.is_hazardous(graph[run[0]], shift):
+    for run in runs:
+        first, align = run.atoms[0], max(atom.align for atom in run.atoms)
+        shift = position + (run.start - position) % align - run.start
+        while first.area is Area.CODE and kept.program.arch.is_hazardous(kept.graph[first], shift):
             shift += align
-        addresses.update({atom: atom.start + shift for atom in run})
-        position = max(atom.end for atom in run) + shift
+        for atom in run.atoms:
+            addresses[atom] = atom.start + shift
+        position = run.end + shift
     return addresses, position
-
-
-def _runs(atoms: list[Atom]) -> Iterator[list[Atom]]:
-    run: list[Atom] = []
-    end = 0
-    for atom in atoms:
-        if run and (atom.start > end or atom.area in _SEPARATE):
-            yield run
-            run = []
-        run.append(atom)
-        end = max(end, atom.end)
-    if run:
-        yield run

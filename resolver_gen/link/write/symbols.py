@@ -6,10 +6,18 @@ from itertools import groupby
 
 from elftools.elf.hash import ELFHashTable, GNUHashTable
 
-from resolver_gen.link.elf import STT_FUNC, SYMBOL, Import
+from resolver_gen.link.elf import GLOBAL_FUNCTION, SYMBOL, VERSION_INDEX, Import
 
-_GLOBAL_FUNCTION = 1 << 4 | STT_FUNC
-_UNVERSIONED = 1
+_VER_NDX_LOCAL, _VER_NDX_GLOBAL, _FIRST_VERSION = 0, 1, 2
+_VER_NEED_CURRENT = 1
+_LIBRARY_NEED = struct.Struct("<2H3I")
+"""Format, number of versions, library, distance to its versions, distance to the next library."""
+_VERSION_NEED = struct.Struct("<I2H2I")
+"""Hash, flags, index, name, distance to the next version."""
+_HASH_HEADER = struct.Struct("<4IQI")
+"""Buckets, first hashed symbol, Bloom words, Bloom shift, and then one Bloom word and bucket."""
+_BLOOM_BITS, _BLOOM_SHIFT = 64, 6
+_END_OF_CHAIN = 1
 
 
 class Strings:
@@ -43,7 +51,7 @@ class DynamicSymbols:
         rows = [bytes(SYMBOL.size)]
         rows += [SYMBOL.pack(self.strings[s.name], s.info, 0, 0, 0, 0) for s in self._imports]
         rows += [
-            SYMBOL.pack(self.strings[name], _GLOBAL_FUNCTION, 0, code_section, addresses[name], 0)
+            SYMBOL.pack(self.strings[name], GLOBAL_FUNCTION, 0, code_section, addresses[name], 0)
             for name in self._exports
         ]
         return b"".join(rows)
@@ -53,27 +61,35 @@ class DynamicSymbols:
         hashes = [GNUHashTable.gnu_hash(name) for name in self._exports]
         bloom = 0
         for value in hashes:
-            bloom |= 1 << value % 64 | 1 << (value >> 6) % 64
-        chain = [value & ~1 for value in hashes]
-        chain[-1] |= 1
+            bloom |= 1 << value % _BLOOM_BITS | 1 << (value >> _BLOOM_SHIFT) % _BLOOM_BITS
+        chain = [value & ~_END_OF_CHAIN for value in hashes]
+        chain[-1] |= _END_OF_CHAIN
         first = 1 + len(self._imports)
-        return struct.pack(f"<4IQI{len(chain)}I", 1, first, 1, 6, bloom, first, *chain)
+        header = _HASH_HEADER.pack(1, first, 1, _BLOOM_SHIFT, bloom, first)
+        return header + struct.pack(f"<{len(chain)}I", *chain)
 
     def version_indices(self) -> bytes:
-        index = {version: number for number, version in enumerate(self._versions, 2)}
-        rows = [index.get((s.library, s.version), _UNVERSIONED) for s in self._imports]
-        rows = [0, *rows, *[_UNVERSIONED] * len(self._exports)]
-        return struct.pack(f"<{len(rows)}H", *rows)
+        index = {version: number for number, version in enumerate(self._versions, _FIRST_VERSION)}
+        rows = [index.get((s.library, s.version), _VER_NDX_GLOBAL) for s in self._imports]
+        rows = [_VER_NDX_LOCAL, *rows, *[_VER_NDX_GLOBAL] * len(self._exports)]
+        return b"".join(map(VERSION_INDEX.pack, rows))
 
     def version_needs(self) -> bytes:
         content = bytearray()
-        numbered = enumerate(self._versions, 2)
+        numbered = enumerate(self._versions, _FIRST_VERSION)
         for count, (library, group) in enumerate(groupby(numbered, lambda row: row[1][0]), 1):
             versions = [(number, version) for number, (_, version) in group]
-            following = 16 * (1 + len(versions)) if count < self.library_count else 0
-            content += struct.pack("<2H3I", 1, len(versions), self.strings[library], 16, following)
+            size = _LIBRARY_NEED.size + _VERSION_NEED.size * len(versions)
+            following = size if count < self.library_count else 0
+            content += _LIBRARY_NEED.pack(
+                _VER_NEED_CURRENT,
+                len(versions),
+                self.strings[library],
+                _LIBRARY_NEED.size,
+                following,
+            )
             for number, version in versions:
-                step = 0 if number == versions[-1][0] else 16
+                step = 0 if number == versions[-1][0] else _VERSION_NEED.size
                 digest = ELFHashTable.elf_hash(version)
-                content += struct.pack("<I2H2I", digest, 0, number, self.strings[version], step)
+                content += _VERSION_NEED.pack(digest, 0, number, self.strings[version], step)
         return bytes(content)

@@ -1,0 +1,46 @@
+"""Reads a linked library afresh and holds it against the original and the request.
+
+The check shares the reader and the decoders with the linker, and nothing with its passes or its
+writer. It takes from them only claims, and tests each: where an atom went, which atoms are twins,
+and which constructors run. It works the cuts out for itself. So it covers the code that no run of a
+model reaches.
+
+    the original has    call g   at f+9
+    the claims are      f is at 0x1200, g is a twin of h, h is at 0x1240
+    so the check needs  that the policy does not cut f --> g, that g does what h does,
+                        and that the bytes at 0x1209 are a call of 0x1240
+"""
+
+from resolver_gen.link.check.contents import check_contents
+from resolver_gen.link.check.destinations import Destinations
+from resolver_gen.link.check.placement import check_placement
+from resolver_gen.link.check.strings import expected_image
+from resolver_gen.link.check.stubs import check_stubs
+from resolver_gen.link.check.tables import (
+    check_exports,
+    check_relocations,
+    check_search_table,
+    check_thread_data,
+    constructor_relocations,
+)
+from resolver_gen.link.check.twins import check_twins
+from resolver_gen.link.input.program import Program
+from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.request import Request
+from resolver_gen.link.result import Linked
+
+
+def check_structure(program: Program, request: Request, linked: Linked) -> None:
+    """Raise `LinkError` at the first difference that the request does not call for."""
+    output = SharedObject(linked.content)
+    destinations = Destinations(program, request.policy, linked)
+    check_placement(program, output, linked.addresses)
+    check_twins(program, destinations, linked.twins)
+    image = expected_image(program, request, output, linked.content, destinations.copies)
+    relocations, frames = check_contents(program, image, output, destinations)
+    relocations |= check_stubs(program.arch, request, output, linked)
+    relocations |= constructor_relocations(program, output, destinations, linked.marks.constructors)
+    check_relocations(program, output, relocations)
+    check_search_table(output, frames)
+    check_exports(program, request, output, destinations)
+    check_thread_data(program.library, output)

@@ -1,0 +1,45 @@
+"""Decodes every address in the output's atoms, and compares every other byte."""
+
+from resolver_gen.link.atoms import KEEPS, POINTER, Form
+from resolver_gen.link.check.destinations import Destinations
+from resolver_gen.link.check.mismatch import Mismatch
+from resolver_gen.link.elf import Relocation
+from resolver_gen.link.input.program import Program
+from resolver_gen.link.input.shared_object import SharedObject
+
+
+def check_contents(
+    program: Program, image: bytes, output: SharedObject, destinations: Destinations
+) -> tuple[dict[int, Relocation], dict[int, int]]:
+    """Give the relocations that the atoms need, by site, and their FDEs, by function."""
+    relocations: dict[int, Relocation] = {}
+    frames = {}
+    for atom, address in destinations.copies.items():
+        shift = address - atom.start
+        expected = bytearray(image[atom.start : atom.end])
+        for site, relocation in program.relocations(atom.start, atom.end):
+            relocations[site + shift] = relocation
+        for ref in program.references(atom):
+            site, form, base, _, _ = ref
+            target = destinations.address(atom, ref)
+            if form is KEEPS:
+                frames[address] = target
+                continue
+            if form is POINTER:
+                relocations[site + shift] = Relocation(
+                    program.arch.relocations.relative, None, target
+                )
+            found = output.image[site + shift : site + shift + form.size]
+            field = slice(site - atom.start, site - atom.start + form.size)
+            if address_in(form, found, expected[field], base + shift) != target & form.mask:
+                raise Mismatch(f"{form.name} at +{field.start:#x} in {program.name(atom)}")
+            expected[field] = found
+        if output.image[address : address + atom.size] != expected:
+            raise Mismatch(f"content of {program.name(atom)}")
+    return relocations, frames
+
+
+def address_in(form: Form, found: bytes, original: bytes | bytearray, base: int) -> int | None:
+    """The bits of an address that a field holds, unless the rest of its instruction has changed."""
+    new, old = int.from_bytes(found, "little"), int.from_bytes(original, "little")
+    return form.decode(new, base) if form.encode(new, 0, 0) == form.encode(old, 0, 0) else None

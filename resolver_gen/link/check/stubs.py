@@ -1,0 +1,40 @@
+"""Reads the stubs from the output, and holds them against the request."""
+
+from resolver_gen.link.arch.interface import Architecture
+from resolver_gen.link.atoms import Area, Atom
+from resolver_gen.link.check.contents import address_in
+from resolver_gen.link.check.mismatch import Mismatch
+from resolver_gen.link.elf import GLOBAL_FUNCTION, Import, Relocation
+from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.request import Cut, Request
+from resolver_gen.link.result import Linked
+
+# Stand-ins that tell which of the trap's fields address what.
+_MESSAGE, _SLOT = Atom(0, 0, Area.CONST, 1), Atom(0, 0, Area.RELRO, 1)
+
+
+def check_stubs(
+    arch: Architecture, request: Request, output: SharedObject, linked: Linked
+) -> dict[int, Relocation]:
+    """Give the relocation that the trap needs, if there is a trap."""
+    skip, trap = (linked.addresses.get(linked.stubs[cut]) for cut in (Cut.SKIP, Cut.TRAP))
+    if skip is not None and not output.image.startswith(arch.return_zero, skip):
+        raise Mismatch("code of the skip stub")
+    if trap is None:
+        return {}
+    expected, targets = bytearray(arch.tail_call), {_MESSAGE: 0, _SLOT: 0}
+    stub = Atom(trap, trap + len(expected), Area.CODE, 1)
+    for site, form, base, _, role in arch.tail_call_references(stub, _MESSAGE, _SLOT):
+        found, field = (
+            output.image[site : site + form.size],
+            slice(site - trap, site - trap + form.size),
+        )
+        if (bits := address_in(form, found, expected[field], base)) is not None:
+            targets[role] |= bits
+            expected[field] = found
+    if not output.image.startswith(expected, trap):
+        raise Mismatch("code of the trap stub")
+    if not output.image.startswith(request.trap_message.encode() + b"\0", targets[_MESSAGE]):
+        raise Mismatch("message of the trap stub")
+    function = Import(request.trap_function, GLOBAL_FUNCTION)
+    return {targets[_SLOT]: Relocation(arch.relocations.global_data, function, 0)}

@@ -1,0 +1,68 @@
+"""Checks the tables that the writer makes anew."""
+
+from collections.abc import Mapping
+
+from resolver_gen.link.atoms import Atom
+from resolver_gen.link.check.destinations import Destinations
+from resolver_gen.link.check.mismatch import Mismatch
+from resolver_gen.link.dwarf import SEARCH_FORMAT, SEARCH_HEADER, SEARCH_ROW
+from resolver_gen.link.elf import WORD, Relocation
+from resolver_gen.link.input.program import Program
+from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.request import Request
+
+
+def constructor_relocations(
+    program: Program, output: SharedObject, destinations: Destinations, constructors: list[Atom]
+) -> dict[int, Relocation]:
+    """The relocations that fill `.init_array`: with some of the original's, in their order."""
+    array, remaining = output.sections[".init_array"], iter(program.pointer_array(".init_array"))
+    sites = range(array.start, array.end, WORD)
+    if len(sites) != len(constructors) or not all(atom in remaining for atom in constructors):
+        raise Mismatch("list of constructors")
+    return {
+        site: Relocation(program.arch.relocations.relative, None, destinations.address_of(atom))
+        for site, atom in zip(sites, constructors, strict=True)
+    }
+
+
+def check_relocations(
+    program: Program, output: SharedObject, expected: Mapping[int, Relocation]
+) -> None:
+    types = program.arch.relocations
+    for site in expected.keys() | output.relocations.keys():
+        wanted = expected.get(site)
+        if wanted and wanted.type == types.jump_slot:
+            wanted = wanted._replace(type=types.global_data)
+        if output.relocations.get(site) != wanted:
+            raise Mismatch(f"relocation at {site:#x}")
+
+
+def check_search_table(output: SharedObject, frames: Mapping[int, int]) -> None:
+    table = output.sections[".eh_frame_hdr"]
+    distance = output.sections[".eh_frame"].start - (table.start + len(SEARCH_FORMAT))
+    header = SEARCH_HEADER.unpack_from(output.image, table.start)
+    rows = SEARCH_ROW.iter_unpack(output.image[table.start + SEARCH_HEADER.size : table.end])
+    found = [(table.start + function, table.start + fde) for function, fde in rows]
+    if header != (*SEARCH_FORMAT, distance, len(frames)) or found != sorted(frames.items()):
+        raise Mismatch("unwind search table")
+
+
+def check_exports(
+    program: Program, request: Request, output: SharedObject, destinations: Destinations
+) -> None:
+    atoms = {name: program.symbol(symbol) for name, symbol in request.exports.items()}
+    if output.exports != {name: destinations.address_of(atom) for name, atom in atoms.items()}:
+        raise Mismatch("export table")
+
+
+def check_thread_data(original: SharedObject, output: SharedObject) -> None:
+    if _thread_data(original) != _thread_data(output):
+        raise Mismatch("thread-local data")
+
+
+def _thread_data(library: SharedObject) -> tuple[bytes, int] | None:
+    if not (threads := library.thread_data):
+        return None
+    filled = library.image[threads.start : threads.start + threads.filled]
+    return filled.ljust(threads.size, b"\0"), threads.align

@@ -1,0 +1,56 @@
+"""Points references at their new targets, and gathers what the roots then reach.
+
+marked        root --> f --> g,  root --> f2 --> g,  root --trap--> h
+apply_cuts    root --> f --> g,  root --> f2 --> g,  root --> trap --> message, slot
+apply_twins   root --> f --> g,  root --> f,         root --> trap --> message, slot
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from resolver_gen.link.atoms import Area, Atom, Graph, Ref
+from resolver_gen.link.input.program import Program
+from resolver_gen.link.request import Cut
+from resolver_gen.link.result import Marks
+
+
+def apply_cuts(
+    program: Program, roots: list[Atom], marks: Marks, stubs: Mapping[Cut, Atom]
+) -> Graph:
+    def references(atom: Atom) -> Sequence[Ref]:
+        if not (cuts := marks.cuts.get(atom)):
+            return program.references(atom)
+        return [
+            _moved(ref, stubs[cuts[ref]]) if ref in cuts else ref
+            for ref in program.references(atom)
+        ]
+
+    return _reached(roots, references)
+
+
+def apply_twins(graph: Graph, roots: list[Atom], twins: Mapping[Atom, Atom]) -> Graph:
+    def references(atom: Atom) -> Sequence[Ref]:
+        return [_moved(ref, twins[ref.atom]) if ref.atom in twins else ref for ref in graph[atom]]
+
+    return _reached(roots, references)
+
+
+def with_all_of_bss(program: Program, graph: Graph) -> Graph:
+    """It costs no bytes in the file, so all of it stays as it was."""
+    if not (zeroed := program.library.sections.get(".bss")):
+        return graph
+    return {**graph, Atom(zeroed.start, zeroed.end, Area.BSS, zeroed.align): ()}
+
+
+def _moved(ref: Ref, atom: Atom) -> Ref:
+    return ref._replace(target=ref.target - ref.atom.start + atom.start, atom=atom)
+
+
+def _reached(roots: list[Atom], references: Callable[[Atom], Sequence[Ref]]) -> Graph:
+    graph: dict[Atom, Sequence[Ref]] = {}
+    pending = list(roots)
+    while pending:
+        atom = pending.pop()
+        if atom not in graph:
+            graph[atom] = refs = references(atom)
+            pending += [ref.atom for ref in refs]
+    return graph

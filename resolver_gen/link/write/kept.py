@@ -1,0 +1,46 @@
+"""Everything that goes into the output, before any of it has an address."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from resolver_gen.link.atoms import KEEPS, Area, Atom, Graph
+from resolver_gen.link.elf import Import, Relocation
+from resolver_gen.link.input.program import Program
+
+
+@dataclass(frozen=True)
+class Kept:
+    program: Program
+    graph: Graph
+    exports: dict[str, Atom]
+    constructors: list[Atom]
+    needed: list[str]
+
+    def atoms(self, area: Area) -> list[Atom]:
+        return sorted(atom for atom in self.graph if atom.area is area)
+
+    @cached_property
+    def relocations(self) -> dict[int, tuple[Atom, Relocation]]:
+        """Each word that the loader fills, by its old site, with an atom that holds it."""
+        return {
+            site: (atom, relocation)
+            for atom in self.graph
+            if atom.area in (Area.RELRO, Area.DATA)
+            for site, relocation in self.program.relocations(atom.start, atom.end)
+        }
+
+    @cached_property
+    def imports(self) -> set[Import]:
+        return {
+            relocation.symbol for _, relocation in self.relocations.values() if relocation.symbol
+        }
+
+    @cached_property
+    def frames(self) -> list[tuple[Atom, Atom]]:
+        """Each function that has an unwind record, with that record."""
+        return [
+            (atom, ref.atom)
+            for atom, refs in self.graph.items()
+            for ref in refs
+            if ref.form is KEEPS
+        ]
