@@ -5,6 +5,7 @@ from resolver_gen.link.input.program import Program
 from resolver_gen.link.passes.fold import find_twins
 from resolver_gen.link.passes.mark import mark
 from resolver_gen.link.passes.redirect import apply_cuts, apply_twins, with_all_of_bss
+from resolver_gen.link.passes.share_lsdas import find_equal_lsdas
 from resolver_gen.link.passes.stubs import add_stubs
 from resolver_gen.link.request import Request
 from resolver_gen.link.result import Linked
@@ -22,6 +23,7 @@ def link(program: Program, request: Request) -> Linked:
     extended, stubs = add_stubs(program, request)
     graph = apply_cuts(extended, roots, marks, stubs)
     twins = find_twins(program, graph, roots)
+    twins |= find_equal_lsdas(program, graph)
     graph = with_all_of_bss(program, apply_twins(graph, roots, twins))
 
     needed = [name for name in program.library.needed if name not in request.private_libraries]

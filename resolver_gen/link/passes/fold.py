@@ -33,7 +33,7 @@ def find_twins(program: Program, graph: Graph, roots: list[Atom]) -> dict[Atom, 
     for group in by_size.values():
         if len(group) > 1 and group[-1] not in exposed:
             for atom in group:
-                by_bytes[_without_addresses(program, atom)].append(atom)
+                by_bytes[without_addresses(program, atom)].append(atom)
 
     twins: dict[Atom, Atom] = {}
 
@@ -42,7 +42,7 @@ def find_twins(program: Program, graph: Graph, roots: list[Atom]) -> dict[Atom, 
             if ref.atom == function:
                 return ref.target - function.start
             if ref.atom.area in _OWNED and (ref.form is KEEPS or ref.atom.area is not Area.UNWIND):
-                return _without_addresses(program, ref.atom), outline(ref.atom, function)
+                return without_addresses(program, ref.atom), outline(ref.atom, function)
             return twins.get(ref.atom, ref.atom), ref.target - ref.atom.start
 
         return tuple((ref.site - atom.start, ref.form, destination(ref)) for ref in graph[atom])
@@ -60,7 +60,7 @@ def find_twins(program: Program, graph: Graph, roots: list[Atom]) -> dict[Atom, 
     return twins
 
 
-def _without_addresses(program: Program, atom: Atom) -> bytes:
+def without_addresses(program: Program, atom: Atom) -> bytes:
     content = bytearray(program.image[atom.start : atom.end])
     for ref in program.references(atom):
         field = slice(ref.site - atom.start, ref.site - atom.start + ref.form.size)
