@@ -1,9 +1,12 @@
-"""Decodes every address in the output's atoms, and compares every other byte."""
+"""Decodes every address in the output's atoms, and compares every other byte.
+
+A word that the loader overwrites must be zero, whatever the original had there.
+"""
 
 from resolver_gen.link.atoms import KEEPS, POINTER, Form
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
-from resolver_gen.link.elf import Relocation
+from resolver_gen.link.elf import WORD, Relocation
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
 
@@ -19,6 +22,7 @@ def check_contents(
         expected = bytearray(image[atom.start : atom.end])
         for site, relocation in program.relocations(atom.start, atom.end):
             relocations[site + shift] = relocation
+            expected[site - atom.start : site - atom.start + WORD] = bytes(WORD)
         for ref in program.references(atom):
             site, form, base, _, _ = ref
             target = destinations.address(atom, ref)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from resolver_gen.link.atoms import KEEPS, Area, Atom, Graph
-from resolver_gen.link.elf import Import, Relocation
+from resolver_gen.link.elf import WORD, Import, Relocation
 from resolver_gen.link.input.program import Program
 
 
@@ -28,6 +28,14 @@ class Kept:
             if atom.area in (Area.RELRO, Area.DATA)
             for site, relocation in self.program.relocations(atom.start, atom.end)
         }
+
+    @cached_property
+    def image(self) -> bytearray:
+        """The program's image, with zero in each word that the loader will overwrite."""
+        image = bytearray(self.program.image)
+        for site in self.relocations:
+            image[site : site + WORD] = bytes(WORD)
+        return image
 
     @cached_property
     def imports(self) -> set[Import]:

@@ -8,6 +8,10 @@ new page in memory, at the same offset within that page.
     code                        .text                                   0x0730   0x1730
     read-only once relocated    .dynamic, .init_array, .data.rel.ro     0x0a50   0x2a50
     writable                    .data, .bss                             0x0c00   0x3c00
+
+The loader takes each pointer from its relocation, so virtual tables and address slots are all zero
+in the file. Such runs go to the end of their segment, as `.bss.rel.ro` or `.bss`, which the loader
+clears and the file need not hold.
 """
 
 from collections.abc import Mapping
@@ -20,7 +24,7 @@ from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.dwarf import RECORD_LENGTH
 from resolver_gen.link.elf import FILE_HEADER, SEGMENT_HEADER, WORD, Access
 from resolver_gen.link.write.kept import Kept
-from resolver_gen.link.write.placement import Run, place, runs_of
+from resolver_gen.link.write.placement import Run, place, runs_of, split_off_zeros
 
 _MOST_SEGMENTS = 9
 _ATOM_SECTION_ALIGN = 16
@@ -143,13 +147,16 @@ def lay_out(kept: Kept, table_sizes: Mapping[str, int]) -> Layout:
     cursor.reserve(".init_array", "INIT_ARRAY", WORD * len(kept.constructors))
     if threads:
         cursor.reserve(".tdata", "PROGBITS", threads.size, threads.align, SH_FLAGS.SHF_TLS)
-    cursor.place(".data.rel.ro", runs_of(kept, Area.RELRO))
+    filled, zeros = split_off_zeros(kept, runs_of(kept, Area.RELRO))
+    cursor.place(".data.rel.ro", filled)
+    cursor.place(".bss.rel.ro", zeros, "NOBITS")
     cursor.fill_page()  # The loader protects whole pages only.
     protected = cursor.end_segment()
 
     cursor.start_segment(_READ_WRITE)
-    cursor.place(".data", runs_of(kept, Area.DATA))
-    cursor.place(".bss", runs_of(kept, Area.BSS), "NOBITS")
+    filled, zeros = split_off_zeros(kept, runs_of(kept, Area.DATA))
+    cursor.place(".data", filled)
+    cursor.place(".bss", zeros + runs_of(kept, Area.BSS), "NOBITS")
     cursor.end_segment()
 
     sections = cursor.layout.sections

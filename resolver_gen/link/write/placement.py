@@ -37,6 +37,15 @@ def runs_of(kept: Kept, area: Area) -> list[Run]:
     return runs
 
 
+def split_off_zeros(kept: Kept, runs: Iterable[Run]) -> tuple[list[Run], list[Run]]:
+    """The runs whose bytes the file must hold, and those that are all zero until relocated."""
+    filled: list[Run] = []
+    zeros: list[Run] = []
+    for run in runs:
+        (filled if any(kept.image[run.start : run.end]) else zeros).append(run)
+    return filled, zeros
+
+
 def place(kept: Kept, runs: Iterable[Run], start: int) -> tuple[dict[Atom, int], int]:
     """Lay runs out from `start`. Give each atom's address, and the end."""
     addresses, position = {}, start

@@ -32,7 +32,7 @@ def write(kept: Kept) -> tuple[bytes, Layout]:
 
 def _copied_atoms(kept: Kept, layout: Layout) -> bytearray:
     """The output's memory, with every atom in its place and patched."""
-    image, addresses, text = kept.program.image, layout.addresses, layout.sections[".text"]
+    image, addresses, text = kept.image, layout.addresses, layout.sections[".text"]
     memory = bytearray(max(section.end for section in layout.sections.values()))
     memory[text.address : text.end] = bytes([kept.program.arch.padding]) * text.size
     for atom, address in addresses.items():
