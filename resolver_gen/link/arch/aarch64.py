@@ -157,7 +157,7 @@ class AArch64(Architecture):
 
     def scan(self, function: Atom, program: Surroundings) -> list[Use]:
         start, end = function.start, function.end
-        words = _instructions(function, program)
+        words = instructions(function, program)
         uses, pages = [], {}
         for index, word in enumerate(words):
             if form := FORM_BY_TOP_BYTE[word >> 24]:
@@ -180,7 +180,7 @@ class AArch64(Architecture):
         return uses
 
 
-def _instructions(function: Atom, program: Surroundings) -> list[int]:
+def instructions(function: Atom, program: Surroundings) -> list[int]:
     """A function's words, with any data among them blanked."""
     words = decode.words(program.image, function.start, function.end)
     edges = program.inline_data

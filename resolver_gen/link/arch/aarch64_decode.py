@@ -60,6 +60,14 @@ _FLOAT_FIXED_CONVERSION = Encoding("s 0 x 11110 ss 0 xx ooo")
 _SMOV_UMOV = Encoding("0 s 0 01110000 iiiii 0 01x1 1")
 _SCVTF, _UCVTF, _FMOV_FROM_GENERAL = 2, 3, 7
 
+_SCALABLE_TO_GENERAL = (
+    Encoding("00000100 ss 1 x iiii 111"),  # CNTB, INCB, DECB and their kin
+    Encoding("00000100 oo 1 nnnnn 0101"),  # ADDVL, ADDPL, RDVL and their streaming forms
+    Encoding("00100101 ss 100 ooo 10"),  # CNTP
+    Encoding("00100101 ss 101 ooo 10001"),  # INCP, DECP
+    Encoding("00000101 ss 1 o 000 o 101"),  # LASTA, LASTB, CLASTA, CLASTB
+)
+
 _MEMORY_ACCESS = Encoding("xxxx 1x0")
 _VECTOR_STRUCTURE = Encoding("xx 001 1")
 _EXCLUSIVE_OR_ORDERED = Encoding("ss 001 0")
@@ -202,7 +210,8 @@ def _has_general_result(word: int) -> bool:
         return not _CCMP_CCMN.matches(word)
     if _FLOAT_INTEGER_CONVERSION.matches(word) or _FLOAT_FIXED_CONVERSION.matches(word):
         return word >> 16 & 7 not in (_SCVTF, _UCVTF, _FMOV_FROM_GENERAL)
-    return any(kind.matches(word) for kind in (_IMMEDIATE_ARITHMETIC, _MRS, _SMOV_UMOV))
+    others = (_IMMEDIATE_ARITHMETIC, _MRS, _SMOV_UMOV, *_SCALABLE_TO_GENERAL)
+    return any(encoding.matches(word) for encoding in others)
 
 
 def _written_by_memory_access(word: int) -> int:
