@@ -165,7 +165,8 @@ class AArch64(Architecture):
                 target = form.decode(word, site)
                 if form is PAGE:
                     pages[index] = target
-                elif start <= target < end:
+                elif start <= target < end and (form, target) != (NEAR, start):
+                    # It needs no patch. But a function that takes its own address must not fold.
                     continue
                 elif form is NEAR and index and words[index - 1] == decode.NOP:
                     uses.append(Use(site - 4, PAIR, site - 4, target))
