@@ -68,8 +68,10 @@ def read_model(data: bytes | mmap.mmap, label: str, name: str, file: Path | None
         root = _CheckedTable(data, 0, [min(4 * len(data) + 100_000, MOST_GRAPH_BYTES)])
         opcodes = tuple(Opcode(*opcode(entry)) for entry in root.children(1))
         filled = [_is_filled(buffer) for buffer in root.children(4)]
+        files = _external_files(root)
         graphs = [
-            _subgraph(graph, index, opcodes, filled) for index, graph in enumerate(root.children(2))
+            _subgraph(graph, index, opcodes, filled, files)
+            for index, graph in enumerate(root.children(2))
         ]
         if not graphs:
             raise _DamagedError("it has no subgraph")
@@ -99,7 +101,13 @@ def _is_filled(buffer: _CheckedTable) -> bool:
     return offset > 1 or bool(buffer.extent(0, 1))
 
 
-def _tensor(table: _CheckedTable, filled: list[bool]) -> Tensor:
+def _external_files(root: _CheckedTable) -> dict[int, str]:
+    """The name of each external buffer's group, by the buffer's id."""
+    names = dict(enumerate(group.text(0) for group in root.children(8)))
+    return {entry.number(0, "I"): names.get(entry.number(1, "I"), "") for entry in root.children(9)}
+
+
+def _tensor(table: _CheckedTable, filled: list[bool], files: dict[int, str]) -> Tensor:
     scale, zero_point = 0.0, 0
     if quantization := table.child(4):
         if scales := quantization.extent(2, 4):
@@ -109,6 +117,7 @@ def _tensor(table: _CheckedTable, filled: list[bool]) -> Tensor:
     storage(table)  # The facts read this, unchecked.
     shape, buffer = tuple(table.integers(0)), table.number(2, "I")
     free = (axis for axis, size in enumerate(table.integers(7)[: len(shape)]) if size < 0)
+    external = table.number(10, "I")
     return Tensor(
         name=table.text(3),
         type=type_name(table),
@@ -118,13 +127,18 @@ def _tensor(table: _CheckedTable, filled: list[bool]) -> Tensor:
         zero_point=zero_point,
         constant=bool(buffer and _pick(filled, buffer, "buffer")),
         variable=bool(table.number(5, "B")),
+        external=files.get(external, "") if external else None,
     )
 
 
 def _subgraph(
-    table: _CheckedTable, number: int, opcodes: tuple[Opcode, ...], filled: list[bool]
+    table: _CheckedTable,
+    number: int,
+    opcodes: tuple[Opcode, ...],
+    filled: list[bool],
+    files: dict[int, str],
 ) -> Subgraph:
-    tensors = tuple(_tensor(tensor, filled) for tensor in table.children(0))
+    tensors = tuple(_tensor(tensor, filled, files) for tensor in table.children(0))
 
     def operands(owner: Table, field: int) -> tuple[Tensor | None, ...]:
         return tuple(

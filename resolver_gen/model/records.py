@@ -50,6 +50,8 @@ class Tensor:
     zero_point: int
     constant: bool
     variable: bool
+    external: str | None
+    """The file that holds its data, if the model does not. It is empty if no file is named."""
 
     @property
     def shape_signature(self) -> tuple[int, ...]:

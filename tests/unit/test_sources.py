@@ -14,7 +14,7 @@ import pytest
 from support.fuzz import mutated
 from support.models import add, chain
 from support.tool import c_array, run, tool
-from zoo import APPS, Graph
+from zoo import APPS, Graph, Spec
 
 from resolver_gen import InputError, inspect
 from resolver_gen.litert.cuts import facts_of
@@ -92,6 +92,19 @@ def test_an_opcode_may_be_in_either_field(field):
     y = g.op("ABS", [g.input("float32", [1])])
     setattr(g.model.operatorCodes[0], field, 0)
     assert read_model(g.build(y), "", "").opcodes[0].name == "ABS"
+
+
+@pytest.mark.parametrize(
+    ("damage", "name"),
+    [({}, "b.bin"), ({"group": 0}, "a.bin"), ({"group": 99}, ""), ({"id": 99}, "")],
+)
+def test_an_external_tensor_names_its_file(damage, name):
+    g = Graph()
+    y = g.op("ADD", [g.external(Spec("float32", [4]), file) for file in ("a.bin", "b.bin")])
+    vars(g.model.externalBuffers[1]).update(damage)
+    g.model.externalBuffers.reverse()  # A tensor gives an id, not a position.
+    tensors = read_model(g.build(y), "", "").tensors()
+    assert [tensor.external for tensor in tensors] == ["a.bin", name, None]
 
 
 @pytest.mark.skipif(not find_spec("tensorflow"), reason="needs the tensorflow extra")

@@ -98,6 +98,15 @@ class Graph:
     def variable(self, spec):
         return self.tensor(spec, isVariable=True)
 
+    def external(self, spec, file_name):
+        """Add a tensor whose data is the start of another file."""
+        groups = self.model.externalBufferGroups = self.model.externalBufferGroups or []
+        buffers = self.model.externalBuffers = self.model.externalBuffers or []
+        length = len(encode(np.zeros(spec.shape, numpy_type(spec.dtype)), spec.dtype))
+        buffers.append(schema.ExternalBufferT(len(buffers) + 1, len(groups), length=length))
+        groups.append(schema.ExternalBufferGroupT(file_name))
+        return self.tensor(spec, externalBuffer=buffers[-1].id)
+
     def constant(self, values, dtype=None, quant=None, name=None, sparse_block=None):
         """Add a constant from an array, from Python values, or at random from a `Spec`.
 
