@@ -17,6 +17,7 @@ lint: .venv/dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 generated: .venv/base
 	$(BIN)/python scripts/render_example.py

@@ -6,7 +6,7 @@ from support.bench import Bench, plan_of  # noqa: E402
 from support.tool import load  # noqa: E402
 
 from resolver_gen import Target  # noqa: E402
-from resolver_gen.litert.release import find_release  # noqa: E402
+from resolver_gen.litert.package import find_package  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -18,7 +18,7 @@ def pytest_addoption(parser):
 def bench(tmp_path_factory, pytestconfig):
     scratch, option = tmp_path_factory.mktemp("bench"), pytestconfig.option
     target = Target(litert_version=option.litert_version, python_command=option.target_python)
-    release = None if target == Target() else find_release(target, scratch)
+    release = None if target == Target() else find_package(target, scratch)
     with Bench(scratch, release, target.command()) as bench:
         yield bench
 

@@ -157,6 +157,8 @@ def test_a_build_over_its_budget_writes_nothing(save, tmp_path):
         (["--target", "windows"], "linux-x86_64 or linux-aarch64"),
         (["--target-python", "no-such-program"], "did not start a Python"),
         (["--timeout", "0"], "above 0"),
+        (["--format", "rust"], "Use one of"),
+        (["--python-version", "3.10"], "3.11 or later"),
         (["--frobnicate"], "No such option"),
     ],
 )

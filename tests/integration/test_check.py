@@ -6,7 +6,7 @@ from support.tool import tool, tool_json
 from zoo import APPS, Graph, Spec
 
 import resolver_gen
-from resolver_gen.link.elf import SharedObject
+from resolver_gen.link.input.shared_object import SharedObject
 
 
 def test_check_reports_every_node_that_the_real_kernels_reject(save):

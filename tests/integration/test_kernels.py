@@ -15,7 +15,7 @@ QUICK_OPS = {"CONV_3D", "HASHTABLE_FIND", "IF", "RANDOM_UNIFORM", "RNN", "STABLE
 
 
 def test_every_op_of_the_runtime_has_a_model():
-    release = stock_release().manifest_key
+    release = stock_release().release.manifest_key
     ops = {op.name for op in manifest().ops if release in op.versions or op.xnnpack}
     assert ops - BY_OP.keys() == set()
 

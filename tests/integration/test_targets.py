@@ -19,10 +19,10 @@ from zoo import APPS, Graph
 
 import resolver_gen
 from resolver_gen import InputError, Target, UnsupportedError
-from resolver_gen.link.arch import MACHINES
 from resolver_gen.litert.download import CACHE_VARIABLE, cached_wheel
-from resolver_gen.litert.release import LIBRARY, find_release
-from resolver_gen.litert.target import host_python
+from resolver_gen.litert.package import find_package
+from resolver_gen.litert.release import LIBRARY
+from resolver_gen.litert.target import MACHINES, host_python
 from resolver_gen.manifest import LITERT_RELEASES
 
 NEWEST = LITERT_RELEASES[-1]
@@ -32,7 +32,7 @@ NEWEST = LITERT_RELEASES[-1]
 @pytest.mark.parametrize("xnnpack", [True, False])
 @pytest.mark.parametrize("machine", MACHINES)
 def test_apps_match_stock_on_each_emulated_cpu(tmp_path, subtests, machine, xnnpack):
-    release = find_release(Target(python_command=shlex.join(emulator(machine))), tmp_path)
+    release = find_package(Target(python_command=shlex.join(emulator(machine))), tmp_path)
     with ExitStack() as stack:
         benches = {
             cpu: stack.enter_context(Bench(tmp_path, release, emulator(machine, cpu)))
@@ -47,7 +47,7 @@ def test_apps_match_stock_on_each_emulated_cpu(tmp_path, subtests, machine, xnnp
 @pytest.mark.parametrize("version", LITERT_RELEASES[:-1])
 @pytest.mark.slow
 def test_older_releases_run_every_app(tmp_path, version):
-    with Bench(tmp_path, find_release(Target(litert_version=version), tmp_path)) as bench:
+    with Bench(tmp_path, find_package(Target(litert_version=version), tmp_path)) as bench:
         for (name, app), xnnpack in product(APPS.items(), (True, False)):
             assert bench.compare(app(), xnnpack) > 0, name
 

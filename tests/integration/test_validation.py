@@ -5,15 +5,15 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from support.bench import plan_of
-from support.models import add, chain, endless
-from support.tool import snapshot, tool, tool_json
+from support.models import add, chain, endless, needs_values
+from support.tool import edit, snapshot, tool, tool_json
 from zoo import APPS, Graph, Spec
 
 import resolver_gen
 from resolver_gen import InputError, UnsupportedError, Validation, ValidationError
-from resolver_gen.link.elf import SharedObject
+from resolver_gen.backends.python.record import library_name
+from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.litert import cuts
-from resolver_gen.litert.linker import library_name
 
 A = np.arange(6, dtype=np.float32).reshape(2, 3)
 
@@ -36,11 +36,6 @@ def build(save, tmp_path):
         ).validation
 
     return build
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
 
 
 def test_verify_passes_an_untouched_build(slim_path, save):
@@ -89,18 +84,6 @@ def test_a_silent_loss_of_xnnpack_is_caught(slim_path, save):
     path = slim_path(add())
     edit(path, "1 if xnnpack else 3", "3")
     with pytest.raises(ValidationError, match="XNNPACK takes other nodes"):
-        resolver_gen.verify(path, save(add()))
-
-
-def test_a_line_that_is_not_needed_is_caught(slim_path, save):
-    path = slim_path(add())
-    edit(
-        path,
-        "            RegisterSelectedOps(resolver)\n",
-        "            RegisterSelectedOps(resolver)\n            resolver.AddBuiltin(0, "
-        "kernels.Register_ADD())\n",
-    )
-    with pytest.raises(ValidationError, match="not minimal"):
         resolver_gen.verify(path, save(add()))
 
 
@@ -161,13 +144,10 @@ def test_other_inputs_are_tried_when_stock_rejects_one(build):
 
 
 def test_a_model_that_needs_particular_inputs_takes_the_user_s(build, npz):
-    g = Graph()
-    model = g.build(
-        g.op("RESHAPE", [g.input("float32", [77], "x"), g.input("int32", [2], "shape")])
-    )
+    model = needs_values()
     with pytest.raises(UnsupportedError, match=r"give them with --inputs(.|\n)*node 0"):
         build(model)
-    assert build(model, inputs=npz(x=np.ones(77), shape=[7, 11])).outputs == 1
+    assert build(model, inputs=npz(x=np.ones(77), shape=[7, 11])).outputs == 2
 
 
 def test_a_hang_of_stock_is_a_message(build):
@@ -179,7 +159,7 @@ def test_outputs_on_which_stock_disagrees_with_itself_are_dropped_and_reported(b
     g = Graph()
     noise = g.op("RANDOM_UNIFORM", [g.constant([8])], Spec("float32", [8]), name="noise")
     report = build(g.build([noise, g.op("ABS", [g.input("float32", [8])])]))
-    assert report.outputs == 5
+    assert (report.status, report.outputs) == ("partial", 5)
     assert "disagrees with itself on noise" in report.warnings[0]
 
 

@@ -39,7 +39,7 @@ FORMS = {
 @cache
 def disassembly():
     """Each word that Capstone knows with its address, mnemonic and operands, and the others."""
-    program = Program((release_for("aarch64").package / LIBRARY).read_bytes())
+    program = Program((release_for("aarch64").release.folder / LIBRARY).read_bytes())
     distinct = set(RARE)
     for function in program.functions.values():
         distinct.update(aarch64.instructions(function, program))

@@ -217,7 +217,7 @@ def test_the_structural_check_catches_a_damaged_table(machine, section, offset, 
 
 @each_machine
 def test_an_unknown_relocation_is_refused(machine):
-    content = bytearray((release_for(machine).package / LIBRARY).read_bytes())
+    content = bytearray((release_for(machine).release.folder / LIBRARY).read_bytes())
     table = ELFFile(BytesIO(content)).get_section_by_name(".rela.dyn")
     struct.pack_into("<I", content, table["sh_offset"] + 8, 999)
     with pytest.raises(LinkError, match="unknown type 999"):

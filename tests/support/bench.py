@@ -7,17 +7,19 @@ from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 
-from resolver_gen.api.plan import Plan
-
 from resolver_gen import UnsupportedError
+from resolver_gen.backends.plan import Plan
+from resolver_gen.backends.python.bundle import make_bundle
+from resolver_gen.backends.python.core import CORE
 from resolver_gen.litert.cuts import Policy, rules_for
 from resolver_gen.litert.linker import Linker
-from resolver_gen.litert.release import installed
+from resolver_gen.litert.package import installed
 from resolver_gen.model.reader import read_model
+from resolver_gen.validate.attempts import best_attempt
 from resolver_gen.validate.compare import identical
-from resolver_gen.validate.probe import first_accepted
 from resolver_gen.validate.process import Engine, Worker
 from resolver_gen.validate.reference import Reference
+from resolver_gen.validate.scenario import entries, main_entry
 
 stock_release = cache(installed)
 
@@ -29,15 +31,15 @@ class RememberingLinker(Linker):
         super().__init__(release)
         self._recent = deque(maxlen=12)
 
-    def link(self, kernels, facts, **options):
+    def link(self, core, kernels, facts, **options):
         key, active = (
-            ([k.kernel for k in kernels], sorted(facts), options),
+            (core, [k.kernel for k in kernels], sorted(facts), options),
             Policy(facts, **options).active,
         )
         for earlier, met, made, library in self._recent:
             if earlier == key and met & active == made:
                 return library
-        library, program = super().link(kernels, facts, **options), self.program
+        library, program = super().link(core, kernels, facts, **options), self.program
         targets = {
             ref.target for atom in library.linked.marks.keeper for ref in program.references(atom)
         }
@@ -50,7 +52,24 @@ class RememberingLinker(Linker):
         return library
 
 
-linker_of = cache(RememberingLinker)
+@cache
+def linker_of(package):
+    return RememberingLinker(package.release)
+
+
+class SharingPlan(Plan):
+    """A plan whose linker has already decoded what earlier tests reached."""
+
+    @property
+    def linker(self):
+        return linker_of(self.package)
+
+    def bundle(self):
+        return make_bundle(self, self.link(CORE))
+
+
+def first_run(worker, model, calls=1):
+    return best_attempt(worker, model, main_entry(model), calls)[2:]
 
 
 def called_from(program, functions):
@@ -68,10 +87,8 @@ def model_of(content, name="model.tflite"):
 
 
 def plan_of(*contents, release=None, xnnpack=True, keep_all_types=False):
-    """A plan whose linker has already decoded what earlier tests reached."""
-    plan = Plan([*map(model_of, contents)], release or stock_release(), xnnpack, keep_all_types, ())
-    vars(plan)["linker"] = linker_of(plan.release)
-    return plan
+    models = [*map(model_of, contents)]
+    return SharingPlan(models, release or stock_release(), xnnpack, keep_all_types, ())
 
 
 class Bench(ExitStack):
@@ -95,14 +112,14 @@ class Bench(ExitStack):
         """Assert that a model's own slim build matches stock. Give the outputs compared."""
         plan = plan_of(content, release=self.release, xnnpack=xnnpack)
         self._install(plan)
-        baselines = self._stock[xnnpack].baselines(plan.models[0], [])
+        baselines = self._stock[xnnpack].record(plan.models[0], entries(plan.models[0])).baselines
         return sum(self._replay(b.scenario, b.outcome, b.stable) for b in baselines)
 
     def compare_once(self, content, xnnpack, only_if_delegated=False, threaded=False):
         """The same on a single scenario, for models on which stock always agrees with itself."""
         plan = plan_of(content, release=self.release, xnnpack=xnnpack)
         stock = self._stock[xnnpack].worker
-        scenario, wanted = first_accepted(stock, plan.models[0], calls=2)
+        scenario, wanted = first_run(stock, plan.models[0], calls=2)
         assert wanted.outputs, wanted.failure
         if only_if_delegated and not wanted.delegated:
             return
@@ -118,7 +135,7 @@ class Bench(ExitStack):
             plan.selection  # noqa: B018
         except UnsupportedError:
             return False
-        return not first_accepted(self._stock[xnnpack].worker, plan.models[0])[1].failure
+        return not first_run(self._stock[xnnpack].worker, plan.models[0])[1].failure
 
     def _install(self, plan):
         for stale in self._root.iterdir():

@@ -11,8 +11,8 @@ from tempfile import mkdtemp
 import pytest
 
 from resolver_gen import Target
-from resolver_gen.link.arch import MACHINES
-from resolver_gen.litert.release import find_release
+from resolver_gen.litert.package import find_package
+from resolver_gen.litert.target import MACHINES
 from resolver_gen.manifest import LITERT_RELEASES
 from support.tool import ROOT
 
@@ -39,4 +39,4 @@ def release_for(machine, version=LITERT_RELEASES[-1]):
     """An official release, unpacked for as long as the tests run."""
     folder = mkdtemp(prefix="resolver-gen-tests-")
     atexit.register(shutil.rmtree, folder)
-    return find_release(Target(f"linux-{machine}", litert_version=version), Path(folder))
+    return find_package(Target(f"linux-{machine}", litert_version=version), Path(folder))

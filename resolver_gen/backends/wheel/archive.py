@@ -20,7 +20,7 @@ _UNIX = 3
 _MANYLINUX = {27: 24, 28: 24, 31: 28, 34: 29, 35: 30, 39: 33}
 
 
-class _ReproducibleWheel(WheelFile):
+class _ReproducibleWheel(WheelFile):  # type: ignore[misc]
     """Its entries, RECORD too, say nothing of the time or of the system that wrote them."""
 
     def writestr(self, zinfo_or_arcname: Any, data: Any, *_: Any, **__: Any) -> None:

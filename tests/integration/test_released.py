@@ -1,0 +1,77 @@
+"""What users wrote against an earlier release, or stored with it, keeps working."""
+
+import json
+import shutil
+import sys
+
+import pytest
+from support.models import chain
+from support.tool import ROOT, run, snapshot, tool, tool_json
+
+RELEASED = ROOT / "tests/released"
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """A build of 0.1.0 without its library, which is LiteRT's code and so is not kept here."""
+    return shutil.copytree(RELEASED / "0.1.0", tmp_path / "stored")
+
+
+def test_a_program_written_against_its_api(tmp_path):
+    model = RELEASED / "0.1.0/example.tflite"
+    assert run(sys.executable, RELEASED / "program.py", model, cwd=tmp_path).stdout == "done\n"
+
+
+@pytest.mark.parametrize("name", ["resolver.py", "ops.cc", "micro.h"])
+def test_check_reads_its_resolvers(stored, save, name):
+    report = tool_json("check", "example.tflite", "--resolver", name, cwd=stored)
+    assert (report["problems"], report["warnings"]) == ([], [])
+    report = tool_json("check", save(chain("ABS")), "--resolver", name, cwd=stored, expect=1)
+    assert [problem["op"] for problem in report["problems"]] == ["ABS"]
+
+
+def test_verify_reads_its_record(stored):
+    error = tool("verify", "resolver.py", "example.tflite", cwd=stored, expect=1).stderr
+    assert "libslim_774fcd9dc738bfcc.so: cannot read the resolver's library" in error
+
+
+def test_its_files_are_ours_to_replace(stored):
+    (stored / "libslim_774fcd9dc738bfcc.so").write_bytes(b"\x7fELF")
+    before = snapshot(stored)
+    for flags in (["--self-test"], ["-o", "ops.cc", "--header", "ops.h"], ["-o", "micro.h"]):
+        tool("example.tflite", "--no-validate", *flags, cwd=stored)
+    after = snapshot(stored)
+    assert "libslim_774fcd9dc738bfcc.so" not in after
+    assert all(after[name] != before[name] for name in ("resolver.py", "ops.cc", "micro.h"))
+
+
+@pytest.mark.parametrize("kept", [["npz"], ["npz", "py"]])
+def test_its_self_test_checks_a_new_build(stored, tmp_path, kept):
+    tool("example.tflite", "-o", tmp_path / "resolver.py", "--self-test", cwd=stored)
+    for suffix in kept:
+        shutil.copy(stored / f"resolver_selftest.{suffix}", tmp_path)
+    done = run(sys.executable, tmp_path / "resolver_selftest.py", cwd=stored)
+    assert done.stdout == "OK: 1 of 1 outputs agree\n"
+
+
+def fields(value, path=""):
+    """Every key in some JSON, by its path, with the type of its value."""
+    if isinstance(value, list):
+        return {field for item in value for field in fields(item, f"{path}[]")}
+    if isinstance(value, dict):
+        return {field for key, item in value.items() for field in fields(item, f"{path}.{key}")}
+    return {(path, type(value))}
+
+
+def test_json_keeps_every_field(stored):
+    old = json.loads((stored / "reports.json").read_text())
+    for command, arguments in {
+        "build": ["example.tflite"],
+        "verify": ["resolver.py", "example.tflite"],
+        "inspect": ["example.tflite"],
+        "size": ["example.tflite", "--no-xnnpack"],
+        "check": ["example.tflite"],
+    }.items():
+        new = tool_json(command, *arguments, cwd=stored)
+        assert new.keys() >= old[command].keys()
+        assert fields(new) >= fields(old[command])
