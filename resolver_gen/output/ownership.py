@@ -8,6 +8,7 @@ from resolver_gen.errors import InputError
 from resolver_gen.text import printable, source_text
 
 _MOST_BYTES_READ = 5_000_000
+_MOST_BLANK_BYTES = 16  # What an editor saves of an empty file: a byte-order mark, a line break.
 _OPENING = re.compile(
     r"""(?: \s++
           | //[^\n]*+ | /\*.*?\*/            # C++ comments
@@ -36,7 +37,7 @@ def refuse_foreign_files(outputs: Iterable[Path], recognises: Recogniser) -> Non
                 "Choose another output, or give --force to replace it."
             ) from None
         text = source_text(start)
-        blank = not start.removeprefix(b"\xef\xbb\xbf").strip()
+        blank = not text.strip() and len(start) <= _MOST_BLANK_BYTES
         if not (blank or _opens_with_banner(text) or recognises(path, text)):
             raise InputError(
                 f"{printable(path)}: it exists, and resolver-gen did not write it. "
