@@ -1,6 +1,7 @@
 """How much data a reference keeps."""
 
 import pytest
+from support.tiny import each_machine, relink
 
 from resolver_gen.link.atoms import Area
 from resolver_gen.link.elf import STT_OBJECT, Section, Symbol
@@ -36,3 +37,26 @@ def test_extent(area, address, width, extent):
 
 def test_a_section_that_code_can_walk_stays_whole():
     assert section(Area.DATA, "registry").atom(1300, 4)[:2] == (0, 1792)
+
+
+SOURCE = """
+extern const char wanted[256] = "wanted", padding[256] = "padding", unwanted[256] = "unwanted";
+char live_buffer[128] = "live buffer", dead_buffer[128] = "dead buffer";
+FN const char* constant() { return wanted; }
+FN const char* constant_end() { return wanted + sizeof wanted; }
+FN const char* other_constants(int n) { return n ? padding : unwanted; }
+FN char* variable() { return live_buffer; }
+FN char* other_variable() { return dead_buffer; }
+FN long distance(const char* start, const char* end) { return end - start; }
+FN __attribute__((optnone)) int length() { return distance(constant(), constant_end()); }
+"""
+
+
+@each_machine
+def test_only_the_arrays_in_use_and_their_possible_neighbours_stay(machine):
+    tiny = relink(SOURCE, machine, "constant", "variable", "length")
+    words = (b"wanted", b"live buffer", b"unwanted", b"dead buffer")
+    assert [word in tiny.linked.content for word in words] == [True, True, False, False]
+    if tiny.runs_here:
+        results = tiny.evaluate("text(lib.constant), text(lib.variable), lib.length()")
+        assert results == ("wanted", "live buffer", 256)

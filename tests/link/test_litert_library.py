@@ -1,5 +1,6 @@
 """The linker on the official libraries of both architectures: its traps, and its own check."""
 
+import re
 import struct
 from dataclasses import replace
 from functools import cache
@@ -10,16 +11,16 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from support.bench import called_from, plan_of
 from support.machines import release_for
+from support.tiny import each_machine
 from zoo import APPS
 
-from resolver_gen.link.arch import MACHINES, aarch64
+from resolver_gen.link import Cut, Request, link
+from resolver_gen.link.arch import aarch64
 from resolver_gen.link.atoms import KEEPS, POINTER, Area, LinkError
 from resolver_gen.link.check import check_structure
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.litert.release import LIBRARY
-
-each_machine = pytest.mark.parametrize("machine", MACHINES)
 
 
 @cache
@@ -101,13 +102,13 @@ def test_imports_keep_their_versions(machine):
 
 @each_machine
 def test_only_functions_whose_address_is_never_taken_are_folded(machine):
-    program, linked = linked_for(machine)
+    _, linked = linked_for(machine)
     taken = {
         ref.atom
         for atom in linked.addresses
         if atom.area in (Area.CODE, Area.RELRO, Area.DATA)
-        for ref in program.references(atom)
-        if not ref.form.branch and not linked.marks.cut_of(atom, ref)
+        for ref in linked.program.references(atom)
+        if not ref.form.branch and ref not in linked.marks.cuts.get(atom, ())
     }
     assert len(linked.twins) > 50
     assert taken.isdisjoint(linked.twins)
@@ -173,28 +174,40 @@ def test_no_adrp_lands_where_cortex_a53_would_misread_it():
     assert all(site % 4096 < 4088 for site in sites)
 
 
-def planted(linked, address, flip):
-    """A copy of a library with some bits flipped at an address."""
+@cache
+def interpreter_alone(machine):
+    """A program, a request for its Python module with no kernel, and the result."""
+    program = linked_for(machine, xnnpack=False)[0]
+
+    def policy(_, targets):
+        return Cut.TRAP if re.search("Register_|XNNPack|XNNPACK", targets[0]) else None
+
+    entry = "Wrapped_PyInit__pywrap_litert_interpreter_wrapper"
+    request = Request({"entry": entry}, policy, "abort", "cut")
+    return program, request, link(program, request)
+
+
+def check_with_flipped_bits(machine, address, flip):
+    program, request, linked = interpreter_alone(machine)
     (offset,) = ELFFile(BytesIO(linked.content)).address_offsets(address)
     content = bytearray(linked.content)
     content[offset] ^= flip
-    return replace(linked, content=bytes(content))
+    check_structure(program, request, replace(linked, content=bytes(content)))
 
 
 @each_machine
 def test_the_structural_check_catches_a_mispatch_of_every_form_in_every_area(machine):
-    program, linked = linked_for(machine, xnnpack=False)
-    assert check_structure(program, linked) > 10_000
+    linked = interpreter_alone(machine)[2]
     sites = {
         (atom.area, ref.form.name): ref.site - atom.start + address
         for atom, address in linked.addresses.items()
         for ref in linked.graph[atom]
-        if ref.form not in (KEEPS, POINTER)
+        if ref.form not in (KEEPS, POINTER) and atom not in linked.stubs.values()
     }
     assert {area for area, _ in sites} == {Area.CODE, Area.TABLE, Area.UNWIND, Area.LSDA}
     for (_, form), site in sites.items():
         with pytest.raises(LinkError, match=form):
-            check_structure(program, planted(linked, site + 1, 0x04))
+            check_with_flipped_bits(machine, site + 1, 0x04)
 
 
 @each_machine
@@ -209,10 +222,9 @@ def test_the_structural_check_catches_a_mispatch_of_every_form_in_every_area(mac
     ],
 )
 def test_the_structural_check_catches_a_damaged_table(machine, section, offset, message):
-    program, linked = linked_for(machine, xnnpack=False)
-    start = SharedObject(linked.content).sections[section].start
+    start = SharedObject(interpreter_alone(machine)[2].content).sections[section].start
     with pytest.raises(LinkError, match=message):
-        check_structure(program, planted(linked, start + offset, 0x08))
+        check_with_flipped_bits(machine, start + offset, 0x08)
 
 
 @each_machine
