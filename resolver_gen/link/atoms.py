@@ -92,7 +92,7 @@ def signed(value: int, bits: int) -> int:
 
 def unsigned(value: int, bits: int) -> int:
     """Write a value as `bits` of two's complement, or refuse if it does not fit."""
-    if signed(value, bits) != value:
+    if value >> (bits - 1) not in (0, -1):
         raise LinkError(f"an offset of {value} does not fit its {bits}-bit field")
     return value & ((1 << bits) - 1)
 

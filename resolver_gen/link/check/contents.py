@@ -33,6 +33,7 @@ def check_contents(
                 relocations[site + shift] = Relocation(
                     program.arch.relocations.relative, None, target
                 )
+                continue
             found = output.image[site + shift : site + shift + form.size]
             field = slice(site - atom.start, site - atom.start + form.size)
             if address_in(form, found, expected[field], base + shift) != target & form.mask:

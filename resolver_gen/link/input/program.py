@@ -209,7 +209,8 @@ class Program:
             )
 
     def _resolve(self, uses: Iterable[Use]) -> Iterator[Ref]:
-        return (Ref(*use[:4], self.atom(use.target, use.width)) for use in uses)
+        for site, form, base, target, width, _ in uses:
+            yield Ref(site, form, base, target, self.atom(target, width))
 
     def _code_references(self, function: Atom) -> Iterator[Ref]:
         uses = self.arch.scan(function, self)

@@ -14,6 +14,7 @@ from collections.abc import Iterable
 from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.input.program import Program
 
+_UNWINDING = (Area.LSDA, Area.UNWIND)
 _WRITABLE = (Area.DATA, Area.BSS)
 _SPLIT_OFF_HELPERS = ("__cxx_global", "_Z41__static")
 _STANDARD_STREAMS = {"_ZSt4cout", "_ZSt4cerr", "_ZSt4clog", "_ZSt3cin"}
@@ -22,7 +23,7 @@ _STREAM_SETUP = "_ZNSt8ios_base4InitC1Ev"
 
 def named_by(program: Program, atom: Atom) -> set[int]:
     """The variables that an atom refers to."""
-    if atom.area in (Area.LSDA, Area.UNWIND):
+    if atom.area in _UNWINDING:
         return set()
     return {
         program.variable(ref.target)

@@ -25,10 +25,10 @@ def find_twins(program: Program, graph: Graph, roots: list[Atom]) -> dict[Atom, 
     for atom, refs in graph.items():
         if atom.area not in _OWNED:
             exposed.update(ref.atom for ref in refs if not ref.form.branch)
-    by_size: dict[int, list[Atom]] = defaultdict(list)
-    for atom in sorted(graph, key=lambda atom: (atom not in exposed, atom)):
-        if program.functions.get(atom.start) == atom:
-            by_size[atom.size].append(atom)
+    by_size: dict[tuple[int, int], list[Atom]] = defaultdict(list)
+    functions = (atom for atom in graph if program.functions.get(atom.start) == atom)
+    for atom in sorted(functions, key=lambda atom: (atom not in exposed, atom.start)):
+        by_size[atom.size, len(graph[atom])].append(atom)
     by_bytes: dict[bytes, list[Atom]] = defaultdict(list)
     for group in by_size.values():
         if len(group) > 1 and group[-1] not in exposed:

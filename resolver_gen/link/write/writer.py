@@ -41,6 +41,8 @@ def _copied_atoms(kept: Kept, layout: Layout) -> bytearray:
     for atom, refs in kept.graph.items():
         shift = addresses[atom] - atom.start
         for site, form, base, target, owner in refs:
+            if not form.mask:  # The file holds no bit of this address.
+                continue
             moved = target + addresses[owner] - owner.start
             field = slice(site + shift, site + shift + form.size)
             word = form.encode(int.from_bytes(memory[field], "little"), base + shift, moved)
