@@ -12,15 +12,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from resolver_gen.errors import InputError
+from resolver_gen.model import fields
 from resolver_gen.model.records import Model, Node, Opcode, Signature, Subgraph, Tensor
-from resolver_gen.shipped.facts import Table, opcode, storage, type_name
+from resolver_gen.shipped import facts
+from resolver_gen.shipped.facts import Table
 from resolver_gen.text import printable
 
 IDENTIFIER = b"TFL3"
 MOST_TABLES = 1_000_000
 """In one list. LiteRT's own verifier stops at a million tables in all."""
 MOST_GRAPH_BYTES = 256_000_000
-_VAR_HANDLE = 142
+_PLACEHOLDER_OFFSET = 1
 _T = TypeVar("_T")
 
 
@@ -66,18 +68,20 @@ def is_model(data: bytes | mmap.mmap) -> bool:
 def read_model(data: bytes | mmap.mmap, label: str, name: str, file: Path | None = None) -> Model:
     try:
         root = _CheckedTable(data, 0, [min(4 * len(data) + 100_000, MOST_GRAPH_BYTES)])
-        opcodes = tuple(Opcode(*opcode(entry)) for entry in root.children(1))
-        filled = [_is_filled(buffer) for buffer in root.children(4)]
+        codes = root.children(facts.MODEL_OPERATOR_CODES)
+        opcodes = tuple(Opcode(*facts.opcode(entry)) for entry in codes)
+        filled = [_is_filled(buffer) for buffer in root.children(fields.MODEL_BUFFERS)]
         files = _external_files(root)
         graphs = [
             _subgraph(graph, index, opcodes, filled, files)
-            for index, graph in enumerate(root.children(2))
+            for index, graph in enumerate(root.children(facts.MODEL_SUBGRAPHS))
         ]
         if not graphs:
             raise _DamagedError("it has no subgraph")
-        for entry in root.children(6):
-            entry.text(0)  # The facts read these names, unchecked.
-        signatures = tuple(_signature(entry, graphs) for entry in root.children(7))
+        for entry in root.children(facts.MODEL_METADATA):
+            entry.text(facts.METADATA_NAME)  # The facts read these names, unchecked.
+        definitions = root.children(fields.MODEL_SIGNATURE_DEFS)
+        signatures = tuple(_signature(entry, graphs) for entry in definitions)
     except (_DamagedError, struct.error) as error:
         cause = error if isinstance(error, _DamagedError) else "an offset leads outside the file"
         raise InputError(
@@ -94,39 +98,46 @@ def _pick(items: Sequence[_T], index: int, what: str) -> _T:
 
 
 def _is_filled(buffer: _CheckedTable) -> bool:
-    # Models over 2 GB keep their weights after the flatbuffer. An offset of 1 is a placeholder.
-    offset, size = buffer.number(1, "Q"), buffer.number(2, "Q")
-    if offset > 1 and offset + size > len(buffer.data):
+    # Models over 2 GB keep their weights after the flatbuffer.
+    offset, size = buffer.number(fields.BUFFER_OFFSET, "Q"), buffer.number(fields.BUFFER_SIZE, "Q")
+    appended = offset > _PLACEHOLDER_OFFSET
+    if appended and offset + size > len(buffer.data):
         raise _DamagedError("its weights run past the end of the file")
-    return offset > 1 or bool(buffer.extent(0, 1))
+    return appended or bool(buffer.extent(fields.BUFFER_DATA, width=1))
 
 
 def _external_files(root: _CheckedTable) -> dict[int, str]:
     """The name of each external buffer's group, by the buffer's id."""
-    names = dict(enumerate(group.text(0) for group in root.children(8)))
-    return {entry.number(0, "I"): names.get(entry.number(1, "I"), "") for entry in root.children(9)}
+    groups = root.children(fields.MODEL_EXTERNAL_BUFFER_GROUPS)
+    names = dict(enumerate(group.text(fields.EXTERNAL_BUFFER_GROUP_NAME) for group in groups))
+    files = {}
+    for buffer in root.children(fields.MODEL_EXTERNAL_BUFFERS):
+        group = buffer.number(fields.EXTERNAL_BUFFER_GROUP, "I")
+        files[buffer.number(fields.EXTERNAL_BUFFER_ID, "I")] = names.get(group, "")
+    return files
 
 
 def _tensor(table: _CheckedTable, filled: list[bool], files: dict[int, str]) -> Tensor:
     scale, zero_point = 0.0, 0
-    if quantization := table.child(4):
-        if scales := quantization.extent(2, 4):
+    if quantization := table.child(facts.TENSOR_QUANTIZATION):
+        if scales := quantization.extent(fields.QUANTIZATION_SCALE, width=4):
             (scale,) = struct.unpack_from("<f", table.data, scales.start)
-        if zero_points := quantization.extent(3, 8):
+        if zero_points := quantization.extent(fields.QUANTIZATION_ZERO_POINT, width=8):
             zero_point = quantization.read("q", zero_points.start)
-    storage(table)  # The facts read this, unchecked.
-    shape, buffer = tuple(table.integers(0)), table.number(2, "I")
-    free = (axis for axis, size in enumerate(table.integers(7)[: len(shape)]) if size < 0)
-    external = table.number(10, "I")
+    facts.storage(table)  # The facts read this, unchecked.
+    shape = tuple(table.integers(fields.TENSOR_SHAPE))
+    signature = table.integers(fields.TENSOR_SHAPE_SIGNATURE)[: len(shape)]
+    buffer = table.number(fields.TENSOR_BUFFER, "I")
+    external = table.number(fields.TENSOR_EXTERNAL_BUFFER, "I")
     return Tensor(
-        name=table.text(3),
-        type=type_name(table),
+        name=table.text(fields.TENSOR_NAME),
+        type=facts.type_name(table),
         shape=shape,
-        dynamic=tuple(free),
+        dynamic=tuple(axis for axis, size in enumerate(signature) if size < 0),
         scale=scale,
         zero_point=zero_point,
         constant=bool(buffer and _pick(filled, buffer, "buffer")),
-        variable=bool(table.number(5, "B")),
+        variable=bool(table.number(fields.TENSOR_IS_VARIABLE, "B")),
         external=files.get(external, "") if external else None,
     )
 
@@ -138,7 +149,7 @@ def _subgraph(
     filled: list[bool],
     files: dict[int, str],
 ) -> Subgraph:
-    tensors = tuple(_tensor(tensor, filled, files) for tensor in table.children(0))
+    tensors = tuple(_tensor(t, filled, files) for t in table.children(facts.SUBGRAPH_TENSORS))
 
     def operands(owner: Table, field: int) -> tuple[Tensor | None, ...]:
         return tuple(
@@ -146,24 +157,42 @@ def _subgraph(
         )
 
     def node(index: int, entry: _CheckedTable) -> Node:
-        code = _pick(opcodes, entry.number(0, "I"), "operator code")
-        options = entry.child(4) if code.key == _VAR_HANDLE else None
-        resource = f"{options.text(0)}/{options.text(1)}" if options else None
-        return Node(number, index, code, operands(entry, 1), operands(entry, 2), resource)
+        code = _pick(opcodes, entry.number(facts.OPERATOR_OPCODE_INDEX, "I"), "operator code")
+        return Node(
+            subgraph=number,
+            index=index,
+            opcode=code,
+            inputs=operands(entry, facts.OPERATOR_INPUTS),
+            outputs=operands(entry, facts.OPERATOR_OUTPUTS),
+            resource=_resource(entry) if code.key == fields.VAR_HANDLE else None,
+        )
 
     return Subgraph(
         tensors,
-        tuple(filter(None, operands(table, 1))),
-        tuple(filter(None, operands(table, 2))),
-        tuple(node(index, entry) for index, entry in enumerate(table.children(3))),
+        tuple(filter(None, operands(table, fields.SUBGRAPH_INPUTS))),
+        tuple(filter(None, operands(table, fields.SUBGRAPH_OUTPUTS))),
+        tuple(node(i, entry) for i, entry in enumerate(table.children(facts.SUBGRAPH_OPERATORS))),
     )
+
+
+def _resource(operator: _CheckedTable) -> str | None:
+    if not (options := operator.child(fields.OPERATOR_BUILTIN_OPTIONS)):
+        return None
+    container = options.text(fields.VAR_HANDLE_OPTIONS_CONTAINER)
+    return f"{container}/{options.text(fields.VAR_HANDLE_OPTIONS_SHARED_NAME)}"
 
 
 def _signature(table: _CheckedTable, graphs: list[Subgraph]) -> Signature:
-    number = table.number(4, "I")
+    number = table.number(fields.SIGNATURE_DEF_SUBGRAPH_INDEX, "I")
     tensors = _pick(graphs, number, "subgraph").tensors
-    inputs, outputs = (
-        {entry.text(0): _pick(tensors, entry.number(1, "I"), "tensor") for entry in entries}
-        for entries in (table.children(0), table.children(1))
-    )
-    return Signature(table.text(2), number, inputs, outputs)
+
+    def named(field: int) -> dict[str, Tensor]:
+        return {
+            entry.text(fields.TENSOR_MAP_NAME): _pick(
+                tensors, entry.number(fields.TENSOR_MAP_TENSOR_INDEX, "I"), "tensor"
+            )
+            for entry in table.children(field)
+        }
+
+    inputs, outputs = named(fields.SIGNATURE_DEF_INPUTS), named(fields.SIGNATURE_DEF_OUTPUTS)
+    return Signature(table.text(fields.SIGNATURE_DEF_SIGNATURE_KEY), number, inputs, outputs)

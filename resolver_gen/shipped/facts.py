@@ -1,16 +1,15 @@
-"""The facts about a model that a slim library depends on.
-
-Everything below the imports is copied into each generated resolver, so that the build and the
-check at load time cannot disagree. It may use only what that file imports too.
-"""
-
-from __future__ import annotations
-
+# The facts about a model that a slim library depends on, the same at build and at load time.
 import mmap
 import struct
 from collections.abc import Iterator
 
 CUSTOM = 32
+CONV_2D, DEPTHWISE_CONV_2D, FULLY_CONNECTED, TRANSPOSE_CONV, BATCH_MATMUL = 3, 4, 9, 67, 126
+MODEL_OPERATOR_CODES, MODEL_SUBGRAPHS, MODEL_METADATA, METADATA_NAME = 1, 2, 6, 0
+CODE_DEPRECATED_BUILTIN_CODE, CODE_CUSTOM_CODE, CODE_VERSION, CODE_BUILTIN_CODE = 0, 1, 2, 3
+SUBGRAPH_TENSORS, SUBGRAPH_OPERATORS = 0, 3
+OPERATOR_OPCODE_INDEX, OPERATOR_INPUTS, OPERATOR_OUTPUTS = 0, 1, 2
+TENSOR_TYPE, TENSOR_QUANTIZATION, TENSOR_SPARSITY, QUANTIZATION_DETAILS_TYPE = 1, 4, 6, 4
 TYPES = (
     "float32", "float16", "int32", "uint8", "int64", "string", "bool", "int16", "complex64", "int8",
     "float64", "complex128", "uint64", "resource", "variant", "uint32", "uint16", "int4",
@@ -18,7 +17,9 @@ TYPES = (
 )  # fmt: skip
 QUANTIZED = ("int8", "uint8", "int4", "uint4", "int2")
 # The convolutions and matrix products, whose second input is weights: which input is their data.
-DATA_INPUT: dict[int | str, int] = {3: 0, 4: 0, 9: 0, 67: 2, 126: 0}
+DATA_INPUT: dict[int | str, int] = {
+    CONV_2D: 0, DEPTHWISE_CONV_2D: 0, FULLY_CONNECTED: 0, TRANSPOSE_CONV: 2, BATCH_MATMUL: 0,
+}  # fmt: skip
 
 
 class Table:
@@ -53,35 +54,47 @@ class Table:
         span = self.vector(field, 1)
         return self.data[span.start : span.stop].decode(errors="replace")
 
-    def tables(self, field: int) -> list[Table]:
+    def tables(self, field: int) -> list["Table"]:
         return [Table(self.data, at) for at in self.vector(field)]
 
 
 def opcode(entry: Table) -> tuple[int | str, int]:
     """An op's number, or its name if it is custom, and its version."""
-    code = max(entry.number(0, "b"), entry.number(3, "i"))
-    return entry.text(1) if code == CUSTOM else code, entry.number(2, "i", 1)
+    old = entry.number(CODE_DEPRECATED_BUILTIN_CODE, "b")
+    code = max(old, entry.number(CODE_BUILTIN_CODE, "i"))
+    op = entry.text(CODE_CUSTOM_CODE) if code == CUSTOM else code
+    return op, entry.number(CODE_VERSION, "i", 1)
+
+
+def operator_codes(model: Table) -> list[tuple[int | str, int]]:
+    return [*map(opcode, model.tables(MODEL_OPERATOR_CODES))]
 
 
 def type_name(tensor: Table) -> str:
-    return TYPES[code] if (code := tensor.number(1, "B")) < len(TYPES) else f"type {code}"
+    code = tensor.number(TENSOR_TYPE, "B")
+    return TYPES[code] if code < len(TYPES) else f"type {code}"
 
 
 def storage(tensor: Table) -> set[str]:
-    blockwise = tensor.find(4) and Table(tensor.data, tensor.find(4)).number(4, "B")
-    return {trait for trait, has in (("sparse", tensor.find(6)), ("blockwise", blockwise)) if has}
+    traits = {"sparse"} if tensor.find(TENSOR_SPARSITY) else set()
+    at = tensor.find(TENSOR_QUANTIZATION)
+    if at and Table(tensor.data, at).number(QUANTIZATION_DETAILS_TYPE, "B"):
+        traits.add("blockwise")
+    return traits
 
 
 def node_traits(model: Table) -> Iterator[tuple[int | str, int, set[str]]]:
     """Each node's op and version, with the traits that decide which code it can reach."""
-    opcodes = [opcode(entry) for entry in model.tables(1)]
-    reduced = any(entry.text(0) == "reduced_precision_support" for entry in model.tables(6))
-    for graph in model.tables(2):
-        # The last entry is for index -1, an operand that is left out.
-        tensors = [*((type_name(t), storage(t)) for t in graph.tables(0)), ("", set())]
-        for node in graph.tables(3):
-            op, version = opcodes[node.number(0, "I")]
-            operands = [tensors[index] for index in node.integers(1) + node.integers(2)]
+    opcodes = operator_codes(model)
+    metadata = [entry.text(METADATA_NAME) for entry in model.tables(MODEL_METADATA)]
+    reduced = "reduced_precision_support" in metadata
+    for graph in model.tables(MODEL_SUBGRAPHS):
+        tensors = [(type_name(t), storage(t)) for t in graph.tables(SUBGRAPH_TENSORS)]
+        tensors.append(("", set()))  # Index -1 is an operand that is left out.
+        for node in graph.tables(SUBGRAPH_OPERATORS):
+            op, version = opcodes[node.number(OPERATOR_OPCODE_INDEX, "I")]
+            inputs, outputs = node.integers(OPERATOR_INPUTS), node.integers(OPERATOR_OUTPUTS)
+            operands = [tensors[index] for index in inputs + outputs]
             types = [name for name, _ in operands]
             if op in DATA_INPUT and len(types) > 2:
                 if "float" in types[DATA_INPUT[op]]:

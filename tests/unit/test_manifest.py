@@ -2,6 +2,7 @@
 
 import sys
 import tomllib
+from unittest.mock import Mock
 
 import pytest
 from ai_edge_litert import schema_py_generated as schema
@@ -11,8 +12,10 @@ from support.tool import ROOT, load
 
 from resolver_gen.litert.linker import kernel_symbol
 from resolver_gen.manifest import LITERT_RELEASES, manifest
+from resolver_gen.model import fields
 from resolver_gen.model.records import Opcode
 from resolver_gen.selection import Registration
+from resolver_gen.shipped import facts
 from resolver_gen.shipped.facts import TYPES
 
 
@@ -28,6 +31,30 @@ def test_codes_and_types_are_the_schema_s():
     }
     assert {code: op.name for code, op in manifest().builtins.items()} == codes
     assert dict(enumerate(map(str.upper, TYPES))) == constants(schema.TensorType)
+
+
+def slot_of(name):
+    """Where the schema's own builder writes the field that is called TABLE_FIELD."""
+    for short, table in (
+        ("CODE_", "OPERATOR_CODE_"),
+        ("QUANTIZATION_", "QUANTIZATION_PARAMETERS_"),
+    ):
+        name = table + name.removeprefix(short) if name.startswith(short) else name
+    (add,) = (
+        function
+        for key, function in vars(schema).items()
+        if "Add" in key and key.replace("Add", "", 1).upper() == name.replace("_", "")
+    )
+    add(builder := Mock(), 0)
+    return builder.method_calls[0].args[0]
+
+
+@pytest.mark.parametrize("module", [facts, fields])
+def test_named_numbers_are_the_schema_s(module):
+    numbers = {name: value for name, value in vars(module).items() if type(value) is int}
+    builtins = vars(schema.BuiltinOperator)
+    assert len(numbers) > 20
+    assert numbers == {n: builtins[n] if n in builtins else slot_of(n) for n in numbers}
 
 
 @pytest.mark.parametrize(
