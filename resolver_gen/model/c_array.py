@@ -10,9 +10,23 @@ SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".ino")
 MOST_BYTES = 256_000_000
 
 _STRING = r'"(?:\\.|[^"\\\n])*+"'
-_INITIALIZER = re.compile(rf"\{{([^{{}}]*+)(\}}|\Z)|=\s*+((?:{_STRING}\s*+)++)", re.DOTALL)
-_NAME = re.compile(r"(\w++)\s*+\[")
-_NUMBER = re.compile(r"(?:\([\w\s:]++\))?\s*+([-+]?)\s*+(\w+?)[uUlL]*")
+_INITIALIZER = re.compile(
+    r"\{(?P<elements>[^{}]*+)(?P<end>\}|\Z)"  # A list, which the end of the file may cut short,
+    rf"|=\s*+(?P<strings>(?:{_STRING}\s*+)++)",  # or string literals, side by side.
+    re.DOTALL,
+)
+_ARRAY_NAME = re.compile(r"(\w++)\s*+\[")
+_NUMBER = re.compile(
+    r"""
+    (?: \( [\w\s:]++ \) )? \s*+  # a cast, such as (unsigned char)
+    (?P<sign> [-+]? ) \s*+
+    (?P<digits> \w+? )           # in any base
+    [uUlL]*
+    """,
+    re.VERBOSE,
+)
+_HEAD_BYTES = 8
+_LONGEST_NUMBER = 100
 _DECLARATION_LENGTH = 300
 
 
@@ -21,32 +35,41 @@ def read_arrays(data: bytes, label: str) -> dict[str, bytes]:
     source = without_c_comments(source_text(data))
     arrays: dict[str, bytes] = {}
     for match in _INITIALIZER.finditer(source):
-        head = _string(match[3]) if match[3] else _bytes(match[1].split(",", 8)[:8])
+        if strings := match["strings"]:
+            head = _string(strings)
+        else:
+            head = _bytes(match["elements"].split(",", _HEAD_BYTES)[:_HEAD_BYTES])
         if not is_model(head):
             continue
         declaration = source[max(0, match.start() - _DECLARATION_LENGTH) : match.start()]
-        name = [f"array{len(arrays)}", *_NAME.findall(declaration.rpartition(";")[2])][-1]
+        name = [f"array{len(arrays)}", *_ARRAY_NAME.findall(declaration.rpartition(";")[2])][-1]
         where = f"{printable(label)}: the array {printable(name)}"
-        content = head if match[3] else _whole_array(match, where)
-        stated = re.search(rf"\b{name}_(?:len|size)\s*+=\s*+(\d{{1,18}})\b", source)
-        if stated and int(stated[1]) > len(content) + bool(match[3]):
+        content = head if strings else _whole_array(match, where)
+        stated = _stated_length(source, name)
+        if stated > len(content) + bool(strings):  # A string's length may count its NUL.
             raise InputError(
-                f"{where} has {len(content):,} bytes, but its stated length is {stated[1]}. "
+                f"{where} has {len(content):,} bytes, but its stated length is {stated}. "
                 "Part of it is missing: generate it again."
             )
         arrays[f"{name}#{len(arrays) + 1}" if name in arrays else name] = content
     return arrays
 
 
+def _stated_length(source: str, name: str) -> int:
+    """The value of NAME_len or NAME_size, or 0 if there is none."""
+    stated = re.search(rf"\b{name}_(?:len|size)\s*+=\s*+(\d{{1,18}})\b", source)
+    return int(stated[1]) if stated else 0
+
+
 def _whole_array(match: re.Match[str], where: str) -> bytes:
-    if not match[2]:
+    if not match["end"]:
         raise InputError(f"{where} never ends. The file is cut short: generate it again.")
-    elements = match[1].rstrip().removesuffix(",").split(",")
+    elements = match["elements"].rstrip().removesuffix(",").split(",")
     content = _bytes(elements)
     if len(content) < len(elements):
         element = elements[len(content)]
         before = sum(len(earlier) + 1 for earlier in elements[: len(content)])
-        position = match.start(1) + before + len(element) - len(element.lstrip())
+        position = match.start("elements") + before + len(element) - len(element.lstrip())
         line = match.string.count("\n", 0, position) + 1
         raise InputError(
             f"{where} holds '{printable(element.strip()[:40])}' on line {line}, which is not a "
@@ -70,11 +93,11 @@ def _byte(element: str) -> int | None:
     if len(element) > 2 and element[0] == element[-1] == "'":
         character = unescape_c(element[1:-1])
         return character[0] if len(character) == 1 else None
-    if len(element) > 100 or not (number := _NUMBER.fullmatch(element)):
+    if len(element) > _LONGEST_NUMBER or not (number := _NUMBER.fullmatch(element)):
         return None
-    digits = number[2]
+    digits = number["digits"]
     try:
-        value = int(number[1] + digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
+        value = int(number["sign"] + digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
     except ValueError:
         return None
     return value & 0xFF if -128 <= value <= 255 else None

@@ -76,8 +76,9 @@ def _open(path: Path) -> list[Model]:
 def _in_folder(folder: Path) -> Iterator[Model]:
     for path in sorted(folder.rglob("*")):
         hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if path.suffix.lower() in _MODEL_SUFFIXES + c_array.SUFFIXES and not hidden:
-            yield from _in_file(path) if path.is_file() else ()
+        may_hold_model = path.suffix.lower() in _MODEL_SUFFIXES + c_array.SUFFIXES
+        if may_hold_model and not hidden and path.is_file():
+            yield from _in_file(path)
 
 
 def _in_file(path: Path) -> list[Model]:
@@ -89,8 +90,7 @@ def _in_file(path: Path) -> list[Model]:
     if path.stat().st_size > c_array.MOST_BYTES:
         raise InputError(
             f"{printable(path)}: it is over the limit of {c_array.MOST_BYTES:,} bytes for C "
-            "source. "
-            "Give the .tflite file."
+            "source. Give the .tflite file."
         )
     arrays = c_array.read_arrays(path.read_bytes(), label)
     return [
@@ -133,8 +133,7 @@ def _in_archive(
     if len(members) > MOST_ZIP_MEMBERS or allowance[0] < 0 or depth >= _DEEPEST_ZIP:
         raise InputError(
             f"{printable(label)}: the zip archive is past the limits of {MOST_ZIP_MEMBERS:,} "
-            "files, "
-            f"{MOST_ZIP_RATIO} times its own size and {_DEEPEST_ZIP} levels. "
+            f"files, {MOST_ZIP_RATIO} times its own size and {_DEEPEST_ZIP} levels. "
             "If it is genuine, unpack it and give the .tflite files."
         )
     for member in sorted(members, key=lambda member: member.filename):
