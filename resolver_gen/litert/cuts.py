@@ -62,13 +62,17 @@ def rules() -> list[Rule]:
             for op, trait in product(expand(ops), expand(traits))
         )
 
+    def target(patterns: str | list[str], kind: str) -> re.Pattern[str]:
+        pattern = patterns if isinstance(patterns, str) else "|".join(patterns)
+        return re.compile(pattern.replace("{T}", table["mangled"].get(kind, "")))
+
     return [
         Rule(
             reason=section["reason"],
             scope=section["scope"],
             how=Cut(section.get("how", "trap")),
             source=cut.get("from", section.get("from", "")),
-            target=re.compile(cut["to"].replace("{T}", table["mangled"].get(kind, ""))),
+            target=target(cut["to"], kind),
             needed_by=needs(cut.get("unless", ()), kind),
         )
         for section in table["section"]
