@@ -34,10 +34,10 @@ class Rule:
     needed_by: frozenset[tuple[str, str | None]]
 
     def is_needed(self, facts: Facts) -> bool:
-        return any(
-            op in (name, ANY_OP) and (trait is None or trait in traits)
-            for op, trait in self.needed_by
+        return not self.needed_by.isdisjoint(
+            need
             for name, traits in facts.items()
+            for need in product((name, ANY_OP), (None, *traits))
         )
 
 
@@ -62,10 +62,15 @@ def rules() -> list[Rule]:
             for op, trait in product(expand(ops), expand(traits))
         )
 
+    def lifted_by(conditions: Iterable[str], kind: str) -> frozenset[tuple[str, str | None]]:
+        own = needs(conditions, kind)
+        return own | mistyped if any(trait for _, trait in own) else own
+
     def target(patterns: str | list[str], kind: str) -> re.Pattern[str]:
         pattern = patterns if isinstance(patterns, str) else "|".join(patterns)
         return re.compile(pattern.replace("{T}", table["mangled"].get(kind, "")))
 
+    mistyped = needs(table["mistyped"], "")
     return [
         Rule(
             reason=section["reason"],
@@ -73,7 +78,7 @@ def rules() -> list[Rule]:
             how=Cut(section.get("how", "trap")),
             source=cut.get("from", section.get("from", "")),
             target=target(cut["to"], kind),
-            needed_by=needs(cut.get("unless", ()), kind),
+            needed_by=lifted_by(cut.get("unless", ()), kind),
         )
         for section in table["section"]
         for cut in section["cuts"]

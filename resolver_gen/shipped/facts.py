@@ -16,6 +16,7 @@ TYPES = (
     "bfloat16", "int2", "uint4", "float8_e4m3fn", "float8_e5m2",
 )  # fmt: skip
 QUANTIZED = ("int8", "uint8", "int4", "uint4", "int2")
+FIXED_OUTPUTS = ("float32", "int32", "int64", "bool", "complex64")
 # The convolutions and matrix products, whose second input is weights: which input is their data.
 DATA_INPUT: dict[int | str, int] = {
     CONV_2D: 0, DEPTHWISE_CONV_2D: 0, FULLY_CONNECTED: 0, TRANSPOSE_CONV: 2, BATCH_MATMUL: 0,
@@ -100,5 +101,9 @@ def node_traits(model: Table) -> Iterator[tuple[int | str, int, set[str]]]:
                 if "float" in types[DATA_INPUT[op]]:
                     types.append("hybrid" if types[1] in QUANTIZED else "plain float")
                 types[1] += " weights"
+            elif outputs:
+                origins = {f"as input {i}": t for i, t in enumerate(types[: len(inputs)][:3])}
+                origins |= {t: t for t in FIXED_OUTPUTS}
+                types += [f"output not {k}" for k, t in origins.items() if t != types[len(inputs)]]
             types += ["reduced precision"] * reduced
             yield op, version, {*types}.union(*(traits for _, traits in operands)) - {""}

@@ -11,7 +11,7 @@ from resolver_gen.link.arch import MACHINES
 from resolver_gen.link.atoms import Area
 from resolver_gen.litert.cuts import Policy, rules, short_name
 from resolver_gen.manifest import LITERT_RELEASES, manifest
-from resolver_gen.shipped.facts import TYPES
+from resolver_gen.shipped.facts import FIXED_OUTPUTS, TYPES
 
 OPS_BY_CHOOSER = {
     "gemm|conv|mulcaddc|spmm|pack_lh": "CONV_2D",
@@ -123,6 +123,8 @@ def test_conditions_name_only_real_ops_and_traits():
     needs = {need for rule in rules() for need in rule.needed_by}
     traits = {*TYPES, *(f"{name} weights" for name in TYPES), None}
     traits |= {"hybrid", "plain float", "sparse", "blockwise", "reduced precision"}
+    traits |= {f"output not {name}" for name in FIXED_OUTPUTS}
+    traits |= {f"output not as input {index}" for index in range(3)}
     assert {op for op, _ in needs} <= {"*", *(op.name for op in manifest().ops)}
     assert {trait for _, trait in needs} <= traits
 
