@@ -22,6 +22,7 @@ class Op:
     micro: str | None = None
     micro_typed: dict[str, str] = field(default_factory=dict)
     micro_header: str | None = None
+    micro_differs: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from resolver_gen.errors import Problem
 from resolver_gen.existing.entries import Entry, ResolverFile
-from resolver_gen.model.micro_kernels import fits
+from resolver_gen.model.micro_kernels import differences, fits
 from resolver_gen.model.records import Model, Node, Opcode
 from resolver_gen.selection import problem
 from resolver_gen.shipped.facts import Table, node_traits
@@ -43,8 +43,8 @@ def compare_resolver(
         problems.append(Problem(str(resolver.path), None, None, "", "", reason, _ADVICE))
     if resolver.form == "cpp":
         used |= {code.name for model in models for code in model.opcodes if code.kind == "builtin"}
-    warnings = [f"{printable(resolver.path)}: {text}" for text in _warnings(by_op, used)]
-    return problems, warnings
+    warnings = [*_warnings(by_op, used), *_board_warnings(models, by_op)]
+    return problems, [f"{printable(resolver.path)}: {text}" for text in warnings]
 
 
 def _covers(entries: Sequence[Entry], opcode: Opcode) -> bool:
@@ -73,10 +73,30 @@ def _lack(resolver: ResolverFile, entries: list[Entry], node: Node, traits: set[
     return f"needs version {opcode.version}, but the resolver registers {ranges}"
 
 
-def _takes_types(entry: Entry, node: Node) -> bool:
+def _typed(entry: Entry, node: Node) -> dict[str, str]:
+    """The typed registrations that an entry names, by their types."""
     typed = node.opcode.known.micro_typed if node.opcode.known else {}
     names = set(re.findall(r"\w+", entry.registration))
-    return all(fits(node, key) for key, name in typed.items() if name.rpartition(":")[2] in names)
+    return {key: name for key, name in typed.items() if name.rpartition(":")[2] in names}
+
+
+def _takes_types(entry: Entry, node: Node) -> bool:
+    return all(fits(node, key) for key in _typed(entry, node))
+
+
+def _board_warnings(models: Sequence[Model], by_op: dict[str, list[Entry]]) -> Iterator[str]:
+    """These are no problems, since each such registration is right on most boards."""
+    for model in models:
+        found = dict.fromkeys(
+            (entry.line, name, reason)
+            for node in model.nodes()
+            for entry in by_op.get(node.opcode.name, ())
+            for key, name in _typed(entry, node).items()
+            if fits(node, key)
+            for reason in differences(node, name)
+        )
+        for line, name, reason in found:
+            yield f"line {line}: {name} differs from the generic registration for {model}: {reason}"
 
 
 def _unused_opcodes(model: Model, by_op: dict[str, list[Entry]]) -> Iterator[Problem]:

@@ -1,6 +1,6 @@
 """Chooses TFLite Micro's registration for each op."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from resolver_gen.model.records import Node
 
@@ -16,9 +16,33 @@ def fits(node: Node, pattern: str) -> bool:
     )
 
 
+def _conditions(node: Node) -> Iterator[str]:
+    """Those conditions of the manifest's `micro_differs` that a node meets."""
+    data, weights, third, *_ = *node.inputs, None, None, None
+    yield "always"
+    yield f"input 2 is {third.type if third else 'absent'}"
+    if node.dilated:
+        yield "dilated"
+    if weights and weights.per_channel:
+        yield "per-channel weights"
+    if data and data.shape[1:2] != data.shape[2:3]:
+        yield "height is not width"
+    if data and len(data.shape) > 4:
+        yield "over 4 axes"
+
+
+def differences(node: Node, registration: str) -> list[str]:
+    """Why, on some board, a typed registration does not treat a node as the generic one does."""
+    known = node.opcode.known
+    reasons = known.micro_differs.get(registration, {}) if known else {}
+    return [reasons[condition] for condition in _conditions(node) if condition in reasons]
+
+
 def typed_registration(nodes: Iterable[Node]) -> str | None:
-    """The registration for one type that serves all the nodes of an op, if there is one."""
+    """The typed registration that equals the generic one for all nodes of an op, on every board."""
     nodes = list(nodes)
     known = nodes[0].opcode.known
-    typed = known.micro_typed if known else {}
-    return next((name for key, name in typed.items() if all(fits(n, key) for n in nodes)), None)
+    for pattern, name in known.micro_typed.items() if known else ():
+        if all(fits(node, pattern) and not differences(node, name) for node in nodes):
+            return name
+    return None

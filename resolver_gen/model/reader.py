@@ -118,7 +118,7 @@ def _external_files(root: _CheckedTable) -> dict[int, str]:
 
 
 def _tensor(table: _CheckedTable, filled: list[bool], files: dict[int, str]) -> Tensor:
-    scale, zero_point = 0.0, 0
+    scale, zero_point, scales = 0.0, 0, range(0)
     if quantization := table.child(facts.TENSOR_QUANTIZATION):
         if scales := quantization.extent(fields.QUANTIZATION_SCALE, width=4):
             (scale,) = struct.unpack_from("<f", table.data, scales.start)
@@ -136,6 +136,7 @@ def _tensor(table: _CheckedTable, filled: list[bool], files: dict[int, str]) -> 
         dynamic=tuple(axis for axis, size in enumerate(signature) if size < 0),
         scale=scale,
         zero_point=zero_point,
+        per_channel=len(scales) > 1,
         constant=bool(buffer and _pick(filled, buffer, "buffer")),
         variable=bool(table.number(fields.TENSOR_IS_VARIABLE, "B")),
         external=files.get(external, "") if external else None,
@@ -165,6 +166,7 @@ def _subgraph(
             inputs=operands(entry, facts.OPERATOR_INPUTS),
             outputs=operands(entry, facts.OPERATOR_OUTPUTS),
             resource=_resource(entry) if code.key == fields.VAR_HANDLE else None,
+            dilated=code.key == facts.CONV_2D and _is_dilated(entry),
         )
 
     return Subgraph(
@@ -180,6 +182,12 @@ def _resource(operator: _CheckedTable) -> str | None:
         return None
     container = options.text(fields.VAR_HANDLE_OPTIONS_CONTAINER)
     return f"{container}/{options.text(fields.VAR_HANDLE_OPTIONS_SHARED_NAME)}"
+
+
+def _is_dilated(convolution: _CheckedTable) -> bool:
+    options = convolution.child(fields.OPERATOR_BUILTIN_OPTIONS)
+    factors = fields.CONV_2D_OPTIONS_DILATION_W_FACTOR, fields.CONV_2D_OPTIONS_DILATION_H_FACTOR
+    return options is not None and any(options.number(f, "i", default=1) != 1 for f in factors)
 
 
 def _signature(table: _CheckedTable, graphs: list[Subgraph]) -> Signature:

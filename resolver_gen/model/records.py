@@ -48,6 +48,7 @@ class Tensor:
     dynamic: tuple[int, ...]
     scale: float
     zero_point: int
+    per_channel: bool
     constant: bool
     variable: bool
     external: str | None
@@ -69,6 +70,8 @@ class Node:
     outputs: tuple[Tensor | None, ...]
     resource: str | None
     """The variable that a VAR_HANDLE names."""
+    dilated: bool
+    """Whether it is a CONV_2D with dilation."""
 
     @property
     def name(self) -> str:
