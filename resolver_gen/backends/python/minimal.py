@@ -50,7 +50,7 @@ def check_lines(
     if unused:
         evidence.warnings.append(f"these models do not use {listed(sorted({*unused}))}")
     elif lines:
-        evidence.checked.append(f"no spare line among {counted(len(lines), 'registration')}")
+        evidence.checked.insert(1, f"no spare line among {counted(len(lines), 'registration')}")
 
 
 def _overlap(first: Entry, second: Entry) -> bool:
