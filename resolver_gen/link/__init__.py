@@ -3,9 +3,10 @@
 from resolver_gen.link.arch import MACHINES
 from resolver_gen.link.atoms import Area, Atom, Graph, LinkError
 from resolver_gen.link.elf import Import
+from resolver_gen.link.input.fingerprint import fingerprint
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.linker import link
-from resolver_gen.link.request import Cut, Request
+from resolver_gen.link.request import Cut, Request, Shim
 from resolver_gen.link.result import Linked
 
 __all__ = [
@@ -19,5 +20,7 @@ __all__ = [
     "Linked",
     "Program",
     "Request",
+    "Shim",
+    "fingerprint",
     "link",
 ]

@@ -1,7 +1,9 @@
 """Runs the phases in order. None changes what it is given."""
 
 from resolver_gen.link.check import check_structure
+from resolver_gen.link.input.joined import Joined, own_trap_function
 from resolver_gen.link.input.program import Program
+from resolver_gen.link.passes.bind import bind
 from resolver_gen.link.passes.fold import find_twins
 from resolver_gen.link.passes.mark import mark
 from resolver_gen.link.passes.redirect import apply_cuts, apply_twins, with_all_of_bss
@@ -15,24 +17,29 @@ from resolver_gen.link.write.writer import write
 
 
 def link(program: Program, request: Request) -> Linked:
-    """Make a library of what the exports need, and check it against `program`."""
-    exports = {name: program.symbol(symbol) for name, symbol in request.exports.items()}
-    marks = mark(program, exports.values(), request.policy)
-    roots = [*exports.values(), *marks.constructors]
+    """Make a library of what the exports need, and check it against `program` and the shim."""
+    inputs = bound = program
+    if request.shim:
+        inputs = Joined(program, request.shim.content)
+        bound = bind(inputs, request.shim)
+    exports = {name: inputs.symbol(symbol) for name, symbol in request.exports.items()}
+    entries = [*exports.values(), *filter(None, [own_trap_function(inputs, request)])]
+    marks = mark(bound, entries, request.policy)
+    roots = [*entries, *marks.constructors]
 
-    extended, stubs = add_stubs(program, request)
+    extended, stubs = add_stubs(bound, request)
     graph = apply_cuts(extended, roots, marks, stubs)
-    twins = find_twins(program, graph, roots)
-    twins |= find_equal_lsdas(program, graph)
-    graph = with_all_of_bss(program, apply_twins(graph, roots, twins))
+    twins = find_twins(bound, graph, roots)
+    twins |= find_equal_lsdas(bound, graph)
+    graph = with_all_of_bss(bound, apply_twins(graph, roots, twins))
 
     needed = [name for name in program.library.needed if name not in request.private_libraries]
-    kept = Kept(extended, graph, exports, marks.constructors, needed)
+    kept = Kept(extended, graph, exports, marks.constructors, needed, request.soname)
     content, layout = write(kept)
     content = make_unique(content, kept, layout, request.unique_strings)
 
     linked = Linked(
         content, extended, graph, layout.addresses, exports, kept.imports, marks, stubs, twins
     )
-    check_structure(program, request, linked)
+    check_structure(inputs, request, linked)
     return linked

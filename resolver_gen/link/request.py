@@ -2,8 +2,8 @@
 
 import hashlib
 import string
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 
 
@@ -21,13 +21,38 @@ CutPolicy = Callable[[list[str], list[str]], Cut | None]
 
 
 @dataclass(frozen=True)
+class Shim:
+    """A small shared object that is linked into the output along with the core, the main input.
+
+    An import of the shim that is not named here stands for the core's symbol of that name. If the
+    core defines none, it stays an import, of the version that the core imports.
+    """
+
+    content: bytes
+    bindings: Mapping[str, str | None] = field(default_factory=dict)
+    """The core's symbol that an import stands for. None makes a weak import null."""
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    """For an import of the core, the shim's function that the core gets instead."""
+    constants: Mapping[str, bytes] = field(default_factory=dict)
+    """The read-only bytes that an import stands for. They are aligned to 8."""
+    pointer_arrays: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For an import that is an array of pointers, the core's symbols that they point to."""
+
+    @property
+    def given_names(self) -> set[str]:
+        """The imports that the link itself defines."""
+        return {*self.constants, *self.pointer_arrays}
+
+
+@dataclass(frozen=True)
 class Request:
     """What to link.
 
-    `exports` maps each new public name to the input's symbol. A trapped reference leads to a call
-    of the imported `trap_function` with `trap_message`. The output does not need the libraries in
-    `private_libraries`, which came with the input. Wherever its constants hold one of
-    `unique_strings`, they get that string's `unique_name` instead.
+    `exports` maps each new public name to a symbol of the shim, or else of the core. A trapped
+    reference leads to a tail call of `trap_function` with `trap_message`. That is the shim's
+    function, or else an import. The output does not need the libraries in `private_libraries`,
+    which came with the core. Wherever the core's constants hold one of `unique_strings`, they get
+    that string's `unique_name` instead.
     """
 
     exports: Mapping[str, str]
@@ -36,6 +61,8 @@ class Request:
     trap_message: str
     private_libraries: Collection[str] = ()
     unique_strings: Collection[bytes] = ()
+    shim: Shim | None = None
+    soname: str | None = None
 
 
 def unique_name(original: bytes, library: bytes) -> bytes:

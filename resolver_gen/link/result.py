@@ -24,7 +24,7 @@ class Linked:
 
     content: bytes
     program: Program
-    """The input, with the stubs added."""
+    """The inputs, bound to each other, with all that the link added."""
     graph: Graph
     addresses: dict[Atom, int]
     exports: dict[str, Atom]

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from resolver_gen.link import MACHINES, Area, Linked, Program, Request, link
+from resolver_gen.link import MACHINES, Area, Linked, Program, Request, Shim, link
 from support.tool import run
 
 each_machine = pytest.mark.parametrize("machine", MACHINES)
@@ -37,22 +37,26 @@ print(repr(result))
 
 
 @cache
-def compiled(source, machine):
+def compiled(source, machine, *flags):
     with TemporaryDirectory() as folder:
         target = f"--target={machine}-linux-gnu"
-        compile_only = [*ZIG, "clang", target, *FLAGS, "-c", "-xc++", "-", "-o", "tiny.o"]
+        compile_only = [*ZIG, "clang", target, *FLAGS, *flags, "-c", "-xc++", "-", "-o", "tiny.o"]
         run(*compile_only, input=PRELUDE + source, cwd=folder)
         run(*ZIG, "ld.lld", "-shared", "--eh-frame-hdr", "tiny.o", "-o", "tiny.so", cwd=folder)
         return Path(folder, "tiny.so").read_bytes()
 
 
-def request_for(*exports, cuts=None, **options):
+def shim_of(source, machine, **mappings):
+    return Shim(compiled(source, machine, "-Os"), **mappings)
+
+
+def request_for(*exports, cuts=None, trap="puts", **options):
     """`cuts` maps a pair of names, the referrer's and the function's, to how that is cut."""
 
     def policy(sources, targets):
         return (cuts or {}).get((sources[0] if sources else None, targets[0]))
 
-    return Request({name: name for name in exports}, policy, "puts", TRAP_MESSAGE, **options)
+    return Request({name: name for name in exports}, policy, trap, TRAP_MESSAGE, **options)
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ Place = int | tuple[int, int]
 _NEVER_RETURN = (
     "abort", "exit", "_exit", "__assert_fail", "__stack_chk_fail", "_Unwind_Resume", "__cxa_throw",
     "__cxa_rethrow", "__cxa_bad_", "__cxa_call_unexpected", "_ZSt9terminatev",
-    "_ZSt17rethrow_exception", "_Py_FatalError", "Py_FatalError",
+    "_ZSt17rethrow_exception", "_Py_FatalError", "Py_FatalError", "longjmp", "_longjmp",
 )  # fmt: skip
 
 

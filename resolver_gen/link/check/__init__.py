@@ -2,8 +2,8 @@
 
 The check shares the reader and the decoders with the linker, and nothing with its passes or its
 writer. It takes from them only claims, and tests each: where an atom went, which atoms are twins,
-and which constructors run. It works the cuts out for itself. So it covers the code that no run of a
-model reaches.
+and which constructors run. It works the cuts and the shim's bindings out for itself. So it covers
+the code that no run of a model reaches.
 
     the original has    call g   at f+9
     the claims are      f is at 0x1200, g is a twin of h, h is at 0x1240
@@ -18,6 +18,7 @@ from resolver_gen.link.check.strings import expected_image
 from resolver_gen.link.check.stubs import check_stubs
 from resolver_gen.link.check.tables import (
     check_exports,
+    check_library_names,
     check_relocations,
     check_search_table,
     check_thread_data,
@@ -31,16 +32,22 @@ from resolver_gen.link.result import Linked
 
 
 def check_structure(program: Program, request: Request, linked: Linked) -> None:
-    """Raise `LinkError` at the first difference that the request does not call for."""
+    """Raise `LinkError` at the first difference that the request does not call for.
+
+    If the request has a shim, `program` is the two inputs joined, and not bound.
+    """
     output = SharedObject(linked.content)
-    destinations = Destinations(program, request.policy, linked)
+    destinations = Destinations(program, request, linked)
     check_placement(program, output, linked.addresses)
     check_twins(program, destinations, linked.twins)
     image = expected_image(program, request, output, linked.content, destinations.copies)
     relocations, frames = check_contents(program, image, output, destinations)
-    relocations |= check_stubs(program.arch, request, output, linked)
+    relocations |= check_stubs(program, request, output, linked, destinations)
+    if destinations.bindings:
+        relocations.update(destinations.bindings.check_given(output))
     relocations |= constructor_relocations(program, output, destinations, linked.marks.constructors)
     check_relocations(program, output, relocations)
     check_search_table(output, frames)
     check_exports(program, request, output, destinations)
+    check_library_names(program.library, request, output)
     check_thread_data(program.library, output)

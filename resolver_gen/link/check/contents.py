@@ -16,14 +16,15 @@ def check_contents(
 ) -> tuple[dict[int, Relocation], dict[int, int]]:
     """Give the relocations that the atoms need, by site, and their FDEs, by function."""
     relocations: dict[int, Relocation] = {}
-    frames = {}
+    frames, bindings = {}, destinations.bindings
     for atom, address in destinations.copies.items():
         shift = address - atom.start
         expected = bytearray(image[atom.start : atom.end])
         for site, relocation in program.relocations(atom.start, atom.end):
-            relocations[site + shift] = relocation
+            if wanted := bindings.relocation(site, relocation) if bindings else relocation:
+                relocations[site + shift] = wanted
             expected[site - atom.start : site - atom.start + WORD] = bytes(WORD)
-        for ref in program.references(atom):
+        for ref in destinations.references(atom):
             site, form, base, _, _ = ref
             target = destinations.address(atom, ref)
             if form is KEEPS:

@@ -4,20 +4,30 @@ Cuts come from the policy, not from the mark pass. A reference that was cut with
 therefore shows as a missing function or a wrong address, and so does a declared skip that was not.
 """
 
+from collections.abc import Sequence
+
 from resolver_gen.link.atoms import Area, Atom, Ref
+from resolver_gen.link.check.bindings import Bindings
 from resolver_gen.link.check.mismatch import Mismatch
+from resolver_gen.link.input.joined import Joined
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.request import Cut, CutPolicy
+from resolver_gen.link.request import Cut, Request
 from resolver_gen.link.result import Linked
 
 
 class Destinations:
-    def __init__(self, program: Program, policy: CutPolicy, linked: Linked) -> None:
-        self._program, self._policy = program, policy
+    def __init__(self, program: Program, request: Request, linked: Linked) -> None:
+        self._program, self._policy = program, request.policy
         self._twins, self._addresses, self._stubs = linked.twins, linked.addresses, linked.stubs
         size = len(program.image)
         self.copies = {atom: at for atom, at in linked.addresses.items() if atom.start < size}
         """Where each atom of the original is said to be."""
+        self.bindings: Bindings | None = None
+        if request.shim and isinstance(program, Joined):
+            self.bindings = Bindings(program, request.shim, linked, self.address_of)
+
+    def references(self, atom: Atom) -> Sequence[Ref]:
+        return (self.bindings or self._program).references(atom)
 
     def cut(self, source: Atom, ref: Ref) -> Cut | None:
         """The stub that a reference must lead to, if any."""
@@ -25,6 +35,8 @@ class Destinations:
         if ref.target not in self._program.functions or ref.atom == source:
             return None
         if source.area is Area.UNWIND or source.area is Area.TABLE:
+            return None
+        if max(source.start, ref.target) >= self._program.core_end:
             return None
         declared = self._policy(names.get(source.start, []), names[ref.target])
         if declared is Cut.TRAP and (ref.atom in self.copies or ref.atom in self._twins):

@@ -22,7 +22,7 @@ def expected_image(
     found = [
         (string, *place)
         for string in request.unique_strings
-        for place in _occurrences(program.image, string, constants)
+        for place in _occurrences(program.library.image, string, constants)
     ]
     # The names are hashes of the file without them.
     unnamed = bytearray(content)

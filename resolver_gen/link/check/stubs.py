@@ -1,10 +1,12 @@
 """Reads the stubs from the output, and holds them against the request."""
 
-from resolver_gen.link.arch.interface import Architecture
 from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.check.contents import address_in
+from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
 from resolver_gen.link.elf import GLOBAL_FUNCTION, Import, Relocation
+from resolver_gen.link.input.joined import own_trap_function
+from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.link.request import Cut, Request
 from resolver_gen.link.result import Linked
@@ -14,9 +16,14 @@ _MESSAGE, _SLOT = Atom(0, 0, Area.CONST, 1), Atom(0, 0, Area.RELRO, 1)
 
 
 def check_stubs(
-    arch: Architecture, request: Request, output: SharedObject, linked: Linked
+    program: Program,
+    request: Request,
+    output: SharedObject,
+    linked: Linked,
+    destinations: Destinations,
 ) -> dict[int, Relocation]:
     """Give the relocation that the trap needs, if there is a trap."""
+    arch = program.arch
     skip, trap = (linked.addresses.get(linked.stubs[cut]) for cut in (Cut.SKIP, Cut.TRAP))
     if skip is not None and not output.image.startswith(arch.return_zero, skip):
         raise Mismatch("code of the skip stub")
@@ -36,5 +43,8 @@ def check_stubs(
         raise Mismatch("code of the trap stub")
     if not output.image.startswith(request.trap_message.encode() + b"\0", targets[_MESSAGE]):
         raise Mismatch("message of the trap stub")
+    if own := own_trap_function(program, request):
+        address = destinations.address_of(own)
+        return {targets[_SLOT]: Relocation(arch.relocations.relative, None, address)}
     function = Import(request.trap_function, GLOBAL_FUNCTION)
     return {targets[_SLOT]: Relocation(arch.relocations.global_data, function, 0)}

@@ -56,6 +56,13 @@ def check_exports(
         raise Mismatch("export table")
 
 
+def check_library_names(original: SharedObject, request: Request, output: SharedObject) -> None:
+    if output.soname != (request.soname or None):
+        raise Mismatch("soname")
+    if output.needed != [name for name in original.needed if name not in request.private_libraries]:
+        raise Mismatch("list of needed libraries")
+
+
 def check_thread_data(original: SharedObject, output: SharedObject) -> None:
     if _thread_data(original) != _thread_data(output):
         raise Mismatch("thread-local data")

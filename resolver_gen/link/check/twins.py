@@ -42,7 +42,7 @@ def _obligations(
     if _shape(program, left) != _shape(program, right):
         yield None
         return
-    for one, other in zip(program.references(left), program.references(right), strict=True):
+    for one, other in zip(*map(destinations.references, (left, right)), strict=True):
         cuts = destinations.cut(left, one), destinations.cut(right, other)
         if any(cuts):
             if cuts[0] is not cuts[1]:

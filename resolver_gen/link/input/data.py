@@ -43,12 +43,14 @@ class DataSection:
         image: bytes,
         objects: list[Symbol],
         boundaries: Iterable[int],
+        *,
+        indivisible: bool = False,
     ) -> None:
         self._section, self._area, self._image = section, area, image
         self._objects = {symbol.start: symbol for symbol in objects}
         # Code may walk a section with such a name from `__start_NAME` to `__stop_NAME`.
-        self._indivisible = section.name.isidentifier()
-        self._pools = self._find_pools() if area is Area.CONST else []
+        self._indivisible = indivisible or section.name.isidentifier()
+        self._pools = self._find_pools() if area is Area.CONST and not indivisible else []
         inside = {at for at in (*boundaries, *self._pools) if section.start < at < section.end}
         self._starts = [section.start, *sorted(inside), section.end]
 

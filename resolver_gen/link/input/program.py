@@ -8,20 +8,18 @@ import copy
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from resolver_gen.link.arch import architecture_of
 from resolver_gen.link.atoms import KEEPS, POINTER, REL32, Area, Atom, LinkError, Ref, Use
 from resolver_gen.link.dwarf import CallSite
 from resolver_gen.link.elf import STT_FUNC, STT_OBJECT, WORD, Relocation, Section, Symbol
+from resolver_gen.link.input.additions import Addition
 from resolver_gen.link.input.data import DataSection
 from resolver_gen.link.input.jump_tables import ENTRY_SIZE, entries
 from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.link.input.unwind import UnwindTables
 
 _OFFSET_TABLES = (".got", ".got.plt")
-# `__dso_handle` may be the library's base. Any address of its own serves as well.
-_BASE = Atom(0, 1, Area.CONST, 1)
 _NOT_DATA = (
     ".dyn", ".gnu", ".hash", ".rela", ".note", ".eh_frame", ".gcc_except_table", ".init_array",
     ".fini_array", ".relro_padding", ".got",
@@ -29,16 +27,6 @@ _NOT_DATA = (
 _PLT_ALIGN, _CACHE_LINE = 4, 64
 # The C runtime's own destructor only matters to dlclose, which the output forbids.
 _HARMLESS_DESTRUCTOR = "__do_global_dtors_aux"
-
-
-class Addition(NamedTuple):
-    """An atom that the library lacks. `relocation` fills its first word."""
-
-    atom: Atom
-    content: bytes
-    name: str = ""
-    references: Sequence[Ref] = ()
-    relocation: Relocation | None = None
 
 
 def _area(section: Section) -> Area:
@@ -52,9 +40,13 @@ def _area(section: Section) -> Area:
 class Program:
     """The atoms of a library and the references between them."""
 
-    def __init__(self, data: bytes) -> None:
-        self.library = library = SharedObject(data)
+    _indivisible_areas: tuple[Area, ...] = ()
+
+    def __init__(self, data: bytes, base: int = 0) -> None:
+        self.library = library = SharedObject(data, base)
         self.image = library.image
+        self.core_end = len(library.image)
+        """Whatever a link adds to the library lies beyond this."""
         self.arch = architecture_of(library.machine)
         symbols = library.symbols()
         self.unwind = UnwindTables(library)
@@ -65,7 +57,8 @@ class Program:
         self._relocations = library.relocations
         self._sites = sorted(library.relocations)
         self._references: dict[Atom, Sequence[Ref]] = {}
-        self._atoms: dict[tuple[int, int], Atom] = {(0, 0): _BASE}
+        # `__dso_handle` may be the library's base. Any address of its own serves as well.
+        self._atoms = {(base, 0): Atom(base, base + 1, Area.CONST, 1)}
         self.returns: dict[Atom, bool] = {}
         """Whether a function can return, for those that the architecture has had to work out."""
         names: dict[int, list[str]] = {}
@@ -99,7 +92,9 @@ class Program:
             if not section.executable and not section.name.startswith(_NOT_DATA):
                 inside = [s for s in objects if section.start <= s.start < section.end]
                 area = _area(section)
-                yield section.name, DataSection(section, area, self.image, inside, boundaries)
+                whole = area in self._indivisible_areas
+                data = DataSection(section, area, self.image, inside, boundaries, indivisible=whole)
+                yield section.name, data
 
     def _refuse_the_unknown(self) -> None:
         kinds = {relocation.type for relocation in self.library.relocations.values()}
@@ -124,10 +119,16 @@ class Program:
             return names[0]
         return f"{atom.area.name.lower()}@{atom.start:#x}"
 
-    def symbol(self, name: str) -> Atom:
+    def address(self, name: str) -> int:
         if name not in self.addresses:
             raise LinkError(f"it lacks the symbol {name}")
-        return self.atom(self.addresses[name])
+        return self.addresses[name]
+
+    def symbol(self, name: str) -> Atom:
+        return self.atom(self.address(name))
+
+    def zeroed_sections(self) -> list[Section]:
+        return [section for section in self._sections if section.name == ".bss"]
 
     def pointer_array(self, name: str) -> list[Atom]:
         """The functions that a section such as `.init_array` lists."""
@@ -263,7 +264,11 @@ class Program:
             parts += [bytes(atom.start - end), content]
             end = atom.end
         functions = {a.atom.start: a.atom for a in additions if a.atom.area is Area.CODE}
-        relocations = {a.atom.start: a.relocation for a in additions if a.relocation}
+        relocations = {
+            a.atom.start + WORD * index: relocation
+            for a in additions
+            for index, relocation in enumerate(a.relocations)
+        }
         other = copy.copy(self)
         other.image = b"".join(parts)
         other.names = {**self.names, **{a.atom.start: [a.name] for a in additions if a.name}}

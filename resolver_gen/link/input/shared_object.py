@@ -35,8 +35,8 @@ _KNOWN_SECTIONS = {
 }  # fmt: skip
 
 
-def _load(segments: list[Any], data: bytes) -> bytes:
-    parts: list[bytes | memoryview] = []
+def _load(segments: list[Any], data: bytes, base: int) -> bytes:
+    parts: list[bytes | memoryview] = [bytes(base)]
     end = 0
     for segment in segments:
         content = memoryview(data)[segment.p_offset : segment.p_offset + segment.p_filesz]
@@ -46,9 +46,10 @@ def _load(segments: list[Any], data: bytes) -> bytes:
 
 
 class SharedObject:
-    """A shared library as the loader sees it. `image` is indexed by virtual address."""
+    """A shared library as the loader sees it at `base`. `image` is indexed by virtual address."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, base: int = 0) -> None:
+        self._base = base
         try:
             self._read(data)
         except (ELFError, struct.error, ValueError, LookupError) as error:
@@ -63,27 +64,31 @@ class SharedObject:
         self.sections = dict(self._mapped_sections())
         headers = [elf.get_segment(index).header for index in range(elf.num_segments())]
         loads = [header for header in headers if header.p_type == "PT_LOAD"]
-        self.image = _load(loads, data)
+        base = self._base
+        self.image = _load(loads, data, base)
         self.segments = [
-            Segment(h.p_vaddr, h.p_vaddr + h.p_memsz, h.p_offset, Access(h.p_flags)) for h in loads
+            Segment(base + h.p_vaddr, base + h.p_vaddr + h.p_memsz, h.p_offset, Access(h.p_flags))
+            for h in loads
         ]
         self.thread_data = next(
             (
-                ThreadData(h.p_vaddr, h.p_filesz, h.p_memsz, h.p_align)
+                ThreadData(base + h.p_vaddr, h.p_filesz, h.p_memsz, h.p_align)
                 for h in headers
                 if h.p_type == "PT_TLS"
             ),
             None,
         )
-        self.needed: list[str] = [
-            tag.needed for tag in self._raw[".dynamic"].iter_tags("DT_NEEDED")
-        ]
+        tags = [*self._raw[".dynamic"].iter_tags()]
+        self.needed: list[str] = [tag.needed for tag in tags if tag["d_tag"] == "DT_NEEDED"]
+        self.soname: str | None = next((t.soname for t in tags if t["d_tag"] == "DT_SONAME"), None)
+        self.imports: dict[str, Import] = {}
         self.exports: dict[str, int] = {}
         self.relocations: Mapping[int, Relocation] = dict(self._relocations())
 
     def _mapped_sections(self) -> Iterator[tuple[str, Section]]:
         for name, section in self._raw.items():
-            flags, kind, start = section["sh_flags"], section["sh_type"], section["sh_addr"]
+            flags, kind = section["sh_flags"], section["sh_type"]
+            start = self._base + section["sh_addr"]
             if not flags & SH_FLAGS.SHF_ALLOC or flags & SH_FLAGS.SHF_TLS:
                 continue
             if kind not in _KNOWN_SECTIONS:
@@ -102,9 +107,9 @@ class SharedObject:
             )
 
     def _symbol_rows(self, table: str, strings: str) -> Iterator[tuple[str, int, int, int, int]]:
-        names = self._raw[strings].data().decode("latin-1")
+        names, base = self._raw[strings].data().decode("latin-1"), self._base
         for name, info, _, section, value, size in SYMBOL.iter_unpack(self._raw[table].data()):
-            yield names[name : names.index("\0", name)], info, section, value, size
+            yield names[name : names.index("\0", name)], info, section, base + value, size
 
     def symbols(self) -> list[Symbol]:
         """Every function, object and label that the library defines."""
@@ -134,12 +139,14 @@ class SharedObject:
         for row, (name, info, section, value, _) in enumerate(
             self._symbol_rows(".dynsym", ".dynstr")
         ):
+            imported = Import(name, info, *versions.get(row, ()))
             if section:
                 self.exports[name] = value
-            imported = Import(name, info, *versions.get(row, ()))
+            elif row:
+                self.imports[name] = imported
             symbols.append((None, value) if section or not row else (imported, 0))
         for section in self._raw.values():
             if section["sh_type"] == "SHT_RELA":
                 for site, kind, row, addend in RELOCATION.iter_unpack(section.data()):
                     symbol, value = symbols[row]
-                    yield site, Relocation(kind, symbol, value + addend)
+                    yield self._base + site, Relocation(kind, symbol, value + addend)

@@ -14,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from resolver_gen.link.atoms import KEEPS, Area, Atom, Graph, Ref
+from resolver_gen.link.input.fingerprint import without_addresses
 from resolver_gen.link.input.program import Program
 
 _OWNED = (Area.UNWIND, Area.LSDA, Area.TABLE)
@@ -58,12 +59,3 @@ def find_twins(program: Program, graph: Graph, roots: list[Atom]) -> dict[Atom, 
                     twins.update({gone: kept for gone, twin in twins.items() if twin == atom})
                     twins[atom] = kept
     return twins
-
-
-def without_addresses(program: Program, atom: Atom) -> bytes:
-    content = bytearray(program.image[atom.start : atom.end])
-    for ref in program.references(atom):
-        field = slice(ref.site - atom.start, ref.site - atom.start + ref.form.size)
-        word = ref.form.encode(int.from_bytes(content[field], "little"), 0, 0)
-        content[field] = word.to_bytes(ref.form.size, "little")
-    return bytes(content)

@@ -1,10 +1,10 @@
 """Finds the live atoms: those that the roots reach by references that are not cut.
 
 The search is breadth first, so each atom's keeper lies on a shortest path from a root. The policy
-is asked about each reference from one function, or from data, to another function. A skipped one
-always leads to a stub. A trapped one merely does not keep its function alive, and leads to a stub
-only if nothing else does. The static constructors that live code needs then become roots, which may
-bring more to life, until nothing changes.
+is asked about each reference within the core from one function, or from data, to another function.
+A skipped one always leads to a stub. A trapped one merely does not keep its function alive, and
+leads to a stub only if nothing else does. The static constructors that live code needs then become
+roots, which may bring more to life, until nothing changes.
 
     root --> a --> b             live: root, a, b
     root --trap--> b             still calls b, which a keeps
@@ -29,6 +29,7 @@ def mark(program: Program, roots: Iterable[Atom], policy: CutPolicy) -> Marks:
     keeper: dict[Atom, Atom | None] = {}
     declared: list[tuple[Atom, Ref, Cut]] = []
     variables: set[int] = set()
+    functions, core_end = program.functions, program.core_end
 
     def spread(starts: Iterable[Atom]) -> None:
         pending = deque(atom for atom in starts if atom not in keeper)
@@ -37,9 +38,9 @@ def mark(program: Program, roots: Iterable[Atom], policy: CutPolicy) -> Marks:
             atom = pending.popleft()
             variables.update(named_by(program, atom))
             names = program.names.get(atom.start, [])
-            can_cut = atom.area not in _PARTS_OF_FUNCTIONS
+            can_cut = atom.area not in _PARTS_OF_FUNCTIONS and atom.start < core_end
             for ref in program.references(atom):
-                to_function = ref.target in program.functions and ref.atom != atom
+                to_function = ref.target in functions and ref.atom != atom and ref.target < core_end
                 if can_cut and to_function and (how := policy(names, program.names[ref.target])):
                     declared.append((atom, ref, how))
                 elif ref.atom not in keeper:

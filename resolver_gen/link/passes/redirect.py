@@ -36,9 +36,8 @@ def apply_twins(graph: Graph, roots: list[Atom], twins: Mapping[Atom, Atom]) -> 
 
 def with_all_of_bss(program: Program, graph: Graph) -> Graph:
     """It costs no bytes in the file, so all of it stays as it was."""
-    if not (zeroed := program.library.sections.get(".bss")):
-        return graph
-    return {**graph, Atom(zeroed.start, zeroed.end, Area.BSS, zeroed.align): ()}
+    zeroed = [Atom(s.start, s.end, Area.BSS, s.align) for s in program.zeroed_sections()]
+    return {**graph, **dict.fromkeys(zeroed, ())}
 
 
 def _moved(ref: Ref, atom: Atom) -> Ref:

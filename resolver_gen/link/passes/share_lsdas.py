@@ -11,8 +11,8 @@ it does not belong to any one. Two are equal if their bytes are, and they catch 
 from collections.abc import Hashable
 
 from resolver_gen.link.atoms import Area, Atom, Graph
+from resolver_gen.link.input.fingerprint import without_addresses
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.passes.fold import without_addresses
 
 
 def find_equal_lsdas(program: Program, graph: Graph) -> dict[Atom, Atom]:

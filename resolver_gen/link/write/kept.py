@@ -15,6 +15,7 @@ class Kept:
     exports: dict[str, Atom]
     constructors: list[Atom]
     needed: list[str]
+    soname: str | None
 
     def atoms(self, area: Area) -> list[Atom]:
         return sorted(atom for atom in self.graph if atom.area is area)

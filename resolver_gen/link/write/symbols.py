@@ -38,13 +38,13 @@ class Strings:
 class DynamicSymbols:
     """The null symbol, then the imports, then the exports."""
 
-    def __init__(self, imports: set[Import], exports: Iterable[str], needed: list[str]) -> None:
+    def __init__(self, imports: set[Import], exports: Iterable[str], libraries: list[str]) -> None:
         self._imports, self._exports = sorted(imports), sorted(exports)
         self.row = {symbol: row for row, symbol in enumerate(self._imports, 1)}
         self._versions = sorted({(s.library, s.version) for s in imports if s.version})
         self.library_count = len({library for library, _ in self._versions})
         self.size = SYMBOL.size * (1 + len(imports) + len(self._exports))
-        names = [*needed, *(symbol.name for symbol in self._imports), *self._exports]
+        names = [*libraries, *(symbol.name for symbol in self._imports), *self._exports]
         self.strings = Strings([*names, *(name for pair in self._versions for name in pair)])
 
     def table(self, addresses: dict[str, int], code_section: int) -> bytes:

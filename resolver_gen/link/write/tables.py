@@ -15,7 +15,8 @@ class Tables:
 
     def __init__(self, kept: Kept) -> None:
         self._kept, self._types = kept, kept.program.arch.relocations
-        self._symbols = symbols = DynamicSymbols(kept.imports, kept.exports, kept.needed)
+        libraries = [*kept.needed, *filter(None, [kept.soname])]
+        self._symbols = symbols = DynamicSymbols(kept.imports, kept.exports, libraries)
         self.versioned_libraries = symbols.library_count
         self._fixed = {".gnu.hash": symbols.hash_table(), ".dynstr": bytes(symbols.strings.content)}
         if self.versioned_libraries:  # The loader cannot read empty ones.
@@ -74,6 +75,7 @@ class Tables:
         ]
         return [
             *(("NEEDED", self._symbols.strings[name]) for name in kept.needed),
+            *([("SONAME", self._symbols.strings[kept.soname])] if kept.soname else []),
             ("SYMTAB", ".dynsym"),
             ("SYMENT", SYMBOL.size),
             ("STRTAB", ".dynstr"),

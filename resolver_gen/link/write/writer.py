@@ -1,8 +1,8 @@
 """Writes the live atoms as a new shared library.
 
 The tables are sized, everything gets an address, and then each atom is copied and each of its
-references is encoded again. All symbols are bound at load. The library has no soname, so that any
-number of them can share a process.
+references is encoded again. All symbols are bound at load. Unless the request gives one, the
+library has no soname, so that any number of them can share a process.
 
     input    0x5000  call +0x3ffb     to f, at 0x9000
     output   0x1200  call +0x003b     to f, now at 0x1240

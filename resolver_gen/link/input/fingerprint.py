@@ -1,0 +1,22 @@
+"""Describes code apart from where it lies."""
+
+import hashlib
+
+from resolver_gen.link.atoms import Atom, LinkError
+from resolver_gen.link.input.program import Program
+
+
+def without_addresses(program: Program, atom: Atom) -> bytes:
+    content = bytearray(program.image[atom.start : atom.end])
+    for ref in program.references(atom):
+        field = slice(ref.site - atom.start, ref.site - atom.start + ref.form.size)
+        word = ref.form.encode(int.from_bytes(content[field], "little"), 0, 0)
+        content[field] = word.to_bytes(ref.form.size, "little")
+    return bytes(content)
+
+
+def fingerprint(program: Program, symbol: str) -> bytes:
+    """The SHA-256 of a function's code, without the addresses of what it calls and reads."""
+    if not (function := program.functions.get(program.address(symbol))):
+        raise LinkError(f"its symbol {symbol} is not a function")
+    return hashlib.sha256(without_addresses(program, function)).digest()
