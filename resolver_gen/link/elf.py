@@ -14,7 +14,10 @@ SYMBOL = struct.Struct("<IBBHQQ")
 """Name, binding and type, visibility, section, value, size."""
 RELOCATION = struct.Struct("<QIIq")
 """Site, type, symbol, addend."""
+HASH_HEADER = struct.Struct("<4I")
+"""Number of buckets, first hashed symbol, number of Bloom words, Bloom shift."""
 
+BLOOM_WORD_BITS, END_OF_CHAIN = 64, 1
 STT_OBJECT, STT_FUNC = 1, 2
 STB_GLOBAL, STB_WEAK = 1, 2
 SYMBOL_TYPE_MASK, BINDING_SHIFT = 0xF, 4

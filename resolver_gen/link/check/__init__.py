@@ -13,6 +13,7 @@ the code that no run of a model reaches.
 
 from resolver_gen.link.check.contents import check_contents
 from resolver_gen.link.check.destinations import Destinations
+from resolver_gen.link.check.lookup import check_lookup
 from resolver_gen.link.check.placement import check_placement
 from resolver_gen.link.check.strings import expected_image
 from resolver_gen.link.check.stubs import check_stubs
@@ -49,5 +50,6 @@ def check_structure(program: Program, request: Request, linked: Linked) -> None:
     check_relocations(program, output, relocations)
     check_search_table(output, frames)
     check_exports(program, request, output, destinations)
+    check_lookup(output)
     check_library_names(program.library, request, output)
     check_thread_data(program.library, output)

@@ -1,12 +1,14 @@
 """Builds the tables by which the loader binds symbols: only the imports that are still used."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import groupby
 
-from elftools.elf.hash import ELFHashTable, GNUHashTable
+from elftools.elf.hash import ELFHashTable
 
+from resolver_gen.link.atoms import LinkError
 from resolver_gen.link.elf import GLOBAL_FUNCTION, SYMBOL, VERSION_INDEX, Import
+from resolver_gen.link.write.hash_table import HashTable
 
 _VER_NDX_LOCAL, _VER_NDX_GLOBAL, _FIRST_VERSION = 0, 1, 2
 _VER_NEED_CURRENT = 1
@@ -14,10 +16,6 @@ _LIBRARY_NEED = struct.Struct("<2H3I")
 """Format, number of versions, library, distance to its versions, distance to the next library."""
 _VERSION_NEED = struct.Struct("<I2H2I")
 """Hash, flags, index, name, distance to the next version."""
-_HASH_HEADER = struct.Struct("<4IQI")
-"""Buckets, first hashed symbol, Bloom words, Bloom shift, and then one Bloom word and bucket."""
-_BLOOM_BITS, _BLOOM_SHIFT = 64, 6
-_END_OF_CHAIN = 1
 
 
 class Strings:
@@ -38,8 +36,14 @@ class Strings:
 class DynamicSymbols:
     """The null symbol, then the imports, then the exports."""
 
-    def __init__(self, imports: set[Import], exports: Iterable[str], libraries: list[str]) -> None:
-        self._imports, self._exports = sorted(imports), sorted(exports)
+    def __init__(
+        self, imports: set[Import], exports: Collection[str], libraries: list[str]
+    ) -> None:
+        # The loader would bind such an import to this library, or to another like it.
+        if both := sorted(symbol.name for symbol in imports if symbol.name in exports):
+            raise LinkError(f"the output would both import and export {both[0]}")
+        self._hashed = HashTable(exports)
+        self._imports, self._exports = sorted(imports), self._hashed.names
         self.row = {symbol: row for row, symbol in enumerate(self._imports, 1)}
         self._versions = sorted({(s.library, s.version) for s in imports if s.version})
         self.library_count = len({library for library, _ in self._versions})
@@ -47,26 +51,18 @@ class DynamicSymbols:
         names = [*libraries, *(symbol.name for symbol in self._imports), *self._exports]
         self.strings = Strings([*names, *(name for pair in self._versions for name in pair)])
 
-    def table(self, addresses: dict[str, int], code_section: int) -> bytes:
+    def table(self, extents: dict[str, tuple[int, int]], code_section: int) -> bytes:
+        """`extents` has the address and the size of each export."""
         rows = [bytes(SYMBOL.size)]
         rows += [SYMBOL.pack(self.strings[s.name], s.info, 0, 0, 0, 0) for s in self._imports]
         rows += [
-            SYMBOL.pack(self.strings[name], GLOBAL_FUNCTION, 0, code_section, addresses[name], 0)
+            SYMBOL.pack(self.strings[name], GLOBAL_FUNCTION, 0, code_section, *extents[name])
             for name in self._exports
         ]
         return b"".join(rows)
 
     def hash_table(self) -> bytes:
-        """A GNU hash table with a true Bloom filter and one chain: there are few exports."""
-        hashes = [GNUHashTable.gnu_hash(name) for name in self._exports]
-        bloom = 0
-        for value in hashes:
-            bloom |= 1 << value % _BLOOM_BITS | 1 << (value >> _BLOOM_SHIFT) % _BLOOM_BITS
-        chain = [value & ~_END_OF_CHAIN for value in hashes]
-        chain[-1] |= _END_OF_CHAIN
-        first = 1 + len(self._imports)
-        header = _HASH_HEADER.pack(1, first, 1, _BLOOM_SHIFT, bloom, first)
-        return header + struct.pack(f"<{len(chain)}I", *chain)
+        return self._hashed.content(1 + len(self._imports))
 
     def version_indices(self) -> bytes:
         index = {version: number for number, version in enumerate(self._versions, _FIRST_VERSION)}

@@ -34,7 +34,9 @@ class Tables:
         self.sizes[".dynamic"] = DYNAMIC_ENTRY.size * len(self._entries)
 
     def contents(self, layout: Layout) -> dict[str, bytes]:
-        exports = {name: layout.addresses[atom] for name, atom in self._kept.exports.items()}
+        exports = {
+            name: (layout.addresses[atom], atom.size) for name, atom in self._kept.exports.items()
+        }
         return self._fixed | {
             ".dynsym": self._symbols.table(exports, layout.section_number(".text")),
             ".rela.dyn": self._relocation_table(layout),
