@@ -15,7 +15,8 @@ FN int both() { return 1; }
 FN int via_square(int x) { return square(x) + 1; }
 FN void* address_of_twice() { return (void*)twice; }
 
-int seed = atoi("40");
+const char* forty = "40";
+int seed = atoi(forty);
 struct Guard { int* count; ~Guard() { ++*count; } };
 FN void thrower(int x) { if (x) throw x; }
 FN int risky(int x, int* cleanups) { Guard guard{cleanups}; thrower(x); return 7; }
