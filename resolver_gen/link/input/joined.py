@@ -10,7 +10,7 @@ input goes on decoding its own atoms.
 from collections.abc import Sequence
 
 from resolver_gen.link.atoms import Area, Atom, LinkError, Ref
-from resolver_gen.link.elf import Section
+from resolver_gen.link.elf import WORD, Section
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.request import Request
 
@@ -44,7 +44,11 @@ class Joined(Program):
         if shim.arch is not core.arch:
             raise LinkError(f"the shim is built for {shim.arch.name}, not {core.arch.name}")
         self.core, self.shim = core, shim
-        self.image = b"".join([core.image, memoryview(shim.image)[core.core_end :]])
+        # A word that loses its relocation must be null, and not what lazy binding left there.
+        tail = bytearray(shim.image[core.core_end :])
+        for site in shim.library.relocations:
+            tail[site - core.core_end : site - core.core_end + WORD] = bytes(WORD)
+        self.image = core.image + tail
         self.names = {**core.names, **shim.names}
         self.addresses = {**core.addresses, **shim.addresses}
         self.functions = {**core.functions, **shim.functions}

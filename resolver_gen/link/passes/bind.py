@@ -93,14 +93,12 @@ class _Bound(Joined):
         self._references, self._atoms = {}, {}
         self.addresses = {**joined.addresses, **{name: atom.start for name, atom in given.items()}}
         self._relocations = relocations = dict(self._relocations)
-        image = bytearray(joined.image)
         for site, relocation in rewired.items():
             if relocation:
                 relocations[site] = relocation
             else:
                 del relocations[site]
-                image[site : site + WORD] = bytes(WORD)
-        self.image, self._sites = bytes(image), sorted(relocations)
+        self._sites = sorted(relocations)
 
     def _find_atom(self, address: int, width: int) -> Atom:
         given = (atom for atom in self._given.values() if atom.start <= address <= atom.end)
