@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 MODELS ?= generated
 
-.PHONY: demo test test-slow lint generated example benchmark
+.PHONY: demo test test-slow lint shim generated example benchmark
 
 demo: .venv/base
 	$(BIN)/resolver-gen generated/example.tflite -o build/demo/resolver.py
@@ -18,6 +18,11 @@ lint: .venv/dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+	find resolver_gen templates examples tests -name "*.[ch]" -o -name "*.cc" | grep -v ^tests/released/ \
+	  | xargs $(BIN)/clang-format --dry-run --Werror
+
+shim: .venv/dev
+	$(BIN)/python scripts/build_shim.py
 
 generated: .venv/base
 	$(BIN)/python scripts/render_example.py

@@ -28,7 +28,8 @@ class WrittenFile:
 class Footprint:
     """`bytes` is what a slim interpreter takes when installed, and `stock_bytes` what stock does.
 
-    Neither counts what `needs` lists. `wheel_sha256` is None if the installed package was used.
+    Neither counts what `needs` lists. `wheel_sha256` is None if the installed package was used,
+    and `python` for a C library.
     """
 
     bytes: int
@@ -37,7 +38,7 @@ class Footprint:
     litert: str
     wheel_sha256: str | None
     platform: str
-    python: str
+    python: str | None
     glibc: str
     needs: tuple[str, ...]
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from resolver_gen import pipeline
+from resolver_gen.errors import InputError
 from resolver_gen.litert.target import Target
 from resolver_gen.model.sources import Paths, StrPath
 from resolver_gen.reports import Report
@@ -23,22 +24,24 @@ def build(
     target: Target = Target(),
     validation: Validation | None = Validation(),
     wheel: bool = False,
+    format: str | None = None,
     self_test: bool | Validation = False,
     max_bytes: int | None = None,
     link_map: StrPath | None = None,
     force: bool = False,
     progress: Progress = quiet,
 ) -> Report:
-    """Write a slim interpreter for some models.
+    """Write a slim interpreter or a slim C library for some models.
 
-    `output` is the `.py` file to write or, with `wheel`, a folder. `validation=None` skips
-    validation; `self_test` may then be a `Validation` that gives the self-test its inputs. Nothing
-    is written unless every check passes, and only `force` replaces a file that is not ours.
+    `output` is a `.py` or a `.so` file. It is a folder with `format="wheel"`, for which `wheel` is
+    short, or with `format="c"` for an SDK. `validation=None` skips validation; `self_test` may then
+    be a `Validation` that gives the self-test its inputs. Nothing is written unless every check
+    passes, and only `force` replaces a file that is not ours.
     """
     spec = BuildSpec(
         models,
         Path(output),
-        "wheel" if wheel else "python",
+        _slim_format(Path(output), format, wheel=wheel),
         xnnpack=xnnpack,
         keep_all_types=keep_all_types,
         custom_ops=dict.fromkeys(custom_ops),
@@ -51,6 +54,12 @@ def build(
         force=force,
     )
     return pipeline.run(spec, progress)
+
+
+def _slim_format(output: Path, name: str | None, *, wheel: bool) -> str:
+    if wheel and name not in (None, "wheel"):
+        raise InputError(f"wheel=True has no meaning with format={name!r}. Drop one of them.")
+    return "wheel" if wheel else name or ("c" if output.suffix.lower() == ".so" else "python")
 
 
 def write_cpp(

@@ -6,11 +6,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from resolver_gen.backends.python.backend import PythonBackend
+from resolver_gen import backends
+from resolver_gen.backends.slim import SlimBackend
 from resolver_gen.errors import InputError
 from resolver_gen.link import Area, Atom, Graph, Linked
 from resolver_gen.litert.link_map import readable_name
-from resolver_gen.litert.linker import XNNPACK_ENTRY
+from resolver_gen.litert.linker import XNNPACK_ENTRY, kernel_symbol
 from resolver_gen.litert.target import Target
 from resolver_gen.model.sources import Paths, open_models
 from resolver_gen.scratch import scratch_folder
@@ -19,6 +20,7 @@ from resolver_gen.stages import Progress, quiet, stage
 from resolver_gen.text import printable
 
 MOST_CHAINS = 5
+_BESIDE_THE_LIBRARY = {"python": "resolver.py and notice", "c": "notice"}
 
 
 @dataclass(frozen=True)
@@ -51,24 +53,30 @@ def size(
     custom_ops: Collection[str] = (),
     target: Target = Target(),
     why: str | None = None,
+    format: str = "python",
     progress: Progress = quiet,
 ) -> SizeReport:
     """Break down the build for some models. With `why`, trace functions of that name instead."""
     supplied: dict[str, str | None] = dict.fromkeys(custom_ops)
+    form = backends.named(format)
+    if not issubclass(form.load(), SlimBackend):
+        raise InputError(f"--format {form.name} is text, and has no library to measure. Drop it.")
     spec = BuildSpec(
-        models, Path("resolver.py"), "python", xnnpack, keep_all_types, supplied, target, False
+        models, Path(form.default_output), format, xnnpack, keep_all_types, supplied, target, False
     )
     with stage("Reading the models", progress):
         loaded = open_models(models)
     with scratch_folder() as scratch, ExitStack() as workers, stage("Linking", progress):
-        backend = PythonBackend(spec, loaded, scratch, workers)
+        backend: SlimBackend = form.load()(spec, loaded, scratch, workers)
         _, selection = backend.select()
         backend.link()
         total = sum(map(len, backend.deploy().installed.values()))
     linked = backend.library.linked
     if why is not None:
         return SizeReport(total, (), _chains(linked, why))
-    kernels = {entry.name: linked.exports[entry.kernel] for entry in selection.registered}
+    kernels = {
+        entry.name: linked.program.symbol(kernel_symbol(entry)) for entry in selection.registered
+    }
     shares = _shares(linked, kernels)
 
     def cost(names: list[str]) -> int:
@@ -86,7 +94,7 @@ def size(
         for name in sorted(kernels, key=lambda n: -shares[n])
     ]
     parts.append(Part("ELF tables and padding", library - shares.total()))
-    parts.append(Part("resolver.py and notice", total - library))
+    parts.append(Part(_BESIDE_THE_LIBRARY.get(format, "other files"), total - library))
     return SizeReport(total, tuple(parts))
 
 
@@ -103,7 +111,7 @@ def _reach(graph: Graph, roots: Iterable[Atom], barrier: Collection[Atom] = ()) 
 def _shares(linked: Linked, kernels: dict[str, Atom]) -> Counter[str]:
     roots = [*({*linked.exports.values()} - {*kernels.values()}), *linked.marks.constructors]
     delegate = {atom for atom in linked.graph if XNNPACK_ENTRY.match(linked.program.name(atom))}
-    owners = dict.fromkeys(_reach(linked.graph, roots, delegate), "core")
+    owners = dict.fromkeys(_reach(linked.graph, roots, {*delegate, *kernels.values()}), "core")
     core = set(owners)
     for name, root in kernels.items():
         for atom in _reach(linked.graph, [root], core):

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from resolver_gen.backends.python.stored import validate_stored
+from resolver_gen.backends.c import stored as c
+from resolver_gen.backends.python import stored as python
+from resolver_gen.existing.c_library import library_in
 from resolver_gen.litert.target import Target
 from resolver_gen.model.sources import Paths, StrPath, open_models
 from resolver_gen.scratch import scratch_folder
@@ -19,11 +21,13 @@ def verify(
     validation: Validation = Validation(),
     progress: Progress = quiet,
 ) -> ValidationReport:
-    """Validate a generated resolver and its library against the release that they came from.
+    """Validate a `resolver.py`, a C library or an SDK against the release that it came from.
 
     Of `target`, only `litert_wheel` and `python_command` count: the resolver records the rest.
     """
     with stage("Reading the models", progress):
         loaded = open_models(models)
     with scratch_folder() as scratch, stage("Validating", progress):
-        return verdict(validate_stored(Path(resolver), loaded, target, validation, scratch))
+        library = library_in(Path(resolver))
+        validate = c.validate_stored if library else python.validate_stored
+        return verdict(validate(library or Path(resolver), loaded, target, validation, scratch))

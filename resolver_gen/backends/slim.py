@@ -7,6 +7,7 @@ from pathlib import Path
 
 from resolver_gen.backends.base import Backend, Product
 from resolver_gen.backends.plan import Plan
+from resolver_gen.backends.self_test import is_self_test_data
 from resolver_gen.errors import InputError, ValidationError
 from resolver_gen.litert.link_map import LINK_MAP_HEADING, make_link_map
 from resolver_gen.litert.linker import Core
@@ -17,8 +18,10 @@ from resolver_gen.selection import Runtime, Selection
 from resolver_gen.stages import stage
 from resolver_gen.text import printable
 from resolver_gen.validate.reference import Baseline
-from resolver_gen.validate.slim import SlimCheck
+from resolver_gen.validate.slim import Client, SlimCheck
 from resolver_gen.validate.verdict import Evidence
+
+_NOTICE_OPENING = " library beside this file is derived from libpywrap_litert_common.so"
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,17 @@ class Deployment:
     installed: dict[str, bytes]
     library_name: str
     needs: Sequence[str] = ()
+    python: str | None = None
 
 
 class SlimBackend(Backend):
-    """A subclass says what it needs of LiteRT, what it ships, and how stock's twin is started."""
+    """A subclass says what it needs of LiteRT, what it ships, and how validation calls that."""
 
-    modules: Sequence[str]
-    """What validation may import from the installed files."""
+    client: Client
+
+    @property
+    @abstractmethod
+    def self_test_script(self) -> Path: ...
 
     @abstractmethod
     def core(self) -> Core: ...
@@ -48,10 +55,13 @@ class SlimBackend(Backend):
         """`foreign` baselines are from another kind of machine than the target."""
 
     def outputs(self) -> list[Path]:
-        return [self.spec.link_map] if self.spec.link_map else []
+        self_test = [self.self_test_script, self.self_test_script.with_suffix(".npz")]
+        return [*filter(None, [self.spec.link_map]), *(self_test if self.spec.self_test else [])]
 
     def recognises(self, path: Path, text: str) -> bool:
-        return text.partition("\n")[0].endswith(LINK_MAP_HEADING)
+        first_line = text.partition("\n")[0]
+        headed = first_line.endswith(LINK_MAP_HEADING) or _NOTICE_OPENING in first_line
+        return headed or is_self_test_data(path)
 
     def select(self) -> tuple[Runtime, Selection]:
         spec = self.spec
@@ -64,7 +74,7 @@ class SlimBackend(Backend):
         if spec.validate:  # Stock runs, and both workers start, while we link.
             stock = self.plan.stock(spec.validation, spec.target, self.scratch)
             self.workers.enter_context(stock)
-            self.check = self.workers.enter_context(SlimCheck(stock, self.modules))
+            self.check = self.workers.enter_context(SlimCheck(stock, self.client))
         self.library = self.plan.link(core)
 
     def render(self, selection: Selection) -> Product:
@@ -121,7 +131,7 @@ class SlimBackend(Backend):
             litert=package.version,
             wheel_sha256=package.wheel_sha256,
             platform=f"linux-{package.machine}",
-            python=package.python,
+            python=self.deployment.python,
             glibc=glibc,
             needs=(*self.deployment.needs, *system),
         )

@@ -25,7 +25,7 @@ class Written:
             "-o",
             "--output",
             metavar="PATH",
-            help="resolver.py (the default), a .cc file, a .h file, or a folder/ for a wheel.",
+            help="resolver.py (the default), a .so, .cc or .h file, or a folder/.",
         ),
     ] = None
     form: Annotated[
@@ -60,8 +60,8 @@ class Written:
             ending = backends.FOLDER
         if ending not in by_ending:
             raise InputError(
-                f"{printable(self.output)}: its name suggests no format. End it in .py, .cc or .h, "
-                "or in / for a wheel's folder, or give --format."
+                f"{printable(self.output)}: its name suggests no format. End it in .py, .so, .cc "
+                "or .h, or in / for a wheel's folder, or give --format."
             )
         return by_ending[ending]
 

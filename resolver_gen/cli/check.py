@@ -24,7 +24,10 @@ def command(
     ] = None,
     resolver: Annotated[
         Path | None,
-        Option(metavar="FILE", help="A Python, C++ or Micro resolver. It is never run."),
+        Option(
+            metavar="FILE",
+            help="A Python, C++ or Micro resolver, or our C library. It is never run.",
+        ),
     ] = None,
     no_xnnpack: options.NoXnnpack = False,
     custom_op: options.CustomOps = None,

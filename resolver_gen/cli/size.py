@@ -18,11 +18,14 @@ def command(
     kept: options.Kept,
     machine: options.Machine,
     console: options.Console,
+    form: Annotated[
+        str, Option("--format", metavar="python|wheel|c", help="The build to measure.")
+    ] = "python",
     why: Annotated[
         str | None, Option(metavar="NAME", help="Show the references that keep a function instead.")
     ] = None,
 ) -> None:
-    """Show where the bytes of the models' slim interpreter go."""
+    """Show where the bytes of the models' slim build go."""
     with working(console) as progress:
         report = resolver_gen.size(
             models,
@@ -31,6 +34,7 @@ def command(
             custom_ops=options.custom_ops(kept.custom_op),
             target=machine.target(),
             why=why,
+            format=form,
             progress=progress,
         )
     if console.as_json:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -19,10 +21,7 @@ def print_report(report: Report, *, as_json: bool) -> None:
     if as_json:
         print_json(**asdict(report))
         return
-    field(
-        "Wrote",
-        table([(printable(f.path), f"{f.bytes:,} bytes") for f in report.files[::-1]], right=[1]),
-    )
+    field("Wrote", table(_file_rows(report), right=[1]))
     kept = [op.name for op in report.ops if op.source in ("builtin", "custom")]
     field("Ops", wrapped(f"{len(kept)} of {report.available_ops} kept: {listed(kept) or 'none'}"))
     for source, label in (("xnnpack", "In XNNPACK"), ("application", "Your own")):
@@ -36,16 +35,26 @@ def print_report(report: Report, *, as_json: bool) -> None:
     print_validation(report.validation, report.warnings)
 
 
+def _file_rows(report: Report) -> list[tuple[str, str]]:
+    """An SDK's many headers are shown as their folder."""
+    sizes: Counter[str] = Counter()
+    for file in reversed(report.files):
+        folder, include, _ = file.path.rpartition(f"include{os.sep}")
+        is_sdk_header = report.format == "c" and include and file.path.endswith(".h")
+        sizes[folder + include if is_sdk_header else file.path] += file.bytes
+    return [(printable(path), f"{size:,} bytes") for path, size in sizes.items()]
+
+
 def _print_footprint(footprint: Footprint) -> None:
     mode = "with" if footprint.xnnpack else "without"
     before, after = footprint.stock_bytes, footprint.bytes
     ratio = f"{before / after:.0f} times smaller" if before > after else "no smaller"
-    field("Size", [f"{before:,} -> {after:,} bytes {mode} XNNPACK, {ratio} (numpy is not counted)"])
+    aside = " (numpy is not counted)" if footprint.python else ""
+    field("Size", [f"{before:,} -> {after:,} bytes {mode} XNNPACK, {ratio}{aside}"])
     source = f"wheel sha256 {footprint.wheel_sha256}" if footprint.wheel_sha256 else "as installed"
     field("From", [f"ai-edge-litert {footprint.litert}, {source}"])
-    field(
-        "Needs", [f"Python {footprint.python} on {footprint.platform}, {listed(footprint.needs)}"]
-    )
+    python = f"Python {footprint.python} on " if footprint.python else ""
+    field("Needs", [f"{python}{footprint.platform}, {listed(footprint.needs)}"])
 
 
 def print_validation(report: ValidationReport, warnings: tuple[str, ...] = ()) -> None:

@@ -13,13 +13,15 @@ from resolver_gen.cli.summary import print_validation
 
 
 def command(
-    resolver: Annotated[Path, Argument(readable=False, help="A generated resolver.py.")],
+    resolver: Annotated[
+        Path, Argument(readable=False, help="A generated resolver.py, C library or SDK folder.")
+    ],
     models: options.Models,
     trial: options.Trial,
     console: options.Console,
     litert_wheel: options.LitertWheel = None,
 ) -> None:
-    """Validate a generated interpreter again."""
+    """Validate a generated interpreter or C library again."""
     with working(console) as progress:
         report = resolver_gen.verify(
             resolver,

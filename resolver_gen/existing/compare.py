@@ -69,7 +69,9 @@ def _lack(resolver: ResolverFile, entries: list[Entry], node: Node, traits: set[
         )
     if _covers(entries, opcode):
         return None
-    ranges = listed(f"{e.min_version} to {e.max_version} (line {e.line})" for e in entries)
+    ranges = listed(
+        f"{e.min_version} to {e.max_version}" + f" (line {e.line})" * bool(e.line) for e in entries
+    )
     return f"needs version {opcode.version}, but the resolver registers {ranges}"
 
 
@@ -126,7 +128,7 @@ def _warnings(by_op: dict[str, list[Entry]], used: set[str]) -> Iterator[str]:
     for op, entries in by_op.items():
         first = entries[0]
         if op not in used:
-            yield f"line {first.line}: no model uses {printable(op)}"
+            yield f"line {first.line}: " * bool(first.line) + f"no model uses {printable(op)}"
         elif all(entry.conditions for entry in entries):
             branches = listed(
                 dict.fromkeys(text for entry in entries for _, text in entry.conditions)

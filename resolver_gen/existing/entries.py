@@ -13,7 +13,8 @@ class Entry:
     """One registration.
 
     `conditions` are the preprocessor branches around it, each as the line of its `#if` and its own
-    text. `registration` is the source text that gives the kernel.
+    text. `registration` is the source text that gives the kernel. A library has no lines, so `line`
+    is 0 there.
     """
 
     op: str
@@ -29,7 +30,7 @@ class ResolverFile:
     """`capacity` is a Micro resolver's. `left_out` and `unlisted_ops` are a generated one's."""
 
     path: Path
-    form: Literal["python", "cpp", "micro"]
+    form: Literal["python", "cpp", "micro", "c"]
     entries: list[Entry]
     capacity: int | None = None
     left_out: dict[str, set[str]] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from resolver_gen.existing.c_library import library_in, read_c_library
 from resolver_gen.existing.cxx_resolver import read_cxx_resolver
 from resolver_gen.existing.entries import ResolverFile
 from resolver_gen.existing.python_resolver import read_python_resolver
@@ -10,6 +11,8 @@ from resolver_gen.text import source_text
 
 
 def read_resolver(path: Path) -> ResolverFile:
+    if library := library_in(path):
+        return read_c_library(library)
     source = source_text(read_source(path))
     if path.suffix.lower() == ".py":
         return read_python_resolver(parse_python(source, path), path)

@@ -5,7 +5,7 @@ from resolver_gen.link.atoms import Area, Atom, Graph, LinkError
 from resolver_gen.link.elf import Import
 from resolver_gen.link.input.fingerprint import fingerprint
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.linker import link
+from resolver_gen.link.linker import link, survey
 from resolver_gen.link.request import Cut, Request, Shim
 from resolver_gen.link.result import Linked
 
@@ -23,4 +23,5 @@ __all__ = [
     "Shim",
     "fingerprint",
     "link",
+    "survey",
 ]

@@ -1,5 +1,7 @@
 """Runs the phases in order. None changes what it is given."""
 
+from collections.abc import Iterable
+
 from resolver_gen.link.check import check_structure
 from resolver_gen.link.input.joined import Joined, own_trap_function
 from resolver_gen.link.input.program import Program
@@ -9,11 +11,16 @@ from resolver_gen.link.passes.mark import mark
 from resolver_gen.link.passes.redirect import apply_cuts, apply_twins, with_all_of_bss
 from resolver_gen.link.passes.share_lsdas import find_equal_lsdas
 from resolver_gen.link.passes.stubs import add_stubs
-from resolver_gen.link.request import Request
+from resolver_gen.link.request import CutPolicy, Request
 from resolver_gen.link.result import Linked
 from resolver_gen.link.write.kept import Kept
 from resolver_gen.link.write.unique_strings import make_unique
 from resolver_gen.link.write.writer import write
+
+
+def survey(program: Program, symbols: Iterable[str], policy: CutPolicy) -> None:
+    """Ask a policy all that a link from these symbols would, and write nothing."""
+    mark(program, [*map(program.symbol, symbols)], policy)
 
 
 def link(program: Program, request: Request) -> Linked:

@@ -2,11 +2,12 @@
 
 import gc
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from resolver_gen.link import Linked, LinkError, Program, Request, link
+from resolver_gen.link import Linked, LinkError, Program, Request, Shim, link, survey
 from resolver_gen.litert.cuts import Facts, Policy
 from resolver_gen.litert.release import LIBRARY, Release, cannot_relink
 from resolver_gen.selection import Registration
@@ -14,8 +15,24 @@ from resolver_gen.selection import Registration
 XNNPACK_ENTRY = re.compile("_ZN6tflite26MaybeCreateXNNPACKDelegate|TfLiteXNNPackDelegate")
 _TRAP_MESSAGE = (
     "this model reached code that resolver-gen left out. "
-    "Regenerate the resolver with --keep-all-types, and report this."
+    "Regenerate it with --keep-all-types, and report this."
 )
+
+
+class Frontend(ABC):
+    """Native code of ours that goes into the library, and registers the kernels itself."""
+
+    @abstractmethod
+    def bindings(self, program: Program) -> Mapping[str, str | None]:
+        """What it calls in LiteRT. Raise `LinkError` if it cannot work with this library."""
+
+    @abstractmethod
+    def shim(
+        self,
+        bindings: Mapping[str, str | None],
+        kernels: Sequence[Registration],
+        left_out: dict[str, list[str]],
+    ) -> Shim: ...
 
 
 @dataclass(frozen=True)
@@ -24,13 +41,16 @@ class Core:
 
     `exports` maps each public name to LiteRT's symbol. Code that was cut leads to a call of
     `trap_function` with a message. The loading process supplies the symbols that start with one of
-    `host_prefixes`. Each of `unique_strings` is renamed, differently in each library.
+    `host_prefixes`. Each of `unique_strings` is renamed, differently in each library. Without a
+    `frontend`, each kernel is exported for the host to register.
     """
 
     exports: Mapping[str, str]
     trap_function: str
     host_prefixes: tuple[str, ...] = ()
     unique_strings: tuple[bytes, ...] = ()
+    frontend: Frontend | None = None
+    soname: str | None = None
 
 
 @dataclass(frozen=True)
@@ -90,13 +110,29 @@ class Linker:
         keep_all_types: bool,
     ) -> SlimLibrary:
         policy = Policy(facts, xnnpack=xnnpack, keep_all_types=keep_all_types)
-        exports = {**core.exports, **{entry.kernel: kernel_symbol(entry) for entry in kernels}}
-        request = Request(
-            exports, policy, core.trap_function, _TRAP_MESSAGE, self._private, core.unique_strings
-        )
+        symbols = {entry.kernel: kernel_symbol(entry) for entry in kernels}
+        exports, shim, told = {**core.exports, **symbols}, None, None
         with self._linking():
+            if core.frontend:
+                # It must be told what is left out, which is known only once the cuts are met.
+                bindings = core.frontend.bindings(self.program)
+                survey(self.program, [*filter(None, bindings.values()), *symbols.values()], policy)
+                exports, told = {**core.exports}, policy.left_out()
+                shim = core.frontend.shim(bindings, kernels, told)
+            request = Request(
+                exports,
+                policy,
+                core.trap_function,
+                _TRAP_MESSAGE,
+                self._private,
+                core.unique_strings,
+                shim,
+                core.soname,
+            )
             linked = link(self.program, request)
             _refuse_private_imports(linked, core)
+            if told not in (None, policy.left_out()):
+                raise LinkError("it has cuts that the survey did not meet")
         return SlimLibrary(linked, policy.left_out())
 
 

@@ -38,7 +38,8 @@ _ENVIRONMENT = {
 class Engine:
     """A runtime as a worker finds it: `module` is imported from `root`, after `imports`.
 
-    `kind` is stock, slim, tensorflow or micro. A slim one may import only `allowed` besides.
+    `kind` is stock, slim, c, tensorflow or micro. Our own builds, slim and c, may import only
+    `allowed` besides.
     """
 
     kind: str

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
-from typing import Self
+from typing import NamedTuple, Self
 
 from resolver_gen.errors import InputError, UnsupportedError, ValidationError
 from resolver_gen.text import counted, listed
@@ -22,14 +22,21 @@ _ADVICE = (
 )
 
 
-class SlimCheck:
-    """Runs the files that will ship, in a process that can import nothing else.
+class Client(NamedTuple):
+    """How a worker calls a build. `kind` is an `Engine`'s.
 
-    `modules` are those that the files provide. The last has the `Interpreter` that is run.
+    `modules` are those that the build's files provide. The last is the one that is called.
     """
 
-    def __init__(self, stock: Stock, modules: Sequence[str]) -> None:
-        setup = stock.setup
+    kind: str
+    modules: Sequence[str]
+
+
+class SlimCheck:
+    """Runs the files that will ship, in a process that can import nothing else."""
+
+    def __init__(self, stock: Stock, client: Client) -> None:
+        setup, (kind, modules) = stock.setup, client
         self.stock, self._root = stock, setup.scratch / "slim"
         if stock.options.tensorflow and not find_spec("tensorflow"):
             raise InputError(
@@ -40,7 +47,7 @@ class SlimCheck:
         packages = [module.partition(".")[0] for module in modules]
         imports = extra_imports(setup.models)
         self.worker = stock.worker(
-            Engine("slim", modules[-1], str(self._root), setup.xnnpack, imports, packages)
+            Engine(kind, modules[-1], str(self._root), setup.xnnpack, imports, packages)
         )
 
     def __enter__(self) -> Self:

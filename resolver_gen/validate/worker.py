@@ -15,7 +15,7 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -60,7 +60,7 @@ def _set_up(engine: Json) -> Json:
         importlib.import_module(name)
     if engine["root"]:
         sys.path.insert(0, engine["root"])
-    if engine["kind"] == "slim":
+    if engine["kind"] in ("slim", "c"):
         sys.meta_path.insert(0, _ImportGuard(["numpy", *engine["imports"], *engine["allowed"]]))
     else:
         importlib.import_module(engine["module"])
@@ -149,6 +149,11 @@ def _call_micro(
     return [np.array(interpreter.get_output(index)) for index in range(len(call["outputs"]))]
 
 
+def _call_c(client: Any, call: Json, values: list[Any]) -> list[Any]:
+    inputs = list(zip(call["inputs"], values, strict=True))
+    return list(client.call(call["signature"], inputs, list(enumerate(call["outputs"]))))
+
+
 def _storable(value: Any) -> Any:
     """Strings come as objects. A final marker keeps their trailing NULs through numpy."""
     if value.dtype.kind == "O":
@@ -163,24 +168,35 @@ def _delegated(interpreter: Any) -> list[list[int]]:
     return [[*map(int, native.NodeInputs(n)), *map(int, native.NodeOutputs(n))] for n in nodes]
 
 
+def _open(
+    engine: Json, job: Json, prepared: Callable[[], None]
+) -> tuple[Callable[[Json, list[Any]], list[Any]], Callable[[], list[list[int]]]]:
+    """Load the model. Give a function that makes a call, and one that says what was delegated."""
+    if engine["kind"] == "micro":
+        module = sys.modules[engine["module"]]
+        micro = module.Interpreter.from_file(job["model"], arena_size=job["arena"])
+        return partial(_call_micro, micro, prepared=prepared), list
+    if engine["kind"] == "c":
+        library = os.path.join(engine["root"], "libtensorflowlite_c.so")
+        client_class = importlib.import_module(engine["module"]).CClient
+        client = client_class(library, job["model"], job["threads"])
+        return partial(_call_c, client), client.delegated
+    interpreter = _open_interpreter(engine, job)
+    return partial(_call, interpreter, prepared=prepared), partial(_delegated, interpreter)
+
+
 def _run(engine: Json, job: Json, report: Callable[[Json], None]) -> None:
     report({"stage": "load"})
-    micro = engine["kind"] == "micro"
-    if micro:
-        module = sys.modules[engine["module"]]
-        interpreter = module.Interpreter.from_file(job["model"], arena_size=job["arena"])
-    else:
-        interpreter = _open_interpreter(engine, job)
+    invoke, delegated = _open(engine, job, cache(lambda: report({"prepared": True})))
     report({"stage": "run"})
-    invoke, prepared = _call_micro if micro else _call, cache(lambda: report({"prepared": True}))
     outputs: dict[str, Any] = {}
     with np.load(job["inputs"]) as inputs:
         for number, call in enumerate(job["calls"]):
             values = [inputs[f"{number}_{index}"] for index in range(len(call["inputs"]))]
-            results = invoke(interpreter, call, values, prepared)
+            results = invoke(call, values)
             outputs |= {f"{number}_{index}": _storable(v) for index, v in enumerate(results)}
     np.savez(job["outputs"], **outputs)
-    report({"stage": "done", "delegated": [] if micro else _delegated(interpreter)})
+    report({"stage": "done", "delegated": delegated() if job["calls"] else []})
 
 
 def _attempt(engine: Json, job: Json) -> None:

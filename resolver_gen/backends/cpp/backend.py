@@ -6,7 +6,7 @@ from pathlib import Path
 from resolver_gen.backends import cxx
 from resolver_gen.backends.base import Backend, Product
 from resolver_gen.backends.plan import Plan
-from resolver_gen.backends.python.bundle import make_bundle
+from resolver_gen.backends.python.bundle import CLIENT, make_bundle
 from resolver_gen.backends.python.core import CORE
 from resolver_gen.litert.package import find_package, installed
 from resolver_gen.litert.release import manifest_key
@@ -75,7 +75,7 @@ class CppBackend(Backend):
         )
         with (
             plan.stock(spec.validation, spec.target, scratch, lenient=True) as stock,
-            SlimCheck(stock, ["resolver"]) as check,
+            SlimCheck(stock, CLIENT) as check,
         ):
             evidence = check.run(make_bundle(plan, plan.link(CORE)).files("resolver.py"))
         evidence.limits.append(

@@ -1,21 +1,20 @@
 """Builds `resolver.py` and its library."""
 
-from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from resolver_gen.backends.python.bundle import NOTICE, Bundle, make_bundle
+from resolver_gen.backends.python.bundle import CLIENT, NOTICE, Bundle, make_bundle
 from resolver_gen.backends.python.core import CORE, refuse_old_python
 from resolver_gen.backends.python.minimal import check_lines
 from resolver_gen.backends.python.record import LIBRARY_NAME, libraries_named_by
-from resolver_gen.backends.python.self_test import is_self_test_data, self_test_data
+from resolver_gen.backends.self_test import self_test_data
 from resolver_gen.backends.slim import Deployment, SlimBackend
 from resolver_gen.errors import InputError
 from resolver_gen.existing.python_resolver import read_python_resolver
 from resolver_gen.existing.source import parse_python
 from resolver_gen.litert.linker import Core
-from resolver_gen.output.render import shipped
+from resolver_gen.output.render import render
 from resolver_gen.selection import Runtime, Selection
 from resolver_gen.text import printable
 from resolver_gen.validate.reference import Baseline
@@ -25,16 +24,9 @@ from resolver_gen.validate.verdict import Evidence
 class InterpreterBackend(SlimBackend):
     """A slim Python interpreter, however it is packed."""
 
-    @property
-    @abstractmethod
-    def self_test_script(self) -> Path: ...
-
-    def recognises(self, path: Path, text: str) -> bool:
-        return is_self_test_data(path) or super().recognises(path, text)
-
-    def outputs(self) -> list[Path]:
-        own = [self.self_test_script, self.self_test_script.with_suffix(".npz")]
-        return [*super().outputs(), *(own if self.spec.self_test else [])]
+    def resolver_name(self) -> str | None:
+        """The file that a self-test imports, unless the interpreter is installed."""
+        return None
 
     def select(self) -> tuple[Runtime, Selection]:
         refuse_old_python(self.spec.target.python)
@@ -58,12 +50,17 @@ class InterpreterBackend(SlimBackend):
     def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:
         return {
             self.self_test_script.with_suffix(".npz"): self_test_data(baselines, foreign=foreign),
-            self.self_test_script: shipped("self_test.py").encode(),
+            self.self_test_script: render(
+                "self_test.py", client="python", subject=self.resolver_name()
+            ),
         }
 
 
 class PythonBackend(InterpreterBackend):
-    modules = ("resolver",)
+    client = CLIENT
+
+    def resolver_name(self) -> str:
+        return self.spec.output.name
 
     @property
     def self_test_script(self) -> Path:
@@ -73,8 +70,7 @@ class PythonBackend(InterpreterBackend):
         return [self.spec.output, self.spec.output.parent / NOTICE, *super().outputs()]
 
     def recognises(self, path: Path, text: str) -> bool:
-        notice = path.name == NOTICE and text.startswith("The libslim_*.so library beside")
-        return notice or bool(LIBRARY_NAME.fullmatch(path.name)) or super().recognises(path, text)
+        return bool(LIBRARY_NAME.fullmatch(path.name)) or super().recognises(path, text)
 
     def select(self) -> tuple[Runtime, Selection]:
         if (output := self.spec.output).suffix != ".py":
@@ -84,7 +80,8 @@ class PythonBackend(InterpreterBackend):
     def deploy(self) -> Deployment:
         bundle, output = self.bundle, self.spec.output
         files = {output.with_name(name): data for name, data in bundle.files(output.name).items()}
-        return Deployment(files, bundle.files("resolver.py"), bundle.record.library, bundle.needs)
+        installed, record = bundle.files("resolver.py"), bundle.record
+        return Deployment(files, installed, record.library, bundle.needs, record.python)
 
     def superseded(self) -> Iterable[Path]:
         """The library that the old resolver named, unless another resolver here names it too."""

@@ -6,11 +6,12 @@ from resolver_gen.backends.plan import Plan
 from resolver_gen.backends.python.core import MODULE, later_options
 from resolver_gen.backends.python.record import FORMAT_VERSION, BuildRecord, library_name
 from resolver_gen.litert.linker import SlimLibrary
-from resolver_gen.manifest import manifest
 from resolver_gen.output.render import render
+from resolver_gen.validate.slim import Client
 from resolver_gen.validate.stock import extra_imports
 
 NOTICE = "libslim.NOTICE.txt"
+CLIENT = Client("slim", ("resolver",))
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,13 @@ class Bundle:
         """The files in the order to publish them: the resolver names the library, so it is last."""
         return {
             self.record.library: self.library.content,
-            NOTICE: render("notice.txt"),
+            NOTICE: render("notice.txt", library="libslim_*.so"),
             resolver_name: self.resolver,
         }
 
 
 def make_bundle(plan: Plan, library: SlimLibrary) -> Bundle:
     selection, package = plan.selection, plan.package
-    cut = [op.name for op in manifest().ops if op.xnnpack and op.name not in plan.facts]
     record = BuildRecord(
         format=FORMAT_VERSION,
         litert=package.version,
@@ -44,8 +44,8 @@ def make_bundle(plan: Plan, library: SlimLibrary) -> Bundle:
         xnnpack=plan.xnnpack,
         trimmed=plan.trimmed,
         ml_dtypes=bool(extra_imports(plan.models)),
-        custom_ops=[entry.name for entry in selection.delegated + selection.supplied],
-        cut_ops=cut if plan.xnnpack and plan.trimmed else [],
+        custom_ops=plan.ops_without_kernel,
+        cut_ops=plan.ops_cut_from_xnnpack,
     )
     resolver = render(
         "resolver.py",

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from resolver_gen.backends.plan import Plan
+from resolver_gen.backends.plan import stored_plan
+from resolver_gen.backends.python.bundle import CLIENT
 from resolver_gen.backends.python.minimal import check_lines
 from resolver_gen.backends.python.record import library_name, read_record
 from resolver_gen.errors import ValidationError
 from resolver_gen.existing.python_resolver import read_python_resolver
 from resolver_gen.existing.source import parse_python, read_source
-from resolver_gen.litert.package import find_package
 from resolver_gen.litert.target import Target
-from resolver_gen.manifest import manifest
 from resolver_gen.model.records import Model
 from resolver_gen.text import printable, source_text
 from resolver_gen.validate.options import Validation
@@ -28,16 +27,9 @@ def validate_stored(
     module = parse_python(source_text(source), path)
     record, lines = read_record(module, path), read_python_resolver(module, path).entries
     library = _library(path.resolve().with_name(record.library))
-    target = replace(
-        target,
-        platform=f"linux-{record.machine}",
-        python_version=record.python,
-        litert_version=record.litert,
-    )
-    delegated = {op.name for op in manifest().ops if op.xnnpack and record.xnnpack}
-    supplied = {*record.custom_ops} - delegated
-    plan = Plan(models, find_package(target, scratch), record.xnnpack, not record.trimmed, supplied)
-    with plan.stock(options, target, scratch) as stock, SlimCheck(stock, ["resolver"]) as check:
+    target = replace(target, python_version=record.python)
+    plan, target = stored_plan(record, models, target, scratch)
+    with plan.stock(options, target, scratch) as stock, SlimCheck(stock, CLIENT) as check:
         evidence = check.run({"resolver.py": source, record.library: library})
         check_lines(lines, check.worker, evidence, all_models=False)
     return evidence

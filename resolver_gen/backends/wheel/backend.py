@@ -7,12 +7,13 @@ from resolver_gen.backends.python.backend import InterpreterBackend
 from resolver_gen.backends.slim import Deployment
 from resolver_gen.backends.wheel.archive import installed_files, write_wheel
 from resolver_gen.litert.package import PACKAGE, SLIM_MARK
+from resolver_gen.validate.slim import Client
 
 _WHEEL_NAME = re.compile(rf"{PACKAGE}-[\w.]+{re.escape(SLIM_MARK)}h[0-9a-f]+-.*\.whl")
 
 
 class WheelBackend(InterpreterBackend):
-    modules = (f"{PACKAGE}.interpreter", "tflite_runtime.interpreter")
+    client = Client("slim", (f"{PACKAGE}.interpreter", "tflite_runtime.interpreter"))
 
     @property
     def self_test_script(self) -> Path:
@@ -25,4 +26,6 @@ class WheelBackend(InterpreterBackend):
         bundle = self.bundle
         wheel = write_wheel(bundle, self.models, self.scratch)
         files = {self.spec.output / wheel.name: wheel.read_bytes()}
-        return Deployment(files, installed_files(wheel), bundle.record.library, bundle.needs)
+        return Deployment(
+            files, installed_files(wheel), bundle.record.library, bundle.needs, bundle.record.python
+        )

@@ -1,0 +1,11 @@
+"""A slim `libtensorflowlite_c.so`, alone or in an SDK with headers."""
+
+from resolver_gen.backends import SLIM_FLAGS, Format
+
+FORMAT = Format(
+    name="c",
+    backend=f"{__name__}.backend:CBackend",
+    default_output="libtensorflowlite_c.so",
+    endings=(".so",),
+    flags=SLIM_FLAGS,
+)

@@ -1,0 +1,37 @@
+"""Confirms that a release lays its objects out as the shim assumes."""
+
+import hashlib
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from resolver_gen.link import LinkError, Program, fingerprint
+
+_WORD = 8
+_BEFORE_THE_FUNCTIONS = 2 * _WORD  # A virtual table opens with an offset and a type.
+
+
+@cache
+def needs() -> dict[str, Any]:
+    """The tables of `litert.toml`."""
+    return tomllib.loads(files(__package__).joinpath("litert.toml").read_text(encoding="utf-8"))
+
+
+def witness_digest(program: Program) -> str:
+    prints = (fingerprint(program, symbol) for symbol in needs()["witnesses"].values())
+    return hashlib.sha256(b"".join(prints)).hexdigest()[:16]
+
+
+def confirm_layouts(program: Program) -> None:
+    for table, wanted in needs()["virtual_functions"].items():
+        atom = program.symbol(table)
+        slots = program.relocations(atom.start + _BEFORE_THE_FUNCTIONS, atom.end)
+        found = [" ".join(program.names.get(pointer.addend, ())) for _, pointer in slots]
+        if len(found) != len(wanted) or not all(map(str.__contains__, found, wanted)):
+            raise LinkError(f"the C API cannot be served, since its virtual table {table} is new")
+    digest = witness_digest(program)
+    if not any(digest in by_machine.values() for by_machine in needs()["confirmed"].values()):
+        raise LinkError(
+            f"the C API cannot be served, since its object layouts ({digest}) are not confirmed"
+        )

@@ -1,0 +1,82 @@
+"""Writes the table from which the shim registers kernels and admits models.
+
+`shipped/shim/table.h` declares it. The build's record, which only resolver-gen reads, follows it.
+"""
+
+import struct
+from collections.abc import Iterable
+
+from resolver_gen.existing.c_library import LibraryRecord
+from resolver_gen.manifest import manifest
+from resolver_gen.shipped import facts
+
+OTHER_TRAITS = (
+    "hybrid", "plain float", "sparse", "blockwise", "reduced precision",
+    "output not as input 0", "output not as input 1", "output not as input 2",
+)  # fmt: skip
+_HEADER, _OP = struct.Struct("<6I4II"), struct.Struct("<iI4i4I")
+_SUPPLIED_ELSEWHERE, _CUT_FROM_XNNPACK, _NO_WEIGHTS = -1, -2, -1
+_ANY_VERSION = (0, 0)
+# Each trait's word in a `Traits`, and its bit there.
+_BITS = {
+    form.format(name): (word, 1 << bit)
+    for word, (form, names) in enumerate(
+        [
+            ("{}", facts.TYPES),
+            ("{} weights", facts.TYPES),
+            ("output not {}", facts.TYPES),
+            ("{}", OTHER_TRAITS),
+        ]
+    )
+    for bit, name in enumerate(names)
+}
+
+
+def _traits(names: Iterable[str]) -> list[int]:
+    words = [0, 0, 0, 0]
+    for word, bit in (_BITS[name] for name in names):
+        words[word] |= bit
+    return words
+
+
+def build_table(record: LibraryRecord) -> bytes:
+    """The kernels are numbered in the order of `record.ops`."""
+    codes = {op.name: code for code, op in manifest().builtins.items()}
+    rows = [
+        (name, codes.get(name, facts.CUSTOM), kernel, versions)
+        for kernel, (name, versions) in enumerate(record.ops.items())
+    ]
+    for names, why in (
+        (record.custom_ops, _SUPPLIED_ELSEWHERE),
+        (record.cut_ops, _CUT_FROM_XNNPACK),
+    ):
+        rows += [(name, facts.CUSTOM, why, [*_ANY_VERSION]) for name in names]
+    pool, start = bytearray(), _HEADER.size + _OP.size * len(rows)
+
+    def text(*names: str) -> int:
+        offset = start + len(pool)
+        pool.extend(b"".join(name.encode() + b"\0" for name in names))
+        return offset
+
+    header = _HEADER.pack(
+        text(record.litert),
+        text(*facts.TYPES),
+        text(*OTHER_TRAITS),
+        _traits(name for name in facts.TYPES if "float" in name)[0],
+        _traits(facts.QUANTIZED)[0],
+        record.trimmed,
+        *_traits(record.left_out.get("*", ())),
+        len(rows),
+    )
+    ops = [
+        _OP.pack(
+            code,
+            text(name),
+            kernel,
+            *versions,
+            facts.DATA_INPUT.get(code, _NO_WEIGHTS),
+            *_traits(record.left_out.get(name, ())),
+        )
+        for name, code, kernel, versions in rows
+    ]
+    return b"".join([header, *ops, pool, record.stored()])

@@ -1,0 +1,91 @@
+"""The record that a slim C library carries of its build. It is read from the bytes, never run."""
+
+import json
+import mmap
+import os
+import re
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import get_origin
+
+from resolver_gen.errors import InputError
+from resolver_gen.existing.entries import Entry, ResolverFile
+from resolver_gen.text import printable
+
+FORMAT_VERSION = 1
+LIBRARY_NAME = "libtensorflowlite_c.so"
+IN_SDK = Path("lib", LIBRARY_NAME)
+_MARK = b"resolver-gen record: "
+_RECORD = re.compile(re.escape(_MARK) + rb"(\{[ -~]*\})\0")
+_ELF = b"\x7fELF"
+
+
+@dataclass(frozen=True)
+class LibraryRecord:
+    """`ops` has each kernel's lowest and highest version.
+
+    `custom_ops` may be used with no kernel, since XNNPACK or the application has them. `cut_ops`
+    are XNNPACK's other custom ops, whose code is gone. `left_out` has the traits that are refused.
+    """
+
+    format: int
+    litert: str
+    machine: str
+    xnnpack: bool
+    trimmed: bool
+    ops: dict[str, list[int]]
+    custom_ops: list[str]
+    cut_ops: list[str]
+    left_out: dict[str, list[str]]
+
+    def stored(self) -> bytes:
+        return _MARK + json.dumps(asdict(self), separators=(",", ":")).encode() + b"\0"
+
+
+def library_in(path: Path) -> Path | None:
+    """The library that a path stands for, if it is one or is an SDK's folder."""
+    library = path / IN_SDK if os.path.isdir(path) else path
+    with suppress(OSError):  # Whoever reads it next says what is wrong.
+        if library.is_file():
+            with library.open("rb") as file:
+                return library if file.read(len(_ELF)) == _ELF else None
+    return None
+
+
+def has_record(path: Path) -> bool:
+    return bool(library_in(path) and _stored_record(path))
+
+
+def _stored_record(library: Path) -> bytes | None:
+    with library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return next((bytes(found[1]) for found in _RECORD.finditer(data)), None)
+
+
+def read_library_record(library: Path) -> LibraryRecord:
+    try:
+        table = json.loads(_stored_record(library) or "{}")
+    except (OSError, ValueError, RecursionError):
+        table = {}
+    if isinstance(table.get("format"), int) and table["format"] > FORMAT_VERSION:
+        raise InputError(
+            f"{printable(library)}: a newer resolver-gen wrote it. Upgrade resolver-gen."
+        )
+    kinds = {field.name: get_origin(field.type) or field.type for field in fields(LibraryRecord)}
+    if {key: type(value) for key, value in table.items()} != kinds:
+        raise InputError(
+            f"{printable(library)}: it is not a C library from resolver-gen, or it is damaged. "
+            "Give one that is, or for a Python build its resolver.py."
+        )
+    return LibraryRecord(**table)
+
+
+def read_c_library(library: Path) -> ResolverFile:
+    record = read_library_record(library)
+    return ResolverFile(
+        library,
+        "c",
+        [Entry(op, 0, versions[0], versions[-1]) for op, versions in record.ops.items()],
+        left_out={op: {*traits} for op, traits in record.left_out.items()},
+        unlisted_ops=record.custom_ops,
+    )

@@ -1,0 +1,161 @@
+# Calls a TensorFlow Lite C library as any client would, with arrays as LiteRT's Python has them.
+
+import ctypes
+import itertools
+import os
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+_STRING, _INT4, _INT2, _UINT4 = 5, 18, 20, 21
+# By TfLiteType. numpy has no bfloat16, so that is two raw bytes.
+_DTYPES = dict(enumerate((
+    None, "f4", "i4", "u1", "i8", None, "?", "i2", "c8", "i1", "f2", "f8", "c16", "u8", None, None,
+    "u4", "u2", "i1", "V2", "i1", "u1", "u1", "u1",
+)))  # fmt: skip
+_PACKED_BITS = {_INT4: 4, _UINT4: 4, _INT2: 2}
+_POINTER = ctypes.c_void_p
+# Positions in words, which the C API fixes.
+_CONTEXT_GET_NODE, _REGISTRATION_CODE = 7, 5
+_DELEGATE_OP, _ALLOWS_DYNAMIC_TENSORS = 51, 1
+
+
+class _Library:
+    """Passes every integer as a word, so that a pointer can be one."""
+
+    def __init__(self, path: str) -> None:
+        self._library = ctypes.CDLL(path)
+
+    def __call__(self, name: str, *arguments: Any, result: Any = _POINTER) -> Any:
+        function = self._library[f"TfLite{name}"]
+        function.restype = result
+        return function(*(_POINTER(a) if isinstance(a, int) else a for a in arguments))
+
+    def number(self, name: str, *arguments: Any) -> int:
+        return int(self(name, *arguments, result=ctypes.c_int32))
+
+
+class CClient:
+    """One interpreter. It lives as long as the process."""
+
+    def __init__(self, library: str, model: str, threads: int = 1) -> None:
+        self._c = c = _Library(library)
+        self._said: list[str] = []
+        self._reporter = ctypes.CFUNCTYPE(None, _POINTER, ctypes.c_char_p, _POINTER)(self._hear)
+        options = c("InterpreterOptionsCreate")
+        c("InterpreterOptionsSetNumThreads", options, threads)
+        c("InterpreterOptionsSetErrorReporter", options, self._reporter, None)
+        loaded = c("ModelCreateFromFileWithErrorReporter", os.fsencode(model), self._reporter, None)
+        self._interpreter = self._made(c("InterpreterCreate", self._made(loaded), options))
+
+    def _hear(self, _: int, text: bytes, arguments: int) -> None:
+        # On both CPUs, a va_list is passed as its address.
+        message = ctypes.create_string_buffer(1000)
+        ctypes.CDLL(None).vsnprintf(message, _POINTER(len(message)), text, _POINTER(arguments))
+        self._said.append(message.value.decode(errors="replace"))
+
+    def _made(self, pointer: int | None) -> int:
+        if not pointer:
+            raise RuntimeError(" ".join(self._said) or "a call gave NULL")
+        return pointer
+
+    def _do(self, name: str, *arguments: Any) -> None:
+        self._said.clear()
+        if status := self._c.number(name, *arguments):
+            raise RuntimeError(" ".join(self._said) or f"TfLite{name} gave the status {status}")
+
+    def call(
+        self,
+        signature: str | None,
+        inputs: Sequence[tuple[str, Any]],
+        outputs: Sequence[tuple[int, str]],
+    ) -> list[Any]:
+        """Run once. A signature goes by names, and the main subgraph by positions."""
+        c, owner, kind = self._c, self._interpreter, "Interpreter"
+        if signature is not None:
+            owner = self._made(c("InterpreterGetSignatureRunner", owner, signature.encode()))
+            kind = "SignatureRunner"
+
+        def key(position: int, name: str) -> int | bytes:
+            return position if signature is None else name.encode()
+
+        values = {key(position, name): value for position, (name, value) in enumerate(inputs)}
+        for at, value in values.items():
+            if self._shape(self._made(c(f"{kind}GetInputTensor", owner, at))) != value.shape:
+                shape = (ctypes.c_int * value.ndim)(*value.shape)
+                self._do(f"{kind}ResizeInputTensor", owner, at, shape, value.ndim)
+        self._do(f"{kind}AllocateTensors", owner)
+        for at, value in values.items():
+            if value.size:
+                self._write(c(f"{kind}GetInputTensor", owner, at), value)
+        self._do(f"{kind}Invoke", owner)
+        tensors = [self._made(c(f"{kind}GetOutputTensor", owner, key(*end))) for end in outputs]
+        if signature is not None:
+            c("SignatureRunnerDelete", owner)
+        return [*map(self._read, tensors)]
+
+    def _shape(self, tensor: int) -> tuple[int, ...]:
+        axes = range(self._c.number("TensorNumDims", tensor))
+        return tuple(self._c.number("TensorDim", tensor, axis) for axis in axes)
+
+    def _write(self, tensor: int, value: Any) -> None:
+        kind, data = self._c.number("TensorType", tensor), value.tobytes()
+        if kind == _STRING:
+            items = [*map(bytes, value.flat)]
+            offsets = itertools.accumulate(map(len, items), initial=4 * (len(items) + 2))
+            data = struct.pack(f"<{len(items) + 2}i", len(items), *offsets) + b"".join(items)
+            self._do("TensorRealloc", len(data), tensor)
+        elif bits := _PACKED_BITS.get(kind):
+            wide = np.unpackbits(value.reshape(-1, 1).view("u1"), axis=1, bitorder="little")
+            data = np.packbits(wide[:, :bits], bitorder="little").tobytes()
+        self._do("TensorCopyFromBuffer", tensor, data, len(data))
+
+    def _read(self, tensor: int) -> Any:
+        kind, shape = self._c.number("TensorType", tensor), self._shape(tensor)
+        size = self._c("TensorByteSize", tensor) or 0
+        if bool(size) != bool(self._c("TensorData", tensor)) or not (
+            kind == _STRING or _DTYPES[kind]
+        ):
+            return np.empty(0)  # LiteRT's Python cannot return these.
+        data = ctypes.create_string_buffer(size)
+        self._do("TensorCopyToBuffer", tensor, data, size)
+        if kind == _STRING:
+            count = struct.unpack_from("<i", data)[0] if size else 0
+            edges = struct.unpack_from(f"<{count + 1}i", data, 4) if size else ()
+            items = [data[start:end] for start, end in itertools.pairwise(edges)]
+            return np.array(items, object).reshape(shape)
+        values = np.frombuffer(data.raw, _DTYPES[kind])
+        if bits := _PACKED_BITS.get(kind):
+            at_the_top = (values[:, None] << np.arange(8 - bits, -1, -bits)).astype(values.dtype)
+            values = (at_the_top >> 8 - bits).ravel()[: int(np.prod(shape))]
+        return values.reshape(shape)
+
+    def delegated(self) -> list[list[int]]:
+        """The tensors at the edge of each part that a delegate took. No call may follow this one.
+
+        Only a delegate is shown the graph, so one that takes nothing is applied.
+        """
+        graphs: list[list[list[int]]] = []
+
+        def look(context: Any, _: int) -> int:
+            get = ctypes.CFUNCTYPE(ctypes.c_int, _POINTER, ctypes.c_int, _POINTER, _POINTER)
+            node, registration = ctypes.POINTER(_POINTER)(), ctypes.POINTER(ctypes.c_int32)()
+            graphs.append([])
+            for index in itertools.count():
+                found = (ctypes.byref(node), ctypes.byref(registration))
+                if get(context[_CONTEXT_GET_NODE])(context, index, *found):
+                    break
+                if registration[2 * _REGISTRATION_CODE] == _DELEGATE_OP:
+                    lists = (
+                        ctypes.cast(node[side], ctypes.POINTER(ctypes.c_int)) for side in (0, 1)
+                    )
+                    graphs[-1].append([i for ends in lists for i in ends[1 : 1 + ends[0]]])
+            return 0
+
+        prepare = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(_POINTER), _POINTER)(look)
+        words = (None, ctypes.cast(prepare, _POINTER), None, None, None, _ALLOWS_DYNAMIC_TENSORS)
+        self._onlooker = (_POINTER * 8)(*words)
+        self._c("InterpreterModifyGraphWithDelegate", self._interpreter, self._onlooker)
+        return graphs[0]

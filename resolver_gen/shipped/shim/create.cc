@@ -1,0 +1,98 @@
+// Makes an interpreter: choose the kernels, admit the model, build, and apply the options.
+#include "admission.h"
+#include "interpreter.h"
+#include "xnnpack.h"
+
+namespace shim {
+namespace {
+
+TfLiteStatus Build(TfLiteInterpreter& self, Resolver& resolver, int threads) {
+  // The same bytes that were admitted. LiteRT's model exists only to carry them and the reporter.
+  self.native_model.pointer =
+      litert_model_open(self.model->bytes, self.model->size, &self.guard.reporter).pointer;
+  if (!self.native_model.pointer) return kTfLiteError;
+  struct Builder : litert::Builder {
+    Builder(litert::Model* model, Resolver* resolver) {
+      litert_builder_construct(this, model, resolver, nullptr);
+    }
+    ~Builder() { litert_builder_destroy(this); }
+  } builder(self.native_model.pointer, &resolver);
+  // Left to choose, some kernels would take four threads and round differently from stock's one.
+  litert_builder_set_threads(&builder, threads > 1 ? threads : 1);
+  TF_LITE_ENSURE_STATUS(litert_builder_build(&builder, &self.native));
+  TfLiteContext* const primary = self.native.pointer->primary_context;
+  for (uint32_t graph = 0; graph < self.model->subgraphs().size(); ++graph) {
+    TfLiteContext* context;
+    TF_LITE_ENSURE_STATUS(litert_context_acquire(primary, graph, &context));
+    TF_LITE_ENSURE_STATUS(litert_context_release(primary, graph));
+    if (!self.contexts.Add(context)) return kTfLiteError;
+  }
+  return kTfLiteOk;
+}
+
+TfLiteStatus Configure(TfLiteInterpreter& self, const TfLiteInterpreterOptions& options) {
+  Reporter& reporter = self.guard.reporter;
+  if (options.wants_nnapi) reporter.Fail("NNAPI exists only on Android, so it is not used.");
+  if (options.wants_telemetry) reporter.Fail("This library has no telemetry to give a profiler.");
+  self.delegate_fallback = options.delegate_fallback;
+  self.cancellable = options.cancellable;
+  for (size_t graph = 0; self.cancellable && graph < self.contexts.size(); ++graph) {
+    litert_subgraph_set_cancellation(self.subgraph(graph), &self.cancelled, [](void* cancelled) {
+      return __atomic_load_n(static_cast<bool*>(cancelled), __ATOMIC_RELAXED);
+    });
+  }
+  for (TfLiteDelegate* delegate : options.delegates) TF_LITE_ENSURE_STATUS(self.Apply(delegate));
+  return kTfLiteOk;
+}
+
+TfLiteStatus SetUp(TfLiteInterpreter& self, const TfLiteInterpreterOptions& options,
+                   bool with_build) {
+  Reporter& reporter = self.guard.reporter;
+  Resolver resolver;
+  if (options.incomplete || !resolver.Choose(*self.model, options, with_build)) {
+    return reporter.Fail("The options were given a null op or name, or memory has run out.");
+  }
+  TF_LITE_ENSURE_STATUS(Admit(*self.model, resolver.choices, options.delegates.size(), reporter));
+  TF_LITE_ENSURE_STATUS(Build(self, resolver, options.threads));
+  // As upstream, a resolver of the client's own brings no default delegate.
+  self.default_delegate_is_due = with_build && HasXnnpack();
+  self.would_trap_xnnpack = WouldTrapXnnpack(resolver.choices);
+  if (self.default_delegate_is_due && self.would_trap_xnnpack) {
+    return reporter.Fail("XNNPACK's code for one of your own ops is gone." REGENERATE);
+  }
+  return Configure(self, options);
+}
+
+TfLiteInterpreter* Create(const TfLiteModel* model, const TfLiteInterpreterOptions* given,
+                          bool with_build) {
+  TfLiteInterpreter* self = model ? New<TfLiteInterpreter>() : nullptr;
+  if (!self) return nullptr;
+  const TfLiteInterpreterOptions defaults{};
+  const TfLiteInterpreterOptions& options = given ? *given : defaults;
+  __atomic_add_fetch(&model->owners, 1, __ATOMIC_RELAXED);
+  self->model = model;
+  // A refusal is news about the model, so its reporter hears it if the options have none.
+  self->guard.reporter = options.reporter.has_callback() ? options.reporter : model->reporter;
+  with_build = with_build && !options.callbacks.any();
+  if (self->guard.Run([&] { return SetUp(*self, options, with_build); }) != kTfLiteOk) {
+    Delete(self);
+    return nullptr;
+  }
+  self->guard.reporter = options.reporter;
+  return self;
+}
+
+}  // namespace
+}  // namespace shim
+
+TfLiteInterpreter* TfLiteInterpreterCreate(const TfLiteModel* model,
+                                           const TfLiteInterpreterOptions* options) {
+  return shim::Create(model, options, true);
+}
+
+TfLiteInterpreter* TfLiteInterpreterCreateWithSelectedOps(const TfLiteModel* model,
+                                                          const TfLiteInterpreterOptions* options) {
+  return shim::Create(model, options, false);
+}
+
+void TfLiteInterpreterDelete(TfLiteInterpreter* self) { shim::Delete(self); }

@@ -1,0 +1,118 @@
+// What the shim calls in LiteRT, and all that it assumes about LiteRT's C++ objects.
+//
+// backends/c/litert.toml binds each function here to its mangled symbol, and says how the layouts
+// are confirmed before a release is linked. A method takes its object first.
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+#include "tensorflow/lite/c/common.h"
+
+namespace litert {
+
+struct Subgraph;  // A TfLiteContext's `impl_`.
+
+// The first field of tflite::Interpreter.
+struct Interpreter {
+  TfLiteContext* primary_context;
+};
+
+// A std::unique_ptr. Having a destructor, it is returned through memory, as that is.
+template <typename T>
+struct Unique {
+  T* pointer = nullptr;
+  ~Unique() {}
+};
+
+// A std::vector that owns nothing.
+struct Vector {
+  const void* begin = nullptr;
+  const void* end = nullptr;
+  const void* capacity_end = nullptr;
+  ~Vector() {}
+};
+
+struct alignas(16) Builder {
+  char room[2048];
+};
+
+struct XnnpackOptions {
+  int32_t num_threads;
+  uint32_t runtime_flags;
+  uint32_t flags;
+  void* room[30];
+};
+
+// The virtual functions of tflite::ErrorReporter, in their order.
+class ErrorReporter {
+ public:
+  virtual void UnusedDestructor() {}
+  virtual void UnusedDeletingDestructor() {}
+  virtual int Report(const char* format, va_list arguments) = 0;
+};
+
+// The same of tflite::OpResolver, which here names no default delegate.
+class OpResolver {
+ public:
+  virtual const TfLiteRegistration* FindBuiltin(int code, int version) = 0;
+  virtual const TfLiteRegistration* FindCustom(const char* name, int version) = 0;
+  virtual Vector GetDelegates(int) { return {}; }
+  virtual Vector GetDelegateCreators() { return {}; }
+  virtual Vector GetOpaqueDelegateCreators() { return {}; }
+  virtual void UnusedDestructor() {}
+  virtual void UnusedDeletingDestructor() {}
+  virtual bool MayContainUserDefinedOps() { return true; }
+
+ private:
+  [[maybe_unused]] void* empty_shared_pointer_[2] = {};
+};
+
+struct Model;
+using OwnedModel = Unique<Model>;
+using OwnedInterpreter = Unique<Interpreter>;
+
+}  // namespace litert
+
+// These are null where the release or the build lacks them.
+#define OPTIONAL __attribute__((weak))
+
+#pragma GCC visibility push(default)
+#pragma GCC diagnostic ignored "-Wreturn-type-c-linkage"
+extern "C" {
+
+litert::ErrorReporter* litert_default_reporter();
+
+litert::OwnedModel litert_model_verify(const void* bytes, size_t size, void* extra_verifier,
+                                       litert::ErrorReporter*);
+litert::OwnedModel litert_model_open(const void* bytes, size_t size, litert::ErrorReporter*);
+void litert_model_delete(litert::OwnedModel*);
+
+void litert_builder_construct(litert::Builder*, litert::Model*, litert::OpResolver*, void* options);
+TfLiteStatus litert_builder_set_threads(litert::Builder*, int);
+TfLiteStatus litert_builder_build(litert::Builder*, litert::OwnedInterpreter*);
+void litert_builder_destroy(litert::Builder*);
+
+TfLiteStatus litert_interpreter_delegate(litert::Interpreter*, TfLiteDelegate*);
+void litert_interpreter_delete(litert::OwnedInterpreter*);
+
+TfLiteStatus litert_context_acquire(TfLiteContext* primary, int subgraph, TfLiteContext**);
+TfLiteStatus litert_context_release(TfLiteContext* primary, int subgraph);
+
+TfLiteStatus litert_subgraph_allocate(litert::Subgraph*);
+TfLiteStatus litert_subgraph_invoke(litert::Subgraph*);
+TfLiteStatus litert_subgraph_resize(litert::Subgraph*, int tensor, const litert::Vector* dims);
+TfLiteStatus litert_subgraph_resize_strictly(litert::Subgraph*, int, const litert::Vector* dims);
+TfLiteStatus litert_subgraph_make_readable(litert::Subgraph*, int tensor);
+TfLiteStatus litert_subgraph_reset_variables(litert::Subgraph*);
+TfLiteStatus litert_subgraph_remove_delegates(litert::Subgraph*);
+bool litert_subgraph_is_fully_delegated(litert::Subgraph*);
+OPTIONAL void litert_subgraph_set_cancellation(litert::Subgraph*, void* data, bool (*)(void*));
+OPTIONAL TfLiteStatus litert_subgraph_set_allocation(litert::Subgraph*, int tensor,
+                                                     const TfLiteCustomAllocation*, int64_t flags);
+
+OPTIONAL litert::XnnpackOptions litert_xnnpack_defaults();
+OPTIONAL TfLiteDelegate* litert_xnnpack_create(const litert::XnnpackOptions*, TfLiteContext*);
+OPTIONAL void litert_xnnpack_delete(TfLiteDelegate*);
+}
+#pragma GCC visibility pop

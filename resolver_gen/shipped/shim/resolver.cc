@@ -1,0 +1,119 @@
+#include "resolver.h"
+
+#include "operator.h"
+
+namespace shim {
+namespace {
+
+bool IsOp(const Choice& choice, int code, const char* name) {
+  return choice.code == code && (!choice.name || (name && !strcmp(choice.name, name)));
+}
+
+void Take(Choice& choice, const TfLiteOperator* op) {
+  choice.registration.registration_external = const_cast<TfLiteOperator*>(op);
+  choice.source = Choice::kClient;
+}
+
+// As upstream, the last one that was added wins.
+void AskOwnOps(Choice& choice, const List<OwnOp>& ops) {
+  for (const OwnOp& op : ops) {
+    if (const TfLiteOperator* external = op.external) {
+      const int code = external->custom_name ? kTfLiteBuiltinCustom : external->builtin_code;
+      if (IsOp(choice, code, external->custom_name) && choice.version == external->version) {
+        choice.registration = {};
+        Take(choice, external);
+      }
+    } else if (IsOp(choice, op.code, op.name) && op.min_version <= choice.version &&
+               choice.version <= op.max_version) {
+      choice.registration = op.registration;
+      choice.source = Choice::kClient;
+    }
+  }
+}
+
+void AskCallbacks(Choice& choice, const Callbacks& callbacks) {
+  auto ask = [&](Callbacks::FindBuiltin builtin, Callbacks::FindCustom custom) -> const void* {
+    if (choice.name) {
+      return custom ? custom(callbacks.user_data, choice.name, choice.version) : nullptr;
+    }
+    return builtin ? builtin(callbacks.user_data, choice.code, choice.version) : nullptr;
+  };
+  const auto* op =
+      static_cast<const TfLiteOperator*>(ask(callbacks.builtin_operator, callbacks.custom_operator));
+  // An operator that does nothing is how a client passes the question on.
+  constexpr TfLiteOperator::Callbacks kNone = {};
+  if (op && (memcmp(&op->plain, &kNone, sizeof kNone) ||
+             memcmp(&op->with_data, &kNone, sizeof kNone))) {
+    return Take(choice, op);
+  }
+  if (const void* found = ask(callbacks.builtin_registration, callbacks.custom_registration)) {
+    memcpy(&choice.registration, found, callbacks.registration_size);
+    choice.source = Choice::kClient;
+  }
+}
+
+void AskBuild(Choice& choice) {
+  const Op* op = choice.listed;
+  if (op && op->kernel >= 0 && op->min_version <= choice.version &&
+      choice.version <= op->max_version) {
+    choice.registration = *build_kernels[op->kernel]();
+    choice.source = Choice::kBuild;
+  }
+}
+
+Choice Unanswered(FlatTable entry) {
+  Choice choice = {};
+  const int old_code = entry.Number<int8_t>(kOperatorCodeDeprecatedBuiltinCode);
+  const int code = entry.Number<int32_t>(kOperatorCodeBuiltinCode);
+  choice.code = code > old_code ? code : old_code;
+  if (choice.code == kTfLiteBuiltinCustom) choice.name = entry.Text(kOperatorCodeCustomCode);
+  choice.version = entry.Number<int32_t>(kOperatorCodeVersion, 1);
+  for (const Op& op : build_table) {
+    if (IsOp(choice, op.code, build_table.text(op.name))) choice.listed = &op;
+  }
+  return choice;
+}
+
+}  // namespace
+
+bool Resolver::Choose(const TfLiteModel& model, const TfLiteInterpreterOptions& options,
+                      bool with_build) {
+  const FlatVector entries = model.root().Vector(kModelOperatorCodes);
+  for (uint32_t i = 0; i < entries.size(); ++i) {
+    Choice choice = Unanswered(entries.Table(i));
+    if (with_build) AskBuild(choice);
+    if (options.callbacks.any()) {
+      AskCallbacks(choice, options.callbacks);
+    } else {
+      AskOwnOps(choice, options.ops);
+    }
+    choice.registration.builtin_code = choice.code;
+    choice.registration.custom_name = choice.name;
+    choice.registration.version = choice.version;
+    if (!choices.Add(choice)) return false;
+  }
+  return true;
+}
+
+const TfLiteRegistration* Resolver::FindBuiltin(int code, int version) {
+  const TfLiteRegistration* found = nullptr;
+  for (const Choice& choice : choices) {
+    if (choice.code != code || choice.version != version) continue;
+    if (choice.used && choice.source == Choice::kNone) return nullptr;
+    // LiteRT looks up even the builtins that no node uses. Those get an empty registration.
+    found = &choice.registration;
+  }
+  return found;
+}
+
+const TfLiteRegistration* Resolver::FindCustom(const char* name, int version) {
+  for (const Choice& choice : choices) {
+    if (IsOp(choice, kTfLiteBuiltinCustom, name) && choice.version == version &&
+        choice.source != Choice::kNone) {
+      return &choice.registration;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace shim

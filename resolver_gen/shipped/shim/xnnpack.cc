@@ -1,0 +1,78 @@
+// TfLiteXNNPackDelegateOptions has grown and changed from one TFLite version to the next, and a
+// client may be built on any of their headers. So this file declares only what they all share.
+#include "xnnpack.h"
+
+#include "guard.h"
+#include "table.h"
+
+namespace {
+
+// As large as the smallest that is returned through memory. Until 2025, the flags were the second
+// field. Since then they are the third, where there had been a pointer that only upstream could set.
+struct ClientOptions {
+  int32_t num_threads;
+  uint32_t flags_if_old;
+  uint32_t flags_if_new;
+  uint32_t ignored[3];
+};
+
+// Signed and unsigned 8-bit ops, variables, a transient indirection buffer, and reshaping: none of
+// them reaches code that the default delegate does not.
+constexpr uint32_t kFlagsForAnyBuild = 0x1 | 0x2 | 0x10 | 0x20 | 0x80;
+
+void* our_prepare;
+
+}  // namespace
+
+namespace shim {
+
+TfLiteDelegate* NewDefaultXnnpack(TfLiteContext* context) {
+  const litert::XnnpackOptions options = litert_xnnpack_defaults();
+  return litert_xnnpack_create(&options, context);
+}
+
+bool IsOurXnnpack(const TfLiteDelegate* delegate) {
+  void* const prepare = __atomic_load_n(&our_prepare, __ATOMIC_RELAXED);
+  return prepare && delegate && reinterpret_cast<void*>(delegate->Prepare) == prepare;
+}
+
+}  // namespace shim
+
+extern "C" {
+
+// No flag means the default ones.
+ClientOptions TfLiteXNNPackDelegateOptionsDefault() { return {}; }
+
+TfLiteDelegate* TfLiteXNNPackDelegateCreate(const ClientOptions* asked) {
+  shim::Guard guard;
+  TfLiteDelegate* delegate = nullptr;
+  guard.Run([&] {
+    if (!shim::HasXnnpack()) {
+      return guard.reporter.Fail("This library has no XNNPACK. Regenerate it without --no-xnnpack.");
+    }
+    litert::XnnpackOptions options = litert_xnnpack_defaults();
+    if (asked) {
+      const uint32_t flags = asked->flags_if_old | asked->flags_if_new;
+      const uint32_t beyond = flags & ~(options.flags | kFlagsForAnyBuild);
+      if (beyond && build_table.trimmed) {
+        return guard.reporter.Fail(
+            "The XNNPACK flags %#x need the whole of XNNPACK. "
+            "Regenerate the library with --keep-all-types.",
+            beyond);
+      }
+      options.num_threads = asked->num_threads;
+      options.flags |= flags;
+    }
+    delegate = litert_xnnpack_create(&options, nullptr);
+    return kTfLiteOk;
+  });
+  if (delegate) {
+    __atomic_store_n(&our_prepare, reinterpret_cast<void*>(delegate->Prepare), __ATOMIC_RELAXED);
+  }
+  return delegate;
+}
+
+void TfLiteXNNPackDelegateDelete(TfLiteDelegate* delegate) {
+  if (delegate && shim::HasXnnpack()) litert_xnnpack_delete(delegate);
+}
+}
