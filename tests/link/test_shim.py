@@ -149,6 +149,12 @@ def test_a_shim_that_needs_more_of_the_loader_is_refused(machine, source, messag
         relink(CORE, machine, "get", shim=shim_of(source, machine))
 
 
+def test_a_shim_without_unwind_tables_is_refused(machine):
+    flags = ["-fno-exceptions", "-fno-unwind-tables", "-fno-asynchronous-unwind-tables"]
+    with pytest.raises(LinkError, match="no unwind tables"):
+        relink(CORE, machine, "get", shim=Shim(compiled("FN void get() {}", machine, *flags)))
+
+
 def test_a_shim_that_is_not_for_this_cpu_is_refused(machine):
     other = next(name for name in MACHINES if name != machine)
     with pytest.raises(LinkError, match=f"built for {other}"):

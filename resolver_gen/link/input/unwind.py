@@ -85,7 +85,8 @@ class UnwindTables:
         self._cies: dict[int, _Cie] = {}
         self._lsda_of: dict[int, Use] = {}
         self.fde_of: dict[int, int] = {}
-        frames = library.sections[".eh_frame"]
+        if not (frames := library.sections.get(".eh_frame")):
+            raise LinkError("it has no unwind tables")
         position = frames.start
         while position < frames.end and (record := self.record(position)).size > RECORD_LENGTH.size:
             self._index(position)
