@@ -1,0 +1,183 @@
+"""Builds the programs in `tests/c/`, and holds a library's outputs against stock LiteRT's."""
+
+import atexit
+import io
+import math
+import os
+import shutil
+import struct
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+import numpy as np
+import pytest
+from zoo.tensors import PACKED_BITS, encode, numpy_type
+
+from resolver_gen.validate.process import Engine, Worker
+from resolver_gen.validate.reference import Reference
+from resolver_gen.validate.scenario import entries
+from support.bench import model_of, stock_release
+from support.machines import CPUS, HOST, emulator, release_for
+from support.tool import ROOT, run
+
+SOURCES = ROOT / "tests/c"
+OUR_HEADERS = ROOT / "templates/c/include"
+WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+_PATIENCE_SECONDS = 900
+
+
+def require(present, what):
+    if not present:
+        (pytest.fail if os.environ.get("REQUIRE_EMULATORS") else pytest.skip)(f"needs {what}")
+
+
+def installed(command):
+    require(shutil.which(command), command)
+    return command
+
+
+def _debian():
+    folder = ROOT / "build/tflite-sdk"
+    require((folder / "complete").exists(), "Debian's TFLite: run scripts/make_tflite_sdk.sh")
+    return folder / "usr"
+
+
+def debian_headers():
+    return _debian() / "include"
+
+
+def debian_library():
+    """The linker's arguments for Debian's TFLite, which needs the C library that it came with."""
+    (libraries,) = _debian().glob("lib/*-linux-gnu")
+    (loader,) = libraries.glob("ld-linux-*")
+    return (
+        libraries / "libtensorflow-lite.so",
+        "-Wl,--allow-shlib-undefined",
+        f"-Wl,--disable-new-dtags,-rpath,{libraries},--dynamic-linker,{loader}",
+    )
+
+
+def sdk_library(sdk):
+    return f"-L{sdk}/lib", "-ltensorflowlite_c", f"-Wl,-rpath,{sdk}/lib"
+
+
+def _compiler(machine):
+    return installed("gcc" if machine == HOST else f"{machine}-linux-gnu-gcc")
+
+
+@cache
+def _scratch():
+    folder = mkdtemp(prefix="resolver-gen-tests-")
+    atexit.register(shutil.rmtree, folder)
+    return folder
+
+
+@cache
+def _object_file(name, headers, machine):
+    output = Path(mkdtemp(dir=_scratch()), f"{name}.o")
+    flags = ["-std=c99", "-D_GNU_SOURCE", "-fPIC", "-fstack-protector-all", "-I", headers]
+    run(_compiler(machine), *WARNINGS, *flags, "-c", SOURCES / f"{name}.c", "-o", output)
+    return output
+
+
+@cache
+def program(name, headers, libraries=(), machine=HOST):
+    """Compile `tests/c/NAME.c` against a folder of headers, and link it."""
+    output = Path(mkdtemp(dir=_scratch()), name)
+    compiled = _object_file(name, headers, machine)
+    run(_compiler(machine), compiled, *libraries, "-pthread", "-ldl", "-o", output)
+    return output
+
+
+def output_of(*command, **options):
+    return run(*command, timeout=_PATIENCE_SECONDS, **options).stdout
+
+
+def compare_with_stock(path, sdk, xnnpack=True, machine=HOST):
+    """Assert that a program built on Debian's headers gets stock's bits from an SDK's library.
+
+    It makes the calls that validation would: every signature, several calls in a row, two threads
+    and other sizes. Give the number of outputs that held values.
+    """
+    runner = program("runner", debian_headers(), sdk_library(sdk), machine)
+    compared = 0
+    with TemporaryDirectory() as scratch:
+        calls, results = Path(scratch, "calls"), Path(scratch, "results")
+        for baseline in _stock_baselines(path, xnnpack, machine, Path(scratch)):
+            scenario = baseline.scenario
+            calls.write_bytes(b"".join(map(_encode_call, scenario.calls)))
+            output_of(*_launcher(machine), runner, path, scenario.threads, calls, results)
+            stream, stable = io.BytesIO(results.read_bytes()), baseline.stable
+            for key, wanted in sorted(baseline.outcome.outputs.items()):
+                found = _read_tensor(stream)
+                if key in stable:
+                    _assert_same(*found, wanted, scenario.place(key))
+            assert not stream.read()
+            compared += len(baseline.telling)
+    return compared
+
+
+def _stock_baselines(path, xnnpack, machine, scratch):
+    native = machine == HOST
+    command = None if native else emulator(machine)
+    release = stock_release() if native else release_for(machine)
+    engine = Engine(
+        "stock", "ai_edge_litert.interpreter", str(release.root), xnnpack, ["ml_dtypes"]
+    )
+    model = model_of(path.read_bytes(), path.name)
+    with Worker(engine, scratch, command) as worker:
+        return Reference(worker, "stock", "").record(model, entries(model)).baselines
+
+
+def _launcher(machine):
+    """Emulates the same CPU as stock's Python, since XNNPACK chooses its microkernels by it."""
+    if machine == HOST:
+        return []
+    cpu, root = CPUS[machine][1], ROOT / f"build/emulated-{machine}"
+    view = root / cpu if (root / cpu).is_dir() else root
+    return [f"qemu-{machine}-static", "-cpu", cpu, "-L", view]
+
+
+def _number(value):
+    return struct.pack("<I", value)
+
+
+def _block(data):
+    return _number(len(data)) + data
+
+
+def _encode_call(call):
+    entry = call.entry
+    parts = [_block((entry.signature or "").encode()), _number(len(entry.inputs))]
+    for (name, tensor), value in zip(entry.inputs, call.values, strict=True):
+        shape = np.array(value.shape, np.int32).tobytes()
+        parts += map(_block, [name.encode(), shape, encode(value, tensor.type)])
+    parts += [_number(len(entry.outputs)), *(_block(name.encode()) for name, _ in entry.outputs)]
+    return b"".join(parts)
+
+
+def _read_tensor(stream):
+    kind, shape, data = (stream.read(*struct.unpack("<I", stream.read(4))) for _ in range(3))
+    return kind.decode().lower(), tuple(np.frombuffer(shape, np.int32).tolist()), data
+
+
+def _assert_same(kind, shape, data, wanted, place):
+    if kind in ("resource", "variant"):  # Python cannot read these.
+        assert not wanted.size, place
+    elif not wanted.size:  # Nor does it tell the type or the shape of an empty tensor.
+        assert math.prod(shape) == 0 or not data, place
+    elif kind == "string":
+        strings = np.array([item.removesuffix(b"$") for item in wanted.flat], object)
+        assert (shape, data) == (wanted.shape, encode(strings, kind)), place
+    else:
+        dtype = np.dtype(numpy_type(kind))
+        assert wanted.dtype in (dtype, np.dtype(f"V{dtype.itemsize}")), place
+        assert shape == wanted.shape, place
+        assert _without_padding(data, kind, wanted.size) == encode(wanted, kind), place
+
+
+def _without_padding(data, kind, count):
+    """Clear the bits of the last byte that hold no value."""
+    used = count * PACKED_BITS.get(kind, 8) % 8
+    return data[:-1] + bytes([data[-1] % 2**used]) if used else data
