@@ -1,0 +1,53 @@
+"""A program built on upstream's headers gets stock LiteRT's outputs, bit for bit."""
+
+import pytest
+from support.c_programs import compare_with_stock
+from support.machines import OTHER
+from support.models import always_empty, front_end
+from support.tool import CORPUS
+from zoo import APPS, Graph, Quant, Spec
+
+from resolver_gen import Target
+
+both_modes = pytest.mark.parametrize("xnnpack", [True, False], ids=["xnnpack", "builtin"])
+
+
+def odd_number_of_int4():
+    g = Graph()
+    packed = Spec("int4", [1, 5], Quant(1 / 8))
+    return g.build(g.op("QUANTIZE", [g.input("float32", [1, 5])], packed))
+
+
+QUICK = ["cnn_float", "cnn_int8", "lstm_stateful", "counter", "two_signatures", "strings"]
+MODELS = {name: APPS[name]() for name in QUICK} | {
+    "int4": odd_number_of_int4(),
+    "any_length": front_end(),
+}
+
+
+@both_modes
+@pytest.mark.parametrize("name", MODELS)
+def test_zoo_models(sdk, save, name, xnnpack):
+    folder = sdk(*MODELS.values(), xnnpack=xnnpack)
+    assert compare_with_stock(save(MODELS[name]), folder, xnnpack) > 0
+
+
+def test_an_empty_output_is_empty(sdk, save):
+    model = always_empty()
+    assert compare_with_stock(save(model), sdk(model)) == 0
+
+
+@pytest.mark.slow
+@both_modes
+@pytest.mark.parametrize("path", sorted(CORPUS.glob("apps/*.tflite")), ids=lambda path: path.stem)
+def test_public_apps(sdk, path, xnnpack):
+    assert compare_with_stock(path, sdk(path.read_bytes(), xnnpack=xnnpack), xnnpack) > 0
+
+
+@pytest.mark.slow
+@both_modes
+@pytest.mark.parametrize("name", APPS)
+def test_zoo_apps_on_the_other_cpu(sdk, save, name, xnnpack):
+    models = {name: app() for name, app in APPS.items()}
+    folder = sdk(*models.values(), xnnpack=xnnpack, target=Target(f"linux-{OTHER}"))
+    assert compare_with_stock(save(models[name]), folder, xnnpack, OTHER) > 0
