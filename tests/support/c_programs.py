@@ -152,6 +152,8 @@ def _encode_call(call):
     parts = [_block((entry.signature or "").encode()), _number(len(entry.inputs))]
     for (name, tensor), value in zip(entry.inputs, call.values, strict=True):
         shape = np.array(value.shape, np.int32).tobytes()
+        if tensor.type == "string" and not value.shape:  # Python keeps a scalar's padding.
+            value = np.array(value.tobytes(), object)
         parts += map(_block, [name.encode(), shape, encode(value, tensor.type)])
     parts += [_number(len(entry.outputs)), *(_block(name.encode()) for name, _ in entry.outputs)]
     return b"".join(parts)
