@@ -36,7 +36,8 @@ TfLiteStatus Load(const TfLiteExternalDelegateOptions& options, Loaded& loaded,
   loaded.delegate = create(options.keys, options.values, options.count,
                            [](const char* message) { shim::Reporter().Fail("%s", message); });
   if (loaded.delegate) return kTfLiteOk;
-  return reporter.Fail("'%s' made no delegate. Check its options and its device.", options.lib_path);
+  return reporter.Fail("'%s' made no delegate. Check its options and its device.",
+                       options.lib_path);
 }
 
 }  // namespace

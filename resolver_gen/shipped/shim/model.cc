@@ -18,7 +18,8 @@ constexpr size_t kMostBytesCopied = 64'000'000;
 bool AreTensors(FlatVector indices, uint32_t tensor_count) {
   for (uint32_t i = 0; i < indices.size(); ++i) {
     const int index = indices.Integer(i);
-    if (index != kTfLiteOptionalTensor && static_cast<uint32_t>(index) >= tensor_count) return false;
+    if (index != kTfLiteOptionalTensor && static_cast<uint32_t>(index) >= tensor_count)
+      return false;
   }
   return true;
 }

@@ -1,8 +1,7 @@
 // What a TfLiteOperator's callbacks call. Each opaque type is the plain one under another name.
-#include "tensorflow/lite/c/c_api_opaque.h"
-
 #include <stdio.h>
 
+#include "tensorflow/lite/c/c_api_opaque.h"
 #include "tensorflow/lite/c/common.h"
 
 namespace {

@@ -49,13 +49,13 @@ void TfLiteOperatorSetInplaceOperator(TfLiteOperator* op, uint64_t inplace_opera
 }
 
 // Each callback has two setters: the second's function gets the op's user data first.
-#define DEFINE_SETTERS(Name, slot, Result, ...)                                                    \
-  void TfLiteOperatorSet##Name(TfLiteOperator* op, Result (*function)(__VA_ARGS__)) {              \
-    Set(op, &TfLiteOperator::Callbacks::slot, function);                                           \
-  }                                                                                                \
-  TfLiteStatus TfLiteOperatorSet##Name##WithData(TfLiteOperator* op,                               \
-                                                 Result (*function)(void*, __VA_ARGS__)) {         \
-    return SetWithData(op, &TfLiteOperator::Callbacks::slot, function);                            \
+#define DEFINE_SETTERS(Name, slot, Result, ...)                                            \
+  void TfLiteOperatorSet##Name(TfLiteOperator* op, Result (*function)(__VA_ARGS__)) {      \
+    Set(op, &TfLiteOperator::Callbacks::slot, function);                                   \
+  }                                                                                        \
+  TfLiteStatus TfLiteOperatorSet##Name##WithData(TfLiteOperator* op,                       \
+                                                 Result (*function)(void*, __VA_ARGS__)) { \
+    return SetWithData(op, &TfLiteOperator::Callbacks::slot, function);                    \
   }
 DEFINE_SETTERS(Init, init, void*, Context*, const char*, size_t)
 DEFINE_SETTERS(Free, free, void, Context*, void*)

@@ -109,10 +109,10 @@ void TfLiteInterpreterOptionsAddCustomOp(Options* options, const char* name,
   }
 }
 
-#define DEFINE_SET_OP_RESOLVER(name, Registration)                                            \
+#define DEFINE_SET_OP_RESOLVER(name, Registration)                                               \
   void name(Options* options, const Registration* (*builtin)(void*, TfLiteBuiltinOperator, int), \
-            const Registration* (*custom)(void*, const char*, int), void* user_data) {        \
-    SetRegistrationCallbacks(options, builtin, custom, sizeof(Registration), user_data);      \
+            const Registration* (*custom)(void*, const char*, int), void* user_data) {           \
+    SetRegistrationCallbacks(options, builtin, custom, sizeof(Registration), user_data);         \
   }
 DEFINE_SET_OP_RESOLVER(TfLiteInterpreterOptionsSetOpResolver, TfLiteRegistration)
 DEFINE_SET_OP_RESOLVER(TfLiteInterpreterOptionsSetOpResolverV1, TfLiteRegistration_V1)

@@ -10,8 +10,7 @@ using ReportFunction = void (*)(void* user_data, const char* format, va_list arg
 class Reporter final : public litert::ErrorReporter {
  public:
   Reporter() = default;
-  Reporter(ReportFunction function, void* user_data)
-      : function_(function), user_data_(user_data) {}
+  Reporter(ReportFunction function, void* user_data) : function_(function), user_data_(user_data) {}
 
   int Report(const char* format, va_list arguments) override;
 

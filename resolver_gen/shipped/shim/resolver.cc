@@ -38,12 +38,12 @@ void AskCallbacks(Choice& choice, const Callbacks& callbacks) {
     }
     return builtin ? builtin(callbacks.user_data, choice.code, choice.version) : nullptr;
   };
-  const auto* op =
-      static_cast<const TfLiteOperator*>(ask(callbacks.builtin_operator, callbacks.custom_operator));
+  const auto* op = static_cast<const TfLiteOperator*>(
+      ask(callbacks.builtin_operator, callbacks.custom_operator));
   // An operator that does nothing is how a client passes the question on.
   constexpr TfLiteOperator::Callbacks kNone = {};
-  if (op && (memcmp(&op->plain, &kNone, sizeof kNone) ||
-             memcmp(&op->with_data, &kNone, sizeof kNone))) {
+  if (op &&
+      (memcmp(&op->plain, &kNone, sizeof kNone) || memcmp(&op->with_data, &kNone, sizeof kNone))) {
     return Take(choice, op);
   }
   if (const void* found = ask(callbacks.builtin_registration, callbacks.custom_registration)) {

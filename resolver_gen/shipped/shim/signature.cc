@@ -93,7 +93,8 @@ struct TfLiteSignatureRunner {
 
   TfLiteTensor* Tensor(const shim::Ends& ends, const char* side, const char* name) const {
     TfLiteTensor* tensor = interpreter->Tensor(graph, ends.Tensor(name));
-    if (!tensor) interpreter->guard.reporter.Fail("%s name %s was not found", side, name ? name : "");
+    if (!tensor)
+      interpreter->guard.reporter.Fail("%s name %s was not found", side, name ? name : "");
     return tensor;
   }
 };

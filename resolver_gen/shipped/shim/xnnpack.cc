@@ -8,7 +8,8 @@
 namespace {
 
 // As large as the smallest that is returned through memory. Until 2025, the flags were the second
-// field. Since then they are the third, where there had been a pointer that only upstream could set.
+// field. Since then they are the third, where there had been a pointer that only upstream could
+// set.
 struct ClientOptions {
   int32_t num_threads;
   uint32_t flags_if_old;
@@ -48,7 +49,8 @@ TfLiteDelegate* TfLiteXNNPackDelegateCreate(const ClientOptions* asked) {
   TfLiteDelegate* delegate = nullptr;
   guard.Run([&] {
     if (!shim::HasXnnpack()) {
-      return guard.reporter.Fail("This library has no XNNPACK. Regenerate it without --no-xnnpack.");
+      return guard.reporter.Fail(
+          "This library has no XNNPACK. Regenerate it without --no-xnnpack.");
     }
     litert::XnnpackOptions options = litert_xnnpack_defaults();
     if (asked) {
