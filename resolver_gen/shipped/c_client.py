@@ -103,7 +103,8 @@ class CClient:
     def _write(self, tensor: int, value: Any) -> None:
         kind, data = self._c.number("TensorType", tensor), value.tobytes()
         if kind == _STRING:
-            items = [*map(bytes, value.flat)]
+            # LiteRT's Python strips the padding from the strings of an array, but not a scalar's.
+            items = [*map(bytes, value.flat)] if value.ndim else [data]
             offsets = itertools.accumulate(map(len, items), initial=4 * (len(items) + 2))
             data = struct.pack(f"<{len(items) + 2}i", len(items), *offsets) + b"".join(items)
             self._do("TensorRealloc", len(data), tensor)

@@ -303,7 +303,7 @@ static void opaque_accessors(void) {
 static void replaced_builtin(void) {
   TfLiteRegistration first_operand = {.prepare = scale_prepare};
   TfLiteInterpreterOptionsAddBuiltinOp(options, kTfLiteBuiltinAdd, &first_operand, 1, 1);
-  interpreter = create("add", options);
+  interpreter = create("integers", options);  // XNNPACK would take a float node from any kernel.
   const int one_axis[] = {3};
   SHOW(TfLiteInterpreterResizeInputTensor(interpreter, 0, one_axis, 1));
   SHOW(TfLiteInterpreterAllocateTensors(interpreter) == kTfLiteOk);

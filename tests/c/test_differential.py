@@ -24,6 +24,7 @@ def signatures():
 
 MODELS = {
     "add": add(),
+    "integers": add("int64"),
     "scale": scale(),
     "signatures": signatures(),
     "quantized": APPS["cnn_int8"](),

@@ -8,8 +8,9 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from resolver_gen import UnsupportedError
+from resolver_gen.backends.c import stored as c
 from resolver_gen.backends.plan import Plan
-from resolver_gen.backends.python.bundle import make_bundle
+from resolver_gen.backends.python.bundle import CLIENT, make_bundle
 from resolver_gen.backends.python.core import CORE
 from resolver_gen.litert.cuts import Policy, rules_for
 from resolver_gen.litert.linker import Linker
@@ -92,15 +93,21 @@ def plan_of(*contents, release=None, xnnpack=True, keep_all_types=False):
 
 
 class Bench(ExitStack):
-    def __init__(self, scratch, release=None, command=None):
+    """With `library`, every model runs on that C library, and nothing is linked."""
+
+    def __init__(self, scratch, release=None, command=None, library=None):
         super().__init__()
+        self._library = library
         self.release, self._root = release or stock_release(), Path(mkdtemp(dir=scratch))
 
         def start(kind, module, root, xnnpack=True):
-            engine = Engine(kind, module, str(root), xnnpack, ["ml_dtypes"], ["resolver"])
+            engine = Engine(kind, module, str(root), xnnpack, ["ml_dtypes"], [module])
             return self.enter_context(Worker(engine, scratch, command))
 
-        self._slim = start("slim", "resolver", self._root)
+        kind, (module,) = c.CLIENT if library else CLIENT
+        self._slim = start(kind, module, self._root)
+        for name, data in c.with_client(library.read_bytes()).items() if library else ():
+            (self._root / name).write_bytes(data)
         self._stock = {
             mode: Reference(
                 start("stock", "ai_edge_litert.interpreter", self.release.root, mode), "stock", ""
@@ -138,6 +145,8 @@ class Bench(ExitStack):
         return not first_run(self._stock[xnnpack].worker, plan.models[0])[1].failure
 
     def _install(self, plan):
+        if self._library:
+            return
         for stale in self._root.iterdir():
             stale.unlink()
         for name, data in plan.bundle().files("resolver.py").items():

@@ -27,5 +27,6 @@ def sdk_paths() -> list[Path]:
 
 def sdk_files(version: str) -> dict[Path, bytes]:
     return headers() | {
-        Path(path): render(f"c/{template}", version=version) for path, template in _TEMPLATES.items()
+        Path(path): render(f"c/{template}", version=version)
+        for path, template in _TEMPLATES.items()
     }

@@ -1,0 +1,193 @@
+"""The library refuses what it cannot run, and nothing that it is given ends the host program."""
+
+import inspect
+import random
+import re
+import sys
+from functools import cache
+
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+from support.bench import Bench, model_of
+from support.fuzz import mutated
+from support.models import add, chain
+from support.tool import ROOT, run
+from zoo import APPS, CASES, Graph, Spec
+
+import resolver_gen
+from resolver_gen import ValidationError
+from resolver_gen.existing.c_library import IN_SDK
+from resolver_gen.existing.compare import compare_resolver
+from resolver_gen.existing.read import read_resolver
+from resolver_gen.litert import cuts
+from resolver_gen.shipped import facts
+from resolver_gen.shipped.c_client import CClient
+
+
+@cache
+def zoo():
+    return {case.name: case.build() for case in CASES}
+
+
+def refusal(folder, path):
+    try:
+        CClient(str(folder / IN_SDK), str(path))
+    except RuntimeError as error:
+        return str(error)
+
+
+def mistyped(content, rng):
+    """The same model, with another type for one tensor."""
+    changed = bytearray(content)
+    graph = facts.Table(content).tables(facts.MODEL_SUBGRAPHS)[0]
+    places = [t.find(facts.TENSOR_TYPE) for t in graph.tables(facts.SUBGRAPH_TENSORS)]
+    for place in rng.sample([*filter(None, places)], any(places)):
+        changed[place] = rng.randrange(len(facts.TYPES))
+    return bytes(changed)
+
+
+@pytest.mark.parametrize("xnnpack", [True, False])
+def test_the_native_check_agrees_with_the_facts_of_the_build(sdk, save, xnnpack):
+    only_xnnpack = {case.op for case in CASES if case.xnnpack_only}
+    firsts = {c.op: zoo()[c.name] for c in reversed(CASES) if xnnpack or c.op not in only_xnnpack}
+    folder, rng, reasons = sdk(*firsts.values(), xnnpack=xnnpack), random.Random(0), set()
+    resolver = read_resolver(folder)
+    for name, original in zoo().items():
+        for content in (original, mistyped(original, rng)):
+            problems, _ = compare_resolver([model_of(content)], resolver, ())
+            said = refusal(folder, save(content)) or ""
+            if content is original or "Didn't find op" in said or not said:
+                assert ("Regenerate the library" in said) == bool(problems), (name, said)
+            if trait := re.search(r"' for (.*)\. Regen", said):
+                assert any(trait[1] in problem.reason for problem in problems), (name, said)
+                reasons.add(re.sub(r"u?int\d+|b?float\d+", "TYPE", trait[1]))
+    assert {"TYPE", "hybrid", "output not as input 0", "output not TYPE"} <= reasons
+
+
+def dense(sparse=False, metadata=None):
+    g = Graph()
+    matrix = g.constant(np.eye(4, dtype="float32"), sparse_block=1 if sparse else None)
+    if metadata:
+        g.model.metadata = [schema.MetadataT(metadata, 0)]
+    return g.build(g.op("FULLY_CONNECTED", [g.input("float32", [1, 4]), matrix, None]))
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        (add("int8", op="MUL"), "opcode 'MUL' version '1'"),
+        (add(op="MUL", unused=[("MUL", 2)]), "opcode 'MUL'"),
+        (chain("ABS", version=2), "opcode 'ABS' version '2'"),
+        (add("int8"), "'ADD' for int8"),
+        (chain("Mine"), "'Mine', version 1"),
+        (chain("MaxUnpooling2D"), "'MaxUnpooling2D'"),
+        (dense(sparse=True), "for sparse"),
+        (dense(metadata="reduced_precision_support"), "for reduced precision"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_was_left_out_is_named(sdk, save, content, named):
+    said = refusal(sdk(add(), chain("ABS"), dense()), save(content))
+    assert re.search(f"{named}.*Regenerate the library with resolver-gen", said)
+
+
+def test_an_unused_operator_code_needs_no_kernel(sdk, save):
+    assert not refusal(sdk(add()), save(add(unused=[("CONV_2D", 3), ("ADD", 4), ("Odd", 1, True)])))
+
+
+def test_a_file_that_is_overwritten_after_loading_changes_nothing(sdk, save):
+    content = APPS["cnn_float"]()
+    library, path = str(sdk(content) / IN_SDK), save(content)
+    (tensor,) = model_of(content).subgraphs[0].inputs
+    arguments = None, [("", np.ones(tensor.shape, "f4"))], [(0, "")]
+    wanted, client = CClient(library, str(path)).call(*arguments), CClient(library, str(path))
+    path.write_bytes(APPS["cnn_int8"]())
+    np.testing.assert_equal(client.call(*arguments), wanted)
+
+
+LOAD_ALL = """
+import pathlib, sys
+from resolver_gen.shipped.c_client import CClient
+for path in pathlib.Path(sys.argv[2]).iterdir():
+    try:
+        CClient(sys.argv[1], str(path))
+    except RuntimeError as error:
+        print(ascii(str(error)))
+"""
+
+
+@pytest.mark.parametrize("name", ["cnn_int8", "two_signatures", "loop"])
+def test_damaged_models_are_loaded_or_refused_with_a_message(sdk, save, tmp_path, name):
+    content, rng = APPS[name](), random.Random(0)
+    for number in range(600):
+        save(mutated(rng, content), f"{number}.tflite")
+    save(b"", "empty.tflite")
+    (tmp_path / "folder").mkdir()
+    said = run(sys.executable, "-c", LOAD_ALL, sdk(content) / IN_SDK, tmp_path).stdout
+    assert 50 < said.count("damaged or cut short") < said.count("\n") < 600
+    assert "Is a directory" in said
+    assert "gave NULL" not in said
+
+
+@pytest.mark.parametrize("xnnpack", [True, False])
+def test_an_unsound_cut_is_an_error_and_no_crash(save, tmp_path, monkeypatch, xnnpack):
+    monkeypatch.setattr(cuts.Rule, "is_needed", lambda *_: False)
+    monkeypatch.setattr(cuts.Policy, "left_out", lambda _: {})
+    with pytest.raises(
+        ValidationError, match="inputs: (?!it crashed).*reached code that resolver-gen"
+    ):
+        resolver_gen.build(save(APPS["cnn_int8"]()), tmp_path / "lib.so", xnnpack=xnnpack)
+
+
+def test_an_assertion_in_a_kernel_is_an_error_and_ends_only_that_interpreter(sdk, save):
+    g = Graph()
+    ones = [("", np.ones([1] * 6 + [2], "f4")), ("", np.ones([2] + [1] * 6, "f4"))]
+    content = g.build(g.op("POW", [g.input("float32", value.shape) for _, value in ones]))
+    library = str(sdk(content, add(), xnnpack=False) / IN_SDK)
+    client = CClient(library, str(save(content)))
+    for message in ("An assertion in LiteRT failed", "failed for good"):
+        with pytest.raises(RuntimeError, match=message):
+            client.call(None, ones, [(0, "")])
+    threes = [("", np.full((2, 3), 3, "f4"))] * 2
+    assert CClient(library, str(save(add()))).call(None, threes, [(0, "")])[0].sum() == 36
+
+
+def test_an_exception_does_not_leave_the_library(sdk, save):
+    g = Graph()
+    words = g.input("string", [1])
+    content = g.build(
+        g.op("TILE", [words, g.input("int64", [1])], Spec("string", [1], dynamic=(0,)))
+    )
+    script = (
+        "import resource, sys, numpy as np; from resolver_gen.shipped.c_client import CClient;"
+        "client = CClient(*sys.argv[1:]); resource.setrlimit(resource.RLIMIT_DATA, (5 * 10**8,) * 2);"
+        "client.call(None, [('', np.array([b'x' * 10**6])), ('', np.array([2000]))], [])"
+    )
+    library, env = sdk(content, xnnpack=False) / IN_SDK, {"OPENBLAS_NUM_THREADS": "1"}
+    error = run(sys.executable, "-c", script, library, save(content), env=env, expect=1).stderr
+    assert "RuntimeError: LiteRT threw a C++ exception" in error
+
+
+def test_the_shim_s_field_numbers_are_the_schema_s():
+    source = (ROOT / "resolver_gen/shipped/shim/flatbuffer.h").read_text()
+    numbers = re.findall(r"^  k(\w+) = (\d+),", source, re.MULTILINE)
+    assert len(numbers) > 20
+    for name, number in numbers:
+        (adder,) = (
+            f for key, f in vars(schema).items() if key.replace("Add", "", 1) == name != key
+        )
+        assert f"Slot({number}, " in inspect.getsource(adder), name
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("xnnpack", [True, False])
+def test_every_op_matches_stock_through_the_c_api(sdk, tmp_path, subtests, xnnpack):
+    cases = [case for case in CASES if xnnpack or not case.xnnpack_only]
+    # Each op once, and each type of input and output through an op that takes them all.
+    chosen = {case.name if case.op in ("CAST", "QUANTIZE") else case.op: case for case in cases}
+    contents = [zoo()[case.name] for case in chosen.values()]
+    with Bench(tmp_path, library=sdk(*contents, xnnpack=xnnpack) / IN_SDK) as bench:
+        for name, content in zip(chosen, contents, strict=True):
+            with subtests.test(name):
+                bench.compare_once(content, xnnpack)

@@ -1,0 +1,63 @@
+"""A release is linked only where the shim's assumptions about it are confirmed."""
+
+import struct
+from io import BytesIO
+
+import pytest
+from elftools.elf.elffile import ELFFile
+from support.bench import linker_of
+from support.machines import HOST, release_for
+
+from resolver_gen.backends.c.layouts import confirm_layouts, needs, witness_digest
+from resolver_gen.link import MACHINES, LinkError, Program
+from resolver_gen.litert.release import LIBRARY
+from resolver_gen.manifest import LITERT_RELEASES
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+@pytest.mark.parametrize(
+    "version",
+    [
+        pytest.param(v, marks=[pytest.mark.slow] * (v != LITERT_RELEASES[-1]))
+        for v in LITERT_RELEASES
+    ],
+)
+def test_each_release_is_confirmed_and_has_what_the_shim_calls(version, machine):
+    program = linker_of(release_for(machine, version)).program
+    confirm_layouts(program)
+    assert witness_digest(program) == needs()["confirmed"][version][machine]
+    assert {*needs()["functions"].values()} <= program.addresses.keys()
+
+
+def changed(change):
+    """The host's library, after a function has changed its bytes."""
+    package = release_for(HOST)
+    content = bytearray((package.release.folder / LIBRARY).read_bytes())
+    change(content, ELFFile(BytesIO(content)), linker_of(package).program)
+    return Program(bytes(content))
+
+
+def test_a_moved_field_is_refused():
+    def move_the_flags(content, elf, program):
+        function = program.symbol("TfLiteXNNPackDelegateOptionsDefault")
+        (offset,) = elf.address_offsets(function.start)
+        store = {"x86_64": b"\xc7\x47\x08", "aarch64": b"\x09\x00\xb9"}[HOST]
+        at = content.index(store, offset, offset + function.size)
+        content[at + (2 if HOST == "x86_64" else 0)] += 4
+
+    with pytest.raises(LinkError, match="object layouts .* are not confirmed"):
+        confirm_layouts(changed(move_the_flags))
+
+
+def test_a_reordered_virtual_table_is_refused():
+    def swap_the_lookups(content, elf, program):
+        first = program.symbol("_ZTVN6tflite17MutableOpResolverE").start + 16
+        table = elf.get_section_by_name(".rela.dyn")
+        rows = range(table["sh_offset"], table["sh_offset"] + table["sh_size"], 24)
+        swaps = {first: first + 8, first + 8: first}
+        for row in rows:
+            (site,) = struct.unpack_from("<Q", content, row)
+            struct.pack_into("<Q", content, row, swaps.get(site, site))
+
+    with pytest.raises(LinkError, match="virtual table"):
+        confirm_layouts(changed(swap_the_lookups))
