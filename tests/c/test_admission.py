@@ -135,15 +135,15 @@ def test_an_unsound_cut_is_an_error_and_no_crash(save, tmp_path, monkeypatch, xn
     monkeypatch.setattr(cuts.Rule, "is_needed", lambda *_: False)
     monkeypatch.setattr(cuts.Policy, "left_out", lambda _: {})
     with pytest.raises(
-        ValidationError, match="inputs: (?!it crashed).*reached code that resolver-gen"
+        ValidationError, match=r"inputs: (?!it crashed).*reached code that resolver-gen"
     ):
         resolver_gen.build(save(APPS["cnn_int8"]()), tmp_path / "lib.so", xnnpack=xnnpack)
 
 
 def test_an_assertion_in_a_kernel_is_an_error_and_ends_only_that_interpreter(sdk, save):
     g = Graph()
-    ones = [("", np.ones([1] * 6 + [2], "f4")), ("", np.ones([2] + [1] * 6, "f4"))]
-    content = g.build(g.op("POW", [g.input("float32", value.shape) for _, value in ones]))
+    ones = [("", np.ones([1] * 9 + [2], "f4")), ("", np.ones([2] + [1] * 9, "f4"))]
+    content = g.build(g.op("MAXIMUM", [g.input("float32", value.shape) for _, value in ones]))
     library = str(sdk(content, add(), xnnpack=False) / IN_SDK)
     client = CClient(library, str(save(content)))
     for message in ("An assertion in LiteRT failed", "failed for good"):
@@ -161,7 +161,8 @@ def test_an_exception_does_not_leave_the_library(sdk, save):
     )
     script = (
         "import resource, sys, numpy as np; from resolver_gen.shipped.c_client import CClient;"
-        "client = CClient(*sys.argv[1:]); resource.setrlimit(resource.RLIMIT_DATA, (5 * 10**8,) * 2);"
+        "client = CClient(*sys.argv[1:]);"
+        "resource.setrlimit(resource.RLIMIT_DATA, (5 * 10**8,) * 2);"
         "client.call(None, [('', np.array([b'x' * 10**6])), ('', np.array([2000]))], [])"
     )
     library, env = sdk(content, xnnpack=False) / IN_SDK, {"OPENBLAS_NUM_THREADS": "1"}

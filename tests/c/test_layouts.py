@@ -45,7 +45,7 @@ def test_a_moved_field_is_refused():
         at = content.index(store, offset, offset + function.size)
         content[at + (2 if HOST == "x86_64" else 0)] += 4
 
-    with pytest.raises(LinkError, match="object layouts .* are not confirmed"):
+    with pytest.raises(LinkError, match=r"object layouts .* are not confirmed"):
         confirm_layouts(changed(move_the_flags))
 
 
