@@ -1,4 +1,4 @@
-"""Measures both slim modes beside stock LiteRT and tflite-runtime 2.14, in one run.
+"""Measures the slim builds beside stock LiteRT and tflite-runtime 2.14, in one run.
 
     python benchmarks/compare.py FOLDER [--tflite-python PYTHON] [--chart FILE.svg]
 
@@ -23,6 +23,7 @@ from statistics import geometric_mean, median
 SUBJECT = Path(__file__).with_name("subject.py")
 TOOL = Path(sys.executable).with_name("resolver-gen")
 STOCK, SLIM, SMALLEST, TFLITE = "stock LiteRT", "slim", "slim, no XNNPACK", "tflite-runtime 2.14"
+C_LIBRARY = "slim C library"
 PROCESSES, BURSTS = 5, 4
 
 
@@ -102,6 +103,8 @@ def measure(
     runtimes = others | {
         name: Runtime(sys.executable, "resolver", f) for name, f in folders.items()
     }
+    timed(model, "-o", scratch / "c/libtensorflowlite_c.so")
+    runtimes[C_LIBRARY] = Runtime(sys.executable, "c", scratch / "c")
     results = {name: Result(*sizes(runtime.folder)) for name, runtime in runtimes.items()}
     for _ in range(PROCESSES):
         take_turns(model, runtimes, results)
@@ -135,7 +138,7 @@ def summarise(everything: dict[str, dict[str, Result]]) -> None:
         "Peak memory, MB",
         "Inference",
     )
-    for name in (STOCK, TFLITE, SLIM, SMALLEST):
+    for name in (STOCK, TFLITE, SLIM, SMALLEST, C_LIBRARY):
         if runs := [results for results in everything.values() if name in results]:
             own = [results[name] for results in runs]
             row(
@@ -184,9 +187,11 @@ def main() -> None:
         "Model",
         "Slim, bytes",
         "No XNNPACK, bytes",
+        "C, bytes",
         "Stock, ms",
         "Slim",
         "No XNNPACK",
+        "C",
         "2.14",
         "Build, s",
         "Inspect, s",
@@ -197,11 +202,11 @@ def main() -> None:
         everything[model.stem] = results
         row(
             model.stem,
-            *(f"{results[name].installed:,}" for name in (SLIM, SMALLEST)),
+            *(f"{results[name].installed:,}" for name in (SLIM, SMALLEST, C_LIBRARY)),
             f"{min(results[STOCK].inference) * 1e3:.3g}",
             *(
                 f"{ratio(results, name):.2f}" if name in results else "fails"
-                for name in (SLIM, SMALLEST, TFLITE)
+                for name in (SLIM, SMALLEST, C_LIBRARY, TFLITE)
             ),
             f"{building:.1f}",
             f"{inspecting:.2f}",

@@ -4,6 +4,7 @@ It prints its start-up time and peak memory. Then, for each line that it reads, 
 fastest call of a short burst.
 """
 
+import ctypes
 import importlib
 import json
 import re
@@ -20,18 +21,49 @@ if module == "resolver":
     sys.path.insert(0, folder)
 sys.dont_write_bytecode = False  # Installed packages have theirs.
 
-start = time.perf_counter()
-interpreter = importlib.import_module(module).Interpreter(model_path=model)
-interpreter.allocate_tensors()
+
+def python_runtime():
+    """Start up, pause, and then give a function that sets the inputs and one that invokes."""
+    interpreter = importlib.import_module(module).Interpreter(model_path=model)
+    interpreter.allocate_tensors()
+    yield
+    inputs = {d["index"]: np.ones(d["shape"], d["dtype"]) for d in interpreter.get_input_details()}
+    yield lambda: [interpreter.set_tensor(*pair) for pair in inputs.items()], interpreter.invoke
+
+
+def c_runtime():
+    library, pointer = ctypes.CDLL(str(Path(folder, "libtensorflowlite_c.so"))), ctypes.c_void_p
+    for name in ("ModelCreateFromFile", "InterpreterCreate", "InterpreterGetInputTensor"):
+        getattr(library, f"TfLite{name}").restype = pointer
+    loaded = pointer(library.TfLiteModelCreateFromFile(model.encode()))
+    interpreter = pointer(library.TfLiteInterpreterCreate(loaded, None))
+    assert library.TfLiteInterpreterAllocateTensors(interpreter) == 0
+    yield
+    library.TfLiteTypeGetName.restype, inputs = ctypes.c_char_p, []
+    for index in range(library.TfLiteInterpreterGetInputTensorCount(interpreter)):
+        tensor = pointer(library.TfLiteInterpreterGetInputTensor(interpreter, index))
+        one = np.ones(
+            1, library.TfLiteTypeGetName(library.TfLiteTensorType(tensor)).decode().lower()
+        )
+        size = library.TfLiteTensorByteSize(tensor)
+        inputs.append((tensor, one.tobytes() * (size // one.nbytes), ctypes.c_size_t(size)))
+
+    def invoke(function=library.TfLiteInterpreterInvoke):
+        assert function(interpreter) == 0
+
+    yield lambda: [library.TfLiteTensorCopyFromBuffer(*given) for given in inputs], invoke
+
+
+start, steps = time.perf_counter(), c_runtime() if module == "c" else python_runtime()
+next(steps)
 start_up = time.perf_counter() - start
-inputs = {d["index"]: np.ones(d["shape"], d["dtype"]) for d in interpreter.get_input_details()}
+set_inputs, invoke = next(steps)
 
 
 def call() -> float:
-    for index, value in inputs.items():
-        interpreter.set_tensor(index, value)
+    set_inputs()
     start = time.perf_counter()
-    interpreter.invoke()
+    invoke()
     return time.perf_counter() - start
 
 

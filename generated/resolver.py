@@ -45,7 +45,7 @@ BUILD = {
     "litert": "2.4.1",
     "python": "3.11",
     "machine": "x86_64",
-    "library": "libslim_283be4b29db84c69.so",
+    "library": "libslim_438376d3baedf0f2.so",
     "xnnpack": True,
     "trimmed": True,
     "ml_dtypes": False,

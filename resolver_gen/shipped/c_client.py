@@ -1,4 +1,4 @@
-# Calls a TensorFlow Lite C library as any client would, with arrays as LiteRT's Python has them.
+# Calls our C library as any client would, with arrays as LiteRT's Python has them.
 
 import ctypes
 import itertools
@@ -50,11 +50,10 @@ class CClient:
         loaded = c("ModelCreateFromFileWithErrorReporter", os.fsencode(model), self._reporter, None)
         self._interpreter = self._made(c("InterpreterCreate", self._made(loaded), options))
 
-    def _hear(self, _: int, text: bytes, arguments: int) -> None:
-        # On both CPUs, a va_list is passed as its address.
-        message = ctypes.create_string_buffer(1000)
-        ctypes.CDLL(None).vsnprintf(message, _POINTER(len(message)), text, _POINTER(arguments))
-        self._said.append(message.value.decode(errors="replace"))
+    def _hear(self, _: int, text: bytes, __: int) -> None:
+        self._said.append(
+            text.replace(b"%%", b"%").decode(errors="replace")
+        )  # It has no arguments.
 
     def _made(self, pointer: int | None) -> int:
         if not pointer:

@@ -92,6 +92,20 @@ def test_what_was_left_out_is_named(sdk, save, content, named):
     assert re.search(f"{named}.*Regenerate the library with resolver-gen", said)
 
 
+def test_a_name_stays_text_in_a_message(sdk, save):
+    assert "'100%s %n'" in refusal(sdk(add()), save(chain("100%s %n")))
+
+
+def test_an_svdf_that_would_overrun_the_heap_is_refused(sdk, save):
+    content = next(zoo()[c.name] for c in CASES if c.op == "SVDF" and c.name.endswith("-int8"))
+    assert not refusal(sdk(content), save(content))
+    narrow = bytearray(content)
+    for tensor in facts.Table(content).tables(facts.MODEL_SUBGRAPHS)[0].tables(0):
+        if facts.type_name(tensor) == "int16":
+            narrow[tensor.find(facts.TENSOR_TYPE)] = facts.TYPES.index("int8")
+    assert "needs int16 state" in refusal(sdk(content), save(bytes(narrow)))
+
+
 def test_an_unused_operator_code_needs_no_kernel(sdk, save):
     assert not refusal(sdk(add()), save(add(unused=[("CONV_2D", 3), ("ADD", 4), ("Odd", 1, True)])))
 

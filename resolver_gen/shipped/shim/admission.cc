@@ -89,6 +89,15 @@ TfLiteStatus RequireKept(const Choice& choice, const Traits& has, const Traits& 
   return kTfLiteOk;
 }
 
+// LiteRT's integer SVDF takes these two operands for int16 without looking, and overruns the heap.
+// Models made for TFLite Micro may have them as int8.
+bool OverrunsSvdf(const Choice& choice, const Operands& operands) {
+  constexpr uint32_t kData = 0, kTimeWeights = 2, kState = 4, kInt16 = 1 << 7, kInt8 = 1 << 9;
+  return choice.code == kTfLiteBuiltinSvdf && choice.source == Choice::kBuild &&
+         operands.TypeBit(kData) == kInt8 &&
+         (operands.TypeBit(kTimeWeights) | operands.TypeBit(kState)) != kInt16;
+}
+
 bool AsksForReducedPrecision(const TfLiteModel& model) {
   const FlatVector entries = model.root().Vector(kModelMetadata);
   for (uint32_t i = 0; i < entries.size(); ++i) {
@@ -132,6 +141,9 @@ TfLiteStatus Admit(const TfLiteModel& model, List<Choice>& choices, bool has_del
   }
   const uint32_t of_every_node = AsksForReducedPrecision(model) ? kReducedPrecision : Trait{};
   return ForEachNode(model, choices, [&](const Choice& choice, const Operands& operands) {
+    if (OverrunsSvdf(choice, operands)) {
+      return reporter.Fail("LiteRT's SVDF needs int16 state and time weights. Use TFLite Micro.");
+    }
     const Op* op = choice.listed;
     Traits traits = TraitsOf(operands, op ? op->data_input : -1);
     traits.others |= of_every_node;

@@ -1,8 +1,19 @@
 #include "reporter.h"
 
+#include <stdio.h>
 #include <string.h>
 
 namespace shim {
+namespace {
+
+void CallWithNoArguments(ReportFunction function, void* user_data, const char* format, ...) {
+  va_list none;
+  va_start(none, format);
+  function(user_data, format, none);
+  va_end(none);
+}
+
+}  // namespace
 
 int Reporter::Report(const char* format, va_list arguments) {
   // LiteRT goes on to blame an old runtime, which is the wrong advice here.
@@ -11,8 +22,17 @@ int Reporter::Report(const char* format, va_list arguments) {
     format = "Didn't find op for builtin opcode '%s' version '%d'." REGENERATE;
   }
   if (!function_) return litert_default_reporter()->Report(format, arguments);
-  function_(user_data_, format, arguments);
-  return 0;
+  // Some bindings mishandle a va_list, so a client gets finished text, escaped to be its own
+  // format.
+  char text[1024], escaped[2 * sizeof text];
+  const int length = vsnprintf(text, sizeof text, format, arguments);
+  char* next = escaped;
+  for (const char* c = text; length > 0 && *c; *next++ = *c++) {
+    if (*c == '%') *next++ = '%';
+  }
+  *next = '\0';
+  CallWithNoArguments(function_, user_data_, escaped);
+  return length;
 }
 
 TfLiteStatus Reporter::Fail(const char* format, ...) {
