@@ -88,7 +88,7 @@ def main_entry(model: Model) -> Entry:
 
 
 def entries(model: Model) -> list[Entry]:
-    """Every signature, and the main subgraph unless one of them feeds all of its inputs."""
+    """Every signature, and the main subgraph unless one of them has all of its inputs and outputs."""
     found = [
         Entry(
             signature.key,
@@ -100,4 +100,6 @@ def entries(model: Model) -> list[Entry]:
         if signature.key
         and len(signature.inputs) >= len(model.subgraphs[signature.subgraph].inputs)
     ]
-    return found if any(entry.subgraph == 0 for entry in found) else [main_entry(model), *found]
+    main = main_entry(model)
+    covered = any(e.subgraph == 0 and len(e.outputs) >= len(main.outputs) for e in found)
+    return found if covered else [main, *found]

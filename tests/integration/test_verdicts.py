@@ -79,6 +79,14 @@ def test_with_no_value_compared_nothing_passes(build, save, tmp_path, content, w
     assert "passed" not in summary
 
 
+def test_an_output_that_no_signature_names_is_compared(build):
+    g = Graph()
+    g.finish(g.op("ABS", [g.input("float32", [4])]), signature="nothing")
+    outputs, g.model.signatureDefs[0].outputs = g.table.outputs, []
+    report = build(g.build([replace(Spec("float32", [4]), index=outputs[0])]))
+    assert (report.status, report.outputs > 0) == ("passed", True)
+
+
 def test_a_model_that_only_loads_does_not_pass(save, tmp_path):
     model = save(chain("ABS", "Mine"))
     report = resolver_gen.build(model, tmp_path / "r.py", xnnpack=False, custom_ops=["Mine"])
