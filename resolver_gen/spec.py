@@ -34,6 +34,7 @@ class BuildSpec:
     tflite_path: str | None = None
     header: Path | None = None
     build_op_resolver: bool = False
+    embed: bool = False
     force: bool = False
 
     @property
@@ -57,6 +58,7 @@ class BuildSpec:
             "--reference": self.validation.tensorflow,
             "--self-test": self.self_test,
             "--max-bytes": self.max_bytes is not None,
+            "--embed": self.embed,
             "--link-map": self.link_map,
             "--namespace": self.namespace,
             "--tflite-path": self.tflite_path,

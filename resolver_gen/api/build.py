@@ -28,6 +28,7 @@ def build(
     self_test: bool | Validation = False,
     max_bytes: int | None = None,
     link_map: StrPath | None = None,
+    embed: bool = False,
     force: bool = False,
     progress: Progress = quiet,
 ) -> Report:
@@ -51,6 +52,7 @@ def build(
         self_test=bool(self_test),
         max_bytes=max_bytes,
         link_map=Path(link_map) if link_map else None,
+        embed=embed,
         force=force,
     )
     return pipeline.run(spec, progress)

@@ -26,12 +26,11 @@ _NOTICE_OPENING = " library beside this file is derived from libpywrap_litert_co
 
 @dataclass(frozen=True)
 class Deployment:
-    """`files` are written here, and become `installed` on the device, where they need `needs`."""
+    """`files` are written here, and become `installed` on the device, which needs `python` or later."""
 
     files: dict[Path, bytes]
     installed: dict[str, bytes]
     library_name: str
-    needs: Sequence[str] = ()
     python: str | None = None
 
 
@@ -65,7 +64,10 @@ class SlimBackend(Backend):
 
     def select(self) -> tuple[Runtime, Selection]:
         spec = self.spec
-        package = find_package(spec.target, self.scratch)
+        target = spec.target
+        if not target.python_command:  # The library is the same for every Python.
+            target = replace(target, python_version=None)
+        package = find_package(target, self.scratch)
         self.plan = Plan(self.models, package, spec.xnnpack, spec.keep_all_types, spec.custom_ops)
         return self.plan.runtime, self.plan.selection
 
@@ -83,7 +85,7 @@ class SlimBackend(Backend):
         _enforce_budget(footprint, self.spec.max_bytes)
         if path := self.spec.link_map:
             files = {path: make_link_map(self.library.linked, self.deployment.library_name)} | files
-        return Product(files, tuple(self._warnings()), footprint)
+        return Product(files, tuple(self.warnings()), footprint)
 
     def validate(self) -> Evidence:
         return self.check.run(self.deployment.installed)
@@ -133,10 +135,10 @@ class SlimBackend(Backend):
             platform=f"linux-{package.machine}",
             python=self.deployment.python,
             glibc=glibc,
-            needs=(*self.deployment.needs, *system),
+            needs=system,
         )
 
-    def _warnings(self) -> Iterator[str]:
+    def warnings(self) -> Iterator[str]:
         used = {entry.name for entry in self.plan.selection.supplied}
         for op in self.spec.custom_ops:
             if op not in used:

@@ -39,6 +39,9 @@ class Written:
     force: Annotated[
         bool, Option("--force", help="Replace files that resolver-gen did not write.")
     ] = False
+    embed: Annotated[
+        bool, Option("--embed", help="Python: put the library inside resolver.py, for packagers.")
+    ] = False
     self_test: Annotated[
         bool, Option("--self-test", help="Also write a check to run on the device.")
     ] = False
@@ -122,6 +125,7 @@ def command(
             tflite_path=cxx.tflite_path or None,
             header=cxx.header,
             build_op_resolver=cxx.build_op_resolver,
+            embed=written.embed,
             force=written.force,
         )
         report = pipeline.run(spec, progress)

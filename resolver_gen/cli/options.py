@@ -85,7 +85,8 @@ class Machine:
         str | None, Option("--target", metavar="PLATFORM", help="linux-x86_64 or linux-aarch64.")
     ] = None
     python_version: Annotated[
-        str | None, Option(metavar="X.Y", help="The target's Python version.")
+        str | None,
+        Option(metavar="X.Y", help="Only with --target-python: the version that it must be."),
     ] = None
     litert_version: Annotated[
         str | None, Option(metavar="X.Y.Z", help="The LiteRT release to use.")

@@ -49,11 +49,10 @@ def _print_footprint(footprint: Footprint) -> None:
     mode = "with" if footprint.xnnpack else "without"
     before, after = footprint.stock_bytes, footprint.bytes
     ratio = f"{before / after:.0f} times smaller" if before > after else "no smaller"
-    aside = " (numpy is not counted)" if footprint.python else ""
-    field("Size", [f"{before:,} -> {after:,} bytes {mode} XNNPACK, {ratio}{aside}"])
+    field("Size", [f"{before:,} -> {after:,} bytes {mode} XNNPACK, {ratio}"])
     source = f"wheel sha256 {footprint.wheel_sha256}" if footprint.wheel_sha256 else "as installed"
     field("From", [f"ai-edge-litert {footprint.litert}, {source}"])
-    python = f"Python {footprint.python} on " if footprint.python else ""
+    python = f"Python {footprint.python} or later on " if footprint.python else ""
     field("Needs", [f"{python}{footprint.platform}, {listed(footprint.needs)}"])
 
 

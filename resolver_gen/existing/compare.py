@@ -7,10 +7,10 @@ from itertools import pairwise
 
 from resolver_gen.errors import Problem
 from resolver_gen.existing.entries import Entry, ResolverFile
+from resolver_gen.model.facts import Table, node_traits
 from resolver_gen.model.micro_kernels import differences, fits
 from resolver_gen.model.records import Model, Node, Opcode
 from resolver_gen.selection import problem
-from resolver_gen.shipped.facts import Table, node_traits
 from resolver_gen.text import listed, printable
 
 _ADVICE = "Update the resolver, or generate it again with resolver-gen."

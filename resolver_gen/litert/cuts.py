@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from resolver_gen.link import Cut
+from resolver_gen.model.facts import Table, node_traits
 from resolver_gen.model.records import Model, Opcode
-from resolver_gen.shipped.facts import Table, node_traits
 
 Facts = Mapping[str, set[str]]
 """The traits that the nodes of each op have between them."""

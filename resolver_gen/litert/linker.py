@@ -51,6 +51,7 @@ class Core:
     unique_strings: tuple[bytes, ...] = ()
     frontend: Frontend | None = None
     soname: str | None = None
+    exports_kernels: bool = False
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,10 @@ class Linker:
                 # It must be told what is left out, which is known only once the cuts are met.
                 bindings = core.frontend.bindings(self.program)
                 survey(self.program, [*filter(None, bindings.values()), *symbols.values()], policy)
-                exports, told = {**core.exports}, policy.left_out()
+                exports, told = (
+                    {**core.exports, **(symbols if core.exports_kernels else {})},
+                    policy.left_out(),
+                )
                 shim = core.frontend.shim(bindings, kernels, told)
             request = Request(
                 exports,

@@ -1,4 +1,4 @@
-"""The schema's numbers that only the reader needs. `shipped/facts.py` has the others.
+"""The schema's numbers that only the reader needs. `model/facts.py` has the others.
 
 A field is named TABLE_FIELD, and its number is its position in that table.
 """

@@ -12,10 +12,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from resolver_gen.errors import InputError
-from resolver_gen.model import fields
+from resolver_gen.model import facts, fields
+from resolver_gen.model.facts import Table
 from resolver_gen.model.records import Model, Node, Opcode, Signature, Subgraph, Tensor
-from resolver_gen.shipped import facts
-from resolver_gen.shipped.facts import Table
 from resolver_gen.text import printable
 
 IDENTIFIER = b"TFL3"

@@ -1,1 +1,1 @@
-"""Code that runs on the user's device. Each file stands alone, and is shipped as it is."""
+"""Code that runs on the user's device."""

@@ -7,6 +7,7 @@ that job, and no job sees another's state. When its input closes, it kills its c
 
 import ctypes
 import importlib
+import itertools
 import json
 import os
 import platform
@@ -164,6 +165,11 @@ def _storable(value: Any) -> Any:
 def _delegated(interpreter: Any) -> list[list[int]]:
     """The tensors at the edge of each part of the graph that a delegate took."""
     native = interpreter._interpreter
+    if hasattr(native, "node"):  # Ours, since build format 2.
+        found = itertools.takewhile(bool, map(native.node, itertools.count()))
+        return [
+            [*map(int, ins), *map(int, outs)] for name, ins, outs in found if name == "DELEGATE"
+        ]
     nodes = [index for index in range(native.NumNodes()) if native.NodeName(index) == "DELEGATE"]
     return [[*map(int, native.NodeInputs(n)), *map(int, native.NodeOutputs(n))] for n in nodes]
 

@@ -21,7 +21,7 @@ from resolver_gen.existing.c_library import IN_SDK
 from resolver_gen.existing.compare import compare_resolver
 from resolver_gen.existing.read import read_resolver
 from resolver_gen.litert import cuts
-from resolver_gen.shipped import facts
+from resolver_gen.model import facts
 from resolver_gen.shipped.c_client import CClient
 
 

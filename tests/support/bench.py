@@ -11,7 +11,7 @@ from resolver_gen import UnsupportedError
 from resolver_gen.backends.c import stored as c
 from resolver_gen.backends.plan import Plan
 from resolver_gen.backends.python.bundle import CLIENT, make_bundle
-from resolver_gen.backends.python.core import CORE
+from resolver_gen.backends.python.core import python_core
 from resolver_gen.litert.cuts import Policy, rules_for
 from resolver_gen.litert.linker import Linker
 from resolver_gen.litert.package import installed
@@ -34,7 +34,7 @@ class RememberingLinker(Linker):
 
     def link(self, core, kernels, facts, **options):
         key, active = (
-            (core, [k.kernel for k in kernels], sorted(facts), options),
+            ([*core.exports], [*kernels], sorted(facts), options),
             Policy(facts, **options).active,
         )
         for earlier, met, made, library in self._recent:
@@ -66,7 +66,7 @@ class SharingPlan(Plan):
         return linker_of(self.package)
 
     def bundle(self):
-        return make_bundle(self, self.link(CORE))
+        return make_bundle(self, self.link(python_core(self)))
 
 
 def first_run(worker, model, calls=1):

@@ -11,7 +11,7 @@ from resolver_gen.link.arch import MACHINES
 from resolver_gen.link.atoms import Area
 from resolver_gen.litert.cuts import Policy, rules, short_name
 from resolver_gen.manifest import LITERT_RELEASES, manifest
-from resolver_gen.shipped.facts import FIXED_OUTPUTS, TYPES
+from resolver_gen.model.facts import FIXED_OUTPUTS, TYPES
 
 OPS_BY_CHOOSER = {
     "gemm|conv|mulcaddc|spmm|pack_lh": "CONV_2D",

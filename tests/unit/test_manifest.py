@@ -12,11 +12,10 @@ from support.tool import ROOT, load
 
 from resolver_gen.litert.linker import kernel_symbol
 from resolver_gen.manifest import LITERT_RELEASES, manifest
-from resolver_gen.model import fields
+from resolver_gen.model import facts, fields
+from resolver_gen.model.facts import TYPES
 from resolver_gen.model.records import Opcode
 from resolver_gen.selection import Registration
-from resolver_gen.shipped import facts
-from resolver_gen.shipped.facts import TYPES
 
 
 def constants(enum):

@@ -18,9 +18,9 @@ from zoo import APPS, Graph, Spec
 
 from resolver_gen import InputError, inspect
 from resolver_gen.litert.cuts import facts_of
+from resolver_gen.model.facts import Table
 from resolver_gen.model.reader import read_model
 from resolver_gen.model.sources import open_models
-from resolver_gen.shipped.facts import Table
 
 MODEL = add()
 XXD = c_array(MODEL)

@@ -39,13 +39,13 @@ def exports() -> dict[str, str]:
     return found
 
 
-def c_core(plan: Plan, file_name: str) -> Core:
+def c_core(plan: Plan, file_name: str | None) -> Core:
     return Core(
         exports(),
         trap_function="shim_trap",
         host_prefixes=_UNVERSIONED,
         frontend=_CApi(plan),
-        soname=os.fsencode(file_name).decode("latin-1"),
+        soname=file_name and os.fsencode(file_name).decode("latin-1"),
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from resolver_gen.existing.c_library import LibraryRecord
 from resolver_gen.manifest import manifest
-from resolver_gen.shipped import facts
+from resolver_gen.model import facts
 
 OTHER_TRAITS = (
     "hybrid", "plain float", "sparse", "blockwise", "reduced precision",

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from resolver_gen.backends import cxx
 from resolver_gen.backends.base import Backend, Product
+from resolver_gen.backends.c.core import c_core
+from resolver_gen.backends.c.stored import CLIENT, with_client
 from resolver_gen.backends.plan import Plan
-from resolver_gen.backends.python.bundle import CLIENT, make_bundle
-from resolver_gen.backends.python.core import CORE
 from resolver_gen.litert.package import find_package, installed
 from resolver_gen.litert.release import manifest_key
 from resolver_gen.litert.target import host_machine
@@ -77,7 +77,7 @@ class CppBackend(Backend):
             plan.stock(spec.validation, spec.target, scratch, lenient=True) as stock,
             SlimCheck(stock, CLIENT) as check,
         ):
-            evidence = check.run(make_bundle(plan, plan.link(CORE)).files("resolver.py"))
+            evidence = check.run(with_client(plan.link(c_core(plan, None)).content))
         evidence.limits.append(
             "the C++ text was not compiled: the same selection was linked from LiteRT's own library"
         )

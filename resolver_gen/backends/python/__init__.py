@@ -7,5 +7,5 @@ FORMAT = Format(
     backend=f"{__name__}.backend:PythonBackend",
     default_output="resolver.py",
     endings=(".py",),
-    flags=SLIM_FLAGS,
+    flags=(*SLIM_FLAGS, "--embed"),
 )

@@ -1,11 +1,11 @@
 """Builds `resolver.py` and its library."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from resolver_gen.backends.python.bundle import CLIENT, NOTICE, Bundle, make_bundle
-from resolver_gen.backends.python.core import CORE, refuse_old_python
+from resolver_gen.backends.python.core import OLDEST_PYTHON, python_core, refuse_old_python
 from resolver_gen.backends.python.minimal import check_lines
 from resolver_gen.backends.python.record import LIBRARY_NAME, libraries_named_by
 from resolver_gen.backends.self_test import self_test_data
@@ -30,16 +30,14 @@ class InterpreterBackend(SlimBackend):
 
     def select(self) -> tuple[Runtime, Selection]:
         refuse_old_python(self.spec.target.python)
-        selected = super().select()
-        refuse_old_python(self.plan.package.python)
-        return selected
+        return super().select()
 
     def core(self) -> Core:
-        return CORE
+        return python_core(self.plan)
 
     @cached_property
     def bundle(self) -> Bundle:
-        return make_bundle(self.plan, self.library)
+        return make_bundle(self.plan, self.library, embed=self.spec.embed)
 
     def validate(self) -> Evidence:
         evidence, path = super().validate(), self.spec.output
@@ -80,8 +78,15 @@ class PythonBackend(InterpreterBackend):
     def deploy(self) -> Deployment:
         bundle, output = self.bundle, self.spec.output
         files = {output.with_name(name): data for name, data in bundle.files(output.name).items()}
-        installed, record = bundle.files("resolver.py"), bundle.record
-        return Deployment(files, installed, record.library, bundle.needs, record.python)
+        return Deployment(files, bundle.files("resolver.py"), bundle.record.library, OLDEST_PYTHON)
+
+    def warnings(self) -> Iterator[str]:
+        yield from super().warnings()
+        if not self.spec.embed and (self.spec.output.parent / "__init__.py").is_file():
+            yield (
+                "the output is in a package, and setuptools leaves *.so out of one unless it is "
+                "package-data. List it there, or build with --embed"
+            )
 
     def superseded(self) -> Iterable[Path]:
         """The library that the old resolver named, unless another resolver here names it too."""

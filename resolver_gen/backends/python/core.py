@@ -1,42 +1,35 @@
-"""What `resolver.py` needs of LiteRT: its pybind11 module, and a way to add to a resolver."""
+"""What `resolver.py` needs of its library: the C API, a little more, and each kernel by name."""
 
+from dataclasses import replace
+
+from resolver_gen.backends.c.core import c_core
+from resolver_gen.backends.plan import Plan
 from resolver_gen.errors import InputError
 from resolver_gen.litert.linker import Core
-from resolver_gen.litert.package import StockPackage
-from resolver_gen.litert.release import cannot_relink
 
-MODULE = "_pywrap_litert_interpreter_wrapper"
-_OLDEST_MINOR = 11
+OLDEST_PYTHON = "3.9"
 _RESOLVER = "_ZN6tflite17MutableOpResolver"
-CORE = Core(
-    exports={
-        f"PyInit_{MODULE}": f"Wrapped_PyInit_{MODULE}",
-        "AddBuiltin": f"{_RESOLVER}10AddBuiltinENS_15BuiltinOperatorEPK18TfLiteRegistrationi",
-        "AddCustom": f"{_RESOLVER}9AddCustomEPKcPK18TfLiteRegistrationi",
-    },
-    trap_function="Py_FatalError",
-    host_prefixes=("Py", "_Py"),
-    # pybind11 modules share their types through a registry of this name. Ours needs its own.
-    unique_strings=(b"pybind11_internals",),
-)
-# Newer releases take more of these arguments, always in this order.
-_LATER_OPTIONS = (
-    "compress_quantization_zero_points",
-    "disable_delegate_node_fusion",
-    "force_delegate_node_profiling",
-)
+_ADDERS = {
+    "AddBuiltin": f"{_RESOLVER}10AddBuiltinENS_15BuiltinOperatorEPK18TfLiteRegistrationi",
+    "AddCustom": f"{_RESOLVER}9AddCustomEPKcPK18TfLiteRegistrationi",
+}
+# From shipped/shim/python.cc.
+_EXTRAS = (
+    "SlimResolverCreate", "SlimResolverDelete", "SlimOpen", "SlimClose", "SlimNativeHandle",
+    "SlimContext", "SlimWatch", "SlimInvoke", "SlimInvokeGraph", "SlimAllocate", "SlimResize",
+    "SlimResetVariables", "SlimDelegate", "SlimNode", "SlimSignature", "SlimSignatureEnd",
+)  # fmt: skip
+
+
+def python_core(plan: Plan) -> Core:
+    """The library is named by its content, so it has no soname."""
+    core = c_core(plan, None)
+    exports = {**core.exports, **_ADDERS, **{name: name for name in _EXTRAS}}
+    return replace(core, exports=exports, exports_kernels=True)
 
 
 def refuse_old_python(version: str | None) -> None:
-    if version and int(version.split(".")[1]) < _OLDEST_MINOR:
+    if version and int(version.split(".")[1]) < int(OLDEST_PYTHON.split(".")[1]):
         raise InputError(
-            f"A slim interpreter needs Python 3.{_OLDEST_MINOR} or later, not {version}."
+            f"A slim interpreter needs Python {OLDEST_PYTHON} or later, not {version}."
         )
-
-
-def later_options(package: StockPackage) -> list[str]:
-    try:
-        stock = (package.release.folder / "interpreter.py").read_text(encoding="utf-8")
-    except OSError as error:
-        raise cannot_relink(package.release, error) from None
-    return [option for option in _LATER_OPTIONS if option in stock]

@@ -10,7 +10,7 @@ from resolver_gen.errors import InputError
 from resolver_gen.existing.source import literal_table, read_source
 from resolver_gen.text import printable, source_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LIBRARY_NAME = re.compile(r"libslim_[0-9a-f]{16}\.so")
 _LIBRARY_FIELD = re.compile(rf"""["']library["']: ["']({LIBRARY_NAME.pattern})["']""")
 
@@ -20,19 +20,17 @@ class BuildRecord:
     """The `BUILD` table of a generated resolver.
 
     `custom_ops` may be used with no registration, since XNNPACK or the application has them.
-    `cut_ops` are XNNPACK's other custom ops, whose code is gone.
+    An `embedded` library is inside the resolver.
     """
 
     format: int
     litert: str
-    python: str
     machine: str
     library: str
+    embedded: bool
     xnnpack: bool
     trimmed: bool
-    ml_dtypes: bool
     custom_ops: list[str]
-    cut_ops: list[str]
 
 
 def library_name(content: bytes) -> str:
@@ -44,6 +42,8 @@ def read_record(module: ast.Module, path: Path) -> BuildRecord:
     table = literal_table(module, "BUILD")
     if isinstance(table.get("format"), int) and table["format"] > FORMAT_VERSION:
         raise InputError(f"{printable(path)}: a newer resolver-gen wrote it. Upgrade resolver-gen.")
+    if table.get("format") == 1:
+        table = {key: table.get(key) for key in BuildRecord.__annotations__} | {"embedded": False}
     kinds = {
         name: getattr(kind, "__origin__", kind)
         for name, kind in BuildRecord.__annotations__.items()
@@ -56,6 +56,12 @@ def read_record(module: ast.Module, path: Path) -> BuildRecord:
             "generated resolver.py, or use `check --resolver` for other forms."
         )
     return BuildRecord(**table)
+
+
+def python_of(module: ast.Module) -> str | None:
+    """The one Python version that a build of format 1 runs on. Later ones run on any."""
+    version = literal_table(module, "BUILD").get("python")
+    return version if isinstance(version, str) else None
 
 
 def libraries_named_by(path: Path) -> set[str]:

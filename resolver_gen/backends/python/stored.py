@@ -7,7 +7,7 @@ from pathlib import Path
 from resolver_gen.backends.plan import stored_plan
 from resolver_gen.backends.python.bundle import CLIENT
 from resolver_gen.backends.python.minimal import check_lines
-from resolver_gen.backends.python.record import library_name, read_record
+from resolver_gen.backends.python.record import library_name, python_of, read_record
 from resolver_gen.errors import ValidationError
 from resolver_gen.existing.python_resolver import read_python_resolver
 from resolver_gen.existing.source import parse_python, read_source
@@ -26,11 +26,13 @@ def validate_stored(
     source = read_source(path)
     module = parse_python(source_text(source), path)
     record, lines = read_record(module, path), read_python_resolver(module, path).entries
-    library = _library(path.resolve().with_name(record.library))
-    target = replace(target, python_version=record.python)
+    files = {"resolver.py": source}
+    if not record.embedded:
+        files[record.library] = _library(path.resolve().with_name(record.library))
+    target = replace(target, python_version=python_of(module))
     plan, target = stored_plan(record, models, target, scratch)
     with plan.stock(options, target, scratch) as stock, SlimCheck(stock, CLIENT) as check:
-        evidence = check.run({"resolver.py": source, record.library: library})
+        evidence = check.run(files)
         check_lines(lines, check.worker, evidence, all_models=False)
     return evidence
 

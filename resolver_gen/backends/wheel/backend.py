@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from resolver_gen.backends.python.backend import InterpreterBackend
+from resolver_gen.backends.python.core import OLDEST_PYTHON
 from resolver_gen.backends.slim import Deployment
 from resolver_gen.backends.wheel.archive import installed_files, write_wheel
 from resolver_gen.litert.package import PACKAGE, SLIM_MARK
@@ -26,6 +27,4 @@ class WheelBackend(InterpreterBackend):
         bundle = self.bundle
         wheel = write_wheel(bundle, self.models, self.scratch)
         files = {self.spec.output / wheel.name: wheel.read_bytes()}
-        return Deployment(
-            files, installed_files(wheel), bundle.record.library, bundle.needs, bundle.record.python
-        )
+        return Deployment(files, installed_files(wheel), bundle.record.library, OLDEST_PYTHON)

@@ -6,19 +6,19 @@
 namespace shim {
 namespace {
 
-TfLiteStatus Build(TfLiteInterpreter& self, Resolver& resolver, int threads) {
+TfLiteStatus Build(TfLiteInterpreter& self, Resolver& resolver, const Settings& settings) {
   // The same bytes that were admitted. LiteRT's model exists only to carry them and the reporter.
   self.native_model.pointer =
       litert_model_open(self.model->bytes, self.model->size, &self.guard.reporter).pointer;
   if (!self.native_model.pointer) return kTfLiteError;
   struct Builder : litert::Builder {
-    Builder(litert::Model* model, Resolver* resolver) {
-      litert_builder_construct(this, model, resolver, nullptr);
+    Builder(litert::Model* model, Resolver* resolver, const litert::InterpreterOptions* options) {
+      litert_builder_construct(this, model, resolver, options);
     }
     ~Builder() { litert_builder_destroy(this); }
-  } builder(self.native_model.pointer, &resolver);
+  } builder(self.native_model.pointer, &resolver, &settings.native);
   // Left to choose, some kernels would take four threads and round differently from stock's one.
-  litert_builder_set_threads(&builder, threads > 1 ? threads : 1);
+  litert_builder_set_threads(&builder, settings.threads > 1 ? settings.threads : 1);
   TF_LITE_ENSURE_STATUS(litert_builder_build(&builder, &self.native));
   TfLiteContext* const primary = self.native.pointer->primary_context;
   for (uint32_t graph = 0; graph < self.model->subgraphs().size(); ++graph) {
@@ -52,10 +52,12 @@ TfLiteStatus SetUp(TfLiteInterpreter& self, const TfLiteInterpreterOptions& opti
   if (options.incomplete || !resolver.Choose(*self.model, options, with_build)) {
     return reporter.Fail("The options were given a null op or name, or memory has run out.");
   }
-  TF_LITE_ENSURE_STATUS(Admit(*self.model, resolver.choices, options.delegates.size(), reporter));
-  TF_LITE_ENSURE_STATUS(Build(self, resolver, options.threads));
+  const bool has_delegates = options.delegates.size() || options.delegates_follow;
+  TF_LITE_ENSURE_STATUS(Admit(*self.model, resolver.choices, has_delegates, reporter));
+  TF_LITE_ENSURE_STATUS(Build(self, resolver, options));
   // As upstream, a resolver of the client's own brings no default delegate.
-  self.default_delegate_is_due = with_build && HasXnnpack();
+  const bool ours = with_build || options.callbacks.have_the_builds_kernels;
+  self.default_delegate_is_due = ours && options.default_delegate && HasXnnpack();
   self.would_trap_xnnpack = WouldTrapXnnpack(resolver.choices);
   if (self.default_delegate_is_due && self.would_trap_xnnpack) {
     return reporter.Fail("XNNPACK's code for one of your own ops is gone." REGENERATE);

@@ -37,6 +37,22 @@ struct alignas(16) Builder {
   char room[2048];
 };
 
+struct alignas(16) Resolver {  // A tflite::MutableOpResolver.
+  char room[1024];
+};
+
+// tflite::InterpreterOptions. All of its defaults are zero, and older releases have fewer fields.
+struct alignas(8) InterpreterOptions {
+  bool preserve_all_tensors;
+  char unused[7];
+  bool disable_delegate_clustering;
+  char also_unused[3];
+  bool compress_quantization_zero_points;
+  bool disable_delegate_node_fusion;
+  bool force_delegate_node_profiling;
+  char room[49];
+};
+
 struct XnnpackOptions {
   int32_t num_threads;
   uint32_t runtime_flags;
@@ -88,10 +104,17 @@ litert::OwnedModel litert_model_verify(const void* bytes, size_t size, void* ext
 litert::OwnedModel litert_model_open(const void* bytes, size_t size, litert::ErrorReporter*);
 void litert_model_delete(litert::OwnedModel*);
 
-void litert_builder_construct(litert::Builder*, litert::Model*, litert::OpResolver*, void* options);
+void litert_builder_construct(litert::Builder*, litert::Model*, litert::OpResolver*,
+                              const litert::InterpreterOptions*);
 TfLiteStatus litert_builder_set_threads(litert::Builder*, int);
 TfLiteStatus litert_builder_build(litert::Builder*, litert::OwnedInterpreter*);
 void litert_builder_destroy(litert::Builder*);
+
+void litert_resolver_construct(litert::Resolver*);
+const void* litert_resolver_find_builtin(void* resolver, int code, int version);
+const void* litert_resolver_find_custom(void* resolver, const char* name, int version);
+void litert_resolver_destroy(litert::Resolver*);
+extern const char* const litert_op_names[];
 
 TfLiteStatus litert_interpreter_delegate(litert::Interpreter*, TfLiteDelegate*);
 void litert_interpreter_delete(litert::OwnedInterpreter*);

@@ -38,6 +38,8 @@ class List {
     return true;
   }
 
+  void Clear() { size_ = 0; }
+
   size_t size() const { return size_; }
   T* begin() const { return items_; }
   T* end() const { return items_ + size_; }

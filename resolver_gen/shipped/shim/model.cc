@@ -72,11 +72,11 @@ TfLiteModel* Verified(TfLiteModel* model) {
 }
 
 // Leaves the cause of a failure in errno.
-bool Load(int file, TfLiteModel& model) {
+bool Load(int file, TfLiteModel& model, size_t most_bytes_copied) {
   char first;
   const off_t size = pread(file, &first, 1, 0) < 0 ? -1 : lseek(file, 0, SEEK_END);
   if (size < 0) return false;
-  if (static_cast<size_t>(size) > kMostBytesCopied) {
+  if (static_cast<size_t>(size) > most_bytes_copied) {
     void* mapped = mmap(nullptr, size, PROT_READ, MAP_SHARED, file, 0);
     if (mapped == MAP_FAILED) return false;
     model.bytes = static_cast<char*>(mapped), model.size = size;
@@ -98,6 +98,21 @@ bool Load(int file, TfLiteModel& model) {
 }
 
 }  // namespace
+
+TfLiteModel* OpenModel(const char* path, Reporter reporter, size_t most_bytes_copied) {
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  TfLiteModel* model = file < 0 ? nullptr : New<TfLiteModel>();
+  const bool loaded = model && Load(file, *model, most_bytes_copied);
+  if (!loaded) reporter.Fail("Could not open '%s': %s.", path, strerror(errno));
+  if (file >= 0) close(file);
+  if (!loaded) {
+    Delete(model);
+    return nullptr;
+  }
+  model->reporter = reporter;
+  return Verified(model);
+}
+
 }  // namespace shim
 
 TfLiteModel::~TfLiteModel() {
@@ -120,19 +135,7 @@ TfLiteModel* TfLiteModelCreateWithErrorReporter(const void* data, size_t size,
 TfLiteModel* TfLiteModelCreateFromFileWithErrorReporter(const char* path,
                                                         shim::ReportFunction report,
                                                         void* user_data) {
-  shim::Reporter reporter(report, user_data);
-  if (!path) path = "";
-  const int file = open(path, O_RDONLY | O_CLOEXEC);
-  TfLiteModel* model = file < 0 ? nullptr : shim::New<TfLiteModel>();
-  const bool loaded = model && shim::Load(file, *model);
-  if (!loaded) reporter.Fail("Could not open '%s': %s.", path, strerror(errno));
-  if (file >= 0) close(file);
-  if (!loaded) {
-    shim::Delete(model);
-    return nullptr;
-  }
-  model->reporter = reporter;
-  return shim::Verified(model);
+  return shim::OpenModel(path ? path : "", {report, user_data}, shim::kMostBytesCopied);
 }
 
 TfLiteModel* TfLiteModelCreate(const void* data, size_t size) {

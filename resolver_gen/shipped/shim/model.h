@@ -20,3 +20,10 @@ struct TfLiteModel {
   shim::FlatVector subgraphs() const { return root().Vector(shim::kModelSubgraphs); }
   shim::FlatVector signatures() const { return root().Vector(shim::kModelSignatureDefs); }
 };
+
+namespace shim {
+
+// A file of more than `most_bytes_copied` is mapped.
+TfLiteModel* OpenModel(const char* path, Reporter, size_t most_bytes_copied);
+
+}  // namespace shim

@@ -27,6 +27,7 @@ struct Callbacks {
   FindCustom custom_operator, custom_registration;
   size_t registration_size;
   void* user_data;
+  bool have_the_builds_kernels;  // As RegisterSelectedOps gives them.
 
   bool any() const {
     return builtin_operator || builtin_registration || custom_operator || custom_registration;
@@ -37,6 +38,9 @@ struct Settings {
   int threads = -1;
   Reporter reporter;
   Callbacks callbacks = {};
+  litert::InterpreterOptions native = {};
+  bool default_delegate = true;
+  bool delegates_follow = false;  // They are applied once the interpreter is made.
   bool cancellable = false;
   bool delegate_fallback = false;
   bool wants_nnapi = false;

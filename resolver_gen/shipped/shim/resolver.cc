@@ -48,7 +48,8 @@ void AskCallbacks(Choice& choice, const Callbacks& callbacks) {
   }
   if (const void* found = ask(callbacks.builtin_registration, callbacks.custom_registration)) {
     memcpy(&choice.registration, found, callbacks.registration_size);
-    choice.source = Choice::kClient;
+    const bool ours = callbacks.have_the_builds_kernels && choice.listed;
+    choice.source = ours ? Choice::kBuild : Choice::kClient;
   }
 }
 

@@ -7,7 +7,7 @@
 
 namespace shim {
 
-// The traits of shipped/facts.py as bits. Each set of types has a bit per TensorType of the schema.
+// The traits of model/facts.py as bits. Each set of types has a bit per TensorType of the schema.
 struct Traits {
   uint32_t types;
   uint32_t weight_types;

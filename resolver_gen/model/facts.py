@@ -1,4 +1,8 @@
-# The facts about a model that a slim library depends on, the same at build and at load time.
+"""The facts about a model that a slim library depends on.
+
+`shipped/shim/admission.cc` works them out again at load time, and a test holds it against this.
+"""
+
 import mmap
 import struct
 from collections.abc import Iterator
@@ -67,10 +71,6 @@ def opcode(entry: Table) -> tuple[int | str, int]:
     return op, entry.number(CODE_VERSION, "i", 1)
 
 
-def operator_codes(model: Table) -> list[tuple[int | str, int]]:
-    return [*map(opcode, model.tables(MODEL_OPERATOR_CODES))]
-
-
 def type_name(tensor: Table) -> str:
     code = tensor.number(TENSOR_TYPE, "B")
     return TYPES[code] if code < len(TYPES) else f"type {code}"
@@ -86,7 +86,7 @@ def storage(tensor: Table) -> set[str]:
 
 def node_traits(model: Table) -> Iterator[tuple[int | str, int, set[str]]]:
     """Each node's op and version, with the traits that decide which code it can reach."""
-    opcodes = operator_codes(model)
+    opcodes = [*map(opcode, model.tables(MODEL_OPERATOR_CODES))]
     metadata = [entry.text(METADATA_NAME) for entry in model.tables(MODEL_METADATA)]
     reduced = "reduced_precision_support" in metadata
     for graph in model.tables(MODEL_SUBGRAPHS):

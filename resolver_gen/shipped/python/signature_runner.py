@@ -1,0 +1,53 @@
+# Runs one signature of a model.
+
+from __future__ import annotations
+
+from resolver_gen.shipped.python.values import _flattened, np
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class SignatureRunner:
+    """Called with a signature's inputs by name, it returns its outputs by name."""
+
+    def __init__(self, interpreter: Any = None, signature_key: str | None = None) -> None:
+        if not (interpreter and signature_key):
+            raise ValueError("Give an interpreter and a signature_key.")
+        self._owner, self._native = interpreter, interpreter._interpreter
+        if signature_key not in (signatures := self._native.signatures()):
+            raise ValueError(f'Invalid signature_key provided: "{signature_key}".')
+        self._graph, self._inputs, self._outputs = signatures[signature_key]
+        self._native.lend(self)
+
+    def __call__(self, /, **inputs: Any) -> dict[str, Any]:
+        if inputs.keys() != self._inputs.keys():
+            raise ValueError(f"Invalid inputs {[*inputs]}: the signature takes {[*self._inputs]}.")
+        native, graph = self._native, self._graph
+        for name, value in inputs.items():
+            shape = value.shape if np else self._plain_shape(self._inputs[name], value)
+            native.ResizeInputTensor(self._inputs[name], shape, False, graph)
+        native.AllocateTensors(graph)
+        for name, value in inputs.items():
+            native.SetTensor(self._inputs[name], value, graph)
+        native.Invoke(graph)
+        return {name: native.GetTensor(index, graph) for name, index in self._outputs.items()}
+
+    def _plain_shape(self, index: int, value: Any) -> Any:
+        """Lists have a shape, and so has a memoryview of the input's rank. Mere bytes have none."""
+        current = self._native.TensorSize(index, self._graph)
+        if isinstance(value, (list, tuple)):
+            return _flattened(value)[1]
+        if not isinstance(value, memoryview) or value.shape is None:
+            return current
+        name = self._native.type_name(index, self._graph)
+        shape = value.shape[:-1] if name.startswith("complex") else value.shape
+        raw = value.ndim == 1 and value.nbytes == self._native.byte_size(index, self._graph)
+        return shape if len(shape) == len(current) and not raw else current
+
+    def get_input_details(self) -> dict[str, Any]:
+        return {name: self._native.describe(i, self._graph) for name, i in self._inputs.items()}
+
+    def get_output_details(self) -> dict[str, Any]:
+        return {name: self._native.describe(i, self._graph) for name, i in self._outputs.items()}
