@@ -1,0 +1,45 @@
+"""Records all that a caller can see of some calls, so that two implementations can be compared."""
+
+import warnings
+
+import numpy as np
+
+
+def described(value):
+    """Plain data that is equal only where types, order, flags and bits are."""
+    if isinstance(value, np.ndarray):
+        content = described(value.tolist()) if value.dtype == object else value.tobytes()
+        flags = {flag: value.flags[flag] for flag in ("WRITEABLE", "OWNDATA", "C_CONTIGUOUS")}
+        return type(value), value.dtype, value.dtype.type, value.shape, flags, content
+    if isinstance(value, np.generic):
+        return type(value), value.tobytes()
+    if isinstance(value, dict):
+        return type(value), [(described(key), described(item)) for key, item in value.items()]
+    if isinstance(value, list | tuple):
+        return type(value), [*map(described, value)]
+    if value is None or isinstance(value, int | float | str | bytes | type):
+        return type(value), value
+    return type(value).__name__
+
+
+class Transcript(list):
+    def __call__(self, function, /, *arguments, **keywords):
+        """Make a call. Note its result or the type of its exception, and its warnings."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            try:
+                outcome = described(function(*arguments, **keywords))
+            except Exception as error:
+                outcome = "raised", type(error)
+        label = f"{len(self)}: {function.__name__} {arguments!r:.200} {keywords!r:.200}"
+        self.append((label, (outcome, [(w.category, str(w.message)) for w in caught])))
+
+    def value(self, value):
+        self.append((f"{len(self)}: a value", described(value)))
+
+    def differences(self, wanted):
+        return [
+            f"call {label}\n  stock: {theirs!r:.2000}\n  ours:  {ours!r:.2000}"
+            for (_, ours), (label, theirs) in zip(self, wanted, strict=True)
+            if ours != theirs
+        ]
