@@ -1,18 +1,20 @@
-# Calls our C library as any client would, with arrays as LiteRT's Python has them.
+# Calls our C library as any client would, with values as LiteRT's Python has them.
 
 import ctypes
 import itertools
+import math
 import os
 import struct
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Optional, Union
 
-import numpy as np
+# numpy's type code, the shape, and the bytes. Strings have the code "S", and a list of bytes.
+Tensor = tuple[str, tuple[int, ...], Any]
 
 _STRING, _INT4, _INT2, _UINT4 = 5, 18, 20, 21
 # By TfLiteType. numpy has no bfloat16, so that is two raw bytes.
-_DTYPES = dict(enumerate((
-    None, "f4", "i4", "u1", "i8", None, "?", "i2", "c8", "i1", "f2", "f8", "c16", "u8", None, None,
+_TYPE_CODES = dict(enumerate((
+    None, "f4", "i4", "u1", "i8", "S", "b1", "i2", "c8", "i1", "f2", "f8", "c16", "u8", None, None,
     "u4", "u2", "i1", "V2", "i1", "u1", "u1", "u1",
 )))  # fmt: skip
 _PACKED_BITS = {_INT4: 4, _UINT4: 4, _INT2: 2}
@@ -20,6 +22,24 @@ _POINTER = ctypes.c_void_p
 # Positions in words, which the C API fixes.
 _CONTEXT_GET_NODE, _REGISTRATION_CODE = 7, 5
 _DELEGATE_OP, _ALLOWS_DYNAMIC_TENSORS = 51, 1
+
+
+def _packed(values: bytes, bits: int) -> bytes:
+    """From one value in each byte to several, lowest bits first."""
+    per_byte, whole = 8 // bits, 0
+    for place in range(per_byte):
+        shifted = bytes(byte % 2**bits << place * bits for byte in range(256))
+        whole |= int.from_bytes(values[place::per_byte].translate(shifted), "little")
+    return whole.to_bytes(math.ceil(len(values) / per_byte), "little")
+
+
+def _unpacked(data: bytes, bits: int, signed: bool) -> bytes:
+    per_byte, sign = 8 // bits, 2 ** (bits - 1) if signed else 0
+    values = bytearray(len(data) * per_byte)
+    for place in range(per_byte):
+        fields = ((byte >> place * bits) % 2**bits for byte in range(256))
+        values[place::per_byte] = data.translate(bytes(((f ^ sign) - sign) % 256 for f in fields))
+    return bytes(values)
 
 
 class _Library:
@@ -55,7 +75,7 @@ class CClient:
             text.replace(b"%%", b"%").decode(errors="replace")
         )  # It has no arguments.
 
-    def _made(self, pointer: int | None) -> int:
+    def _made(self, pointer: Optional[int]) -> int:
         if not pointer:
             raise RuntimeError(" ".join(self._said) or "a call gave NULL")
         return pointer
@@ -67,28 +87,28 @@ class CClient:
 
     def call(
         self,
-        signature: str | None,
-        inputs: Sequence[tuple[str, Any]],
+        signature: Optional[str],
+        inputs: Sequence[tuple[str, Tensor]],
         outputs: Sequence[tuple[int, str]],
-    ) -> list[Any]:
+    ) -> list[Tensor]:
         """Run once. A signature goes by names, and the main subgraph by positions."""
         c, owner, kind = self._c, self._interpreter, "Interpreter"
         if signature is not None:
             owner = self._made(c("InterpreterGetSignatureRunner", owner, signature.encode()))
             kind = "SignatureRunner"
 
-        def key(position: int, name: str) -> int | bytes:
+        def key(position: int, name: str) -> Union[int, bytes]:
             return position if signature is None else name.encode()
 
         values = {key(position, name): value for position, (name, value) in enumerate(inputs)}
-        for at, value in values.items():
-            if self._shape(self._made(c(f"{kind}GetInputTensor", owner, at))) != value.shape:
-                shape = (ctypes.c_int * value.ndim)(*value.shape)
-                self._do(f"{kind}ResizeInputTensor", owner, at, shape, value.ndim)
+        for at, (_, shape, _) in values.items():
+            if self._shape(self._made(c(f"{kind}GetInputTensor", owner, at))) != shape:
+                lengths = (ctypes.c_int * len(shape))(*shape)
+                self._do(f"{kind}ResizeInputTensor", owner, at, lengths, len(shape))
         self._do(f"{kind}AllocateTensors", owner)
-        for at, value in values.items():
-            if value.size:
-                self._write(c(f"{kind}GetInputTensor", owner, at), value)
+        for at, (_, _, data) in values.items():
+            if data:
+                self._write(c(f"{kind}GetInputTensor", owner, at), data)
         self._do(f"{kind}Invoke", owner)
         tensors = [self._made(c(f"{kind}GetOutputTensor", owner, key(*end))) for end in outputs]
         if signature is not None:
@@ -99,38 +119,31 @@ class CClient:
         axes = range(self._c.number("TensorNumDims", tensor))
         return tuple(self._c.number("TensorDim", tensor, axis) for axis in axes)
 
-    def _write(self, tensor: int, value: Any) -> None:
-        kind, data = self._c.number("TensorType", tensor), value.tobytes()
+    def _write(self, tensor: int, data: Any) -> None:
+        kind = self._c.number("TensorType", tensor)
         if kind == _STRING:
-            # LiteRT's Python strips the padding from the strings of an array, but not a scalar's.
-            items = [*map(bytes, value.flat)] if value.ndim else [data]
-            offsets = itertools.accumulate(map(len, items), initial=4 * (len(items) + 2))
-            data = struct.pack(f"<{len(items) + 2}i", len(items), *offsets) + b"".join(items)
+            offsets = itertools.accumulate(map(len, data), initial=4 * (len(data) + 2))
+            data = struct.pack(f"<{len(data) + 2}i", len(data), *offsets) + b"".join(data)
             self._do("TensorRealloc", len(data), tensor)
         elif bits := _PACKED_BITS.get(kind):
-            wide = np.unpackbits(value.reshape(-1, 1).view("u1"), axis=1, bitorder="little")
-            data = np.packbits(wide[:, :bits], bitorder="little").tobytes()
+            data = _packed(data, bits)
         self._do("TensorCopyFromBuffer", tensor, data, len(data))
 
-    def _read(self, tensor: int) -> Any:
+    def _read(self, tensor: int) -> Tensor:
         kind, shape = self._c.number("TensorType", tensor), self._shape(tensor)
-        size = self._c("TensorByteSize", tensor) or 0
-        if bool(size) != bool(self._c("TensorData", tensor)) or not (
-            kind == _STRING or _DTYPES[kind]
-        ):
-            return np.empty(0)  # LiteRT's Python cannot return these.
-        data = ctypes.create_string_buffer(size)
-        self._do("TensorCopyToBuffer", tensor, data, size)
+        code, size = _TYPE_CODES[kind], self._c("TensorByteSize", tensor) or 0
+        if not code or bool(size) != bool(self._c("TensorData", tensor)):
+            return "f8", (0,), b""  # LiteRT's Python cannot return these.
+        buffer = ctypes.create_string_buffer(size)
+        self._do("TensorCopyToBuffer", tensor, buffer, size)
+        data = buffer.raw
         if kind == _STRING:
             count = struct.unpack_from("<i", data)[0] if size else 0
             edges = struct.unpack_from(f"<{count + 1}i", data, 4) if size else ()
-            items = [data[start:end] for start, end in itertools.pairwise(edges)]
-            return np.array(items, object).reshape(shape)
-        values = np.frombuffer(data.raw, _DTYPES[kind])
+            return code, shape, [data[edges[index] : edges[index + 1]] for index in range(count)]
         if bits := _PACKED_BITS.get(kind):
-            at_the_top = (values[:, None] << np.arange(8 - bits, -1, -bits)).astype(values.dtype)
-            values = (at_the_top >> 8 - bits).ravel()[: int(np.prod(shape))]
-        return values.reshape(shape)
+            data = _unpacked(data, bits, signed=kind != _UINT4)[: math.prod(shape)]
+        return code, shape, data
 
     def delegated(self) -> list[list[int]]:
         """The tensors at the edge of each part that a delegate took. No call may follow this one.

@@ -151,8 +151,20 @@ def _call_micro(
 
 
 def _call_c(client: Any, call: Json, values: list[Any]) -> list[Any]:
-    inputs = list(zip(call["inputs"], values, strict=True))
-    return list(client.call(call["signature"], inputs, list(enumerate(call["outputs"]))))
+    """The client knows no numpy: its tensors are a type code, a shape and bytes."""
+
+    def plain(value: Any) -> tuple[str, tuple[int, ...], Any]:
+        if value.dtype.kind != "S":
+            return value.dtype.str[1:], value.shape, value.tobytes()
+        # LiteRT's Python strips the padding from the strings of an array, but not a scalar's.
+        return "S", value.shape, [*map(bytes, value.flat)] if value.ndim else [value.tobytes()]
+
+    inputs = list(zip(call["inputs"], map(plain, values), strict=True))
+    outputs = client.call(call["signature"], inputs, list(enumerate(call["outputs"])))
+    return [
+        (np.array(data, object) if code == "S" else np.frombuffer(data, code)).reshape(shape)
+        for code, shape, data in outputs
+    ]
 
 
 def _storable(value: Any) -> Any:

@@ -30,6 +30,11 @@ def zoo():
     return {case.name: case.build() for case in CASES}
 
 
+def floats(shape, value=1):
+    """An input for `CClient`."""
+    return "", ("f4", tuple(shape), np.full(shape, value, "f4").tobytes())
+
+
 def refusal(folder, path):
     try:
         CClient(str(folder / IN_SDK), str(path))
@@ -114,10 +119,10 @@ def test_a_file_that_is_overwritten_after_loading_changes_nothing(sdk, save):
     content = APPS["cnn_float"]()
     library, path = str(sdk(content) / IN_SDK), save(content)
     (tensor,) = model_of(content).subgraphs[0].inputs
-    arguments = None, [("", np.ones(tensor.shape, "f4"))], [(0, "")]
+    arguments = None, [floats(tensor.shape)], [(0, "")]
     wanted, client = CClient(library, str(path)).call(*arguments), CClient(library, str(path))
     path.write_bytes(APPS["cnn_int8"]())
-    np.testing.assert_equal(client.call(*arguments), wanted)
+    assert client.call(*arguments) == wanted
 
 
 LOAD_ALL = """
@@ -156,15 +161,15 @@ def test_an_unsound_cut_is_an_error_and_no_crash(save, tmp_path, monkeypatch, xn
 
 def test_an_assertion_in_a_kernel_is_an_error_and_ends_only_that_interpreter(sdk, save):
     g = Graph()
-    ones = [("", np.ones([1] * 9 + [2], "f4")), ("", np.ones([2] + [1] * 9, "f4"))]
-    content = g.build(g.op("MAXIMUM", [g.input("float32", value.shape) for _, value in ones]))
+    shapes = [1] * 9 + [2], [2] + [1] * 9
+    content = g.build(g.op("MAXIMUM", [g.input("float32", shape) for shape in shapes]))
     library = str(sdk(content, add(), xnnpack=False) / IN_SDK)
     client = CClient(library, str(save(content)))
     for message in ("An assertion in LiteRT failed", "failed for good"):
         with pytest.raises(RuntimeError, match=message):
-            client.call(None, ones, [(0, "")])
-    threes = [("", np.full((2, 3), 3, "f4"))] * 2
-    assert CClient(library, str(save(add()))).call(None, threes, [(0, "")])[0].sum() == 36
+            client.call(None, [*map(floats, shapes)], [(0, "")])
+    (total,) = CClient(library, str(save(add()))).call(None, [floats((2, 3), 3)] * 2, [(0, "")])
+    assert total == floats((2, 3), 6)[1]
 
 
 def test_an_exception_does_not_leave_the_library(sdk, save):
@@ -174,13 +179,14 @@ def test_an_exception_does_not_leave_the_library(sdk, save):
         g.op("TILE", [words, g.input("int64", [1])], Spec("string", [1], dynamic=(0,)))
     )
     script = (
-        "import resource, sys, numpy as np; from resolver_gen.shipped.c_client import CClient;"
+        "import resource, sys; from resolver_gen.shipped.c_client import CClient;"
         "client = CClient(*sys.argv[1:]);"
         "resource.setrlimit(resource.RLIMIT_DATA, (5 * 10**8,) * 2);"
-        "client.call(None, [('', np.array([b'x' * 10**6])), ('', np.array([2000]))], [])"
+        "words, times = ('S', (1,), [b'x' * 10**6]), ('i8', (1,), (2000).to_bytes(8, 'little'));"
+        "client.call(None, [('', words), ('', times)], [])"
     )
-    library, env = sdk(content, xnnpack=False) / IN_SDK, {"OPENBLAS_NUM_THREADS": "1"}
-    error = run(sys.executable, "-c", script, library, save(content), env=env, expect=1).stderr
+    library = sdk(content, xnnpack=False) / IN_SDK
+    error = run(sys.executable, "-c", script, library, save(content), expect=1).stderr
     assert "RuntimeError: LiteRT threw a C++ exception" in error
 
 
