@@ -20,7 +20,7 @@ import pytest
 from ai_edge_litert import interpreter as stock
 from support.bench import plan_of
 from support.machines import HOST
-from support.models import add, always_empty, chain, needs_values
+from support.models import add, always_empty, chain, echo, needs_values
 from support.tool import load
 from support.transcript import Transcript
 from zoo import APPS, Graph, Spec, layers
@@ -38,12 +38,6 @@ INDICES = [
 ]  # fmt: skip
 VALUES = np.arange(6, dtype=np.float32).reshape(2, 3)
 RESIZES_SCALARS = HOST == "x86_64"  # It crashes stock on aarch64.
-
-
-def echo(dtype, shape):
-    """Its input is its output, so it takes types that no kernel does."""
-    g = Graph()
-    return g.build(g.input(dtype, shape, name="x"), signature="echo")
 
 
 def dense(**style):

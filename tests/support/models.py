@@ -68,3 +68,9 @@ def always_empty():
     g = Graph()
     operands = [g.input("float32", [4]), g.constant([0]), g.constant([0])]
     return g.build(g.op("SLICE", operands, Spec("float32", [0]), name="nothing"))
+
+
+def echo(dtype, shape):
+    """Its input is its output, so it takes types that no kernel does."""
+    g = Graph()
+    return g.build(g.input(dtype, shape, name="x"), signature="echo")
