@@ -40,7 +40,8 @@ class RememberingLinker(Linker):
         for earlier, met, made, library in self._recent:
             if earlier == key and met & active == made:
                 return library
-        library, program = super().link(core, kernels, facts, **options), self.program
+        library = super().link(core, kernels, facts, **options)
+        program = library.linked.program
         targets = {
             ref.target for atom in library.linked.marks.keeper for ref in program.references(atom)
         }
