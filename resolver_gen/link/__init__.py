@@ -5,8 +5,9 @@ from resolver_gen.link.atoms import Area, Atom, Graph, LinkError
 from resolver_gen.link.elf import Import
 from resolver_gen.link.input.fingerprint import fingerprint
 from resolver_gen.link.input.program import Program
+from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.link.linker import link, survey
-from resolver_gen.link.request import Cut, Request, Shim
+from resolver_gen.link.request import Cut, Request, Shim, Source
 from resolver_gen.link.result import Linked
 
 __all__ = [
@@ -20,7 +21,9 @@ __all__ = [
     "Linked",
     "Program",
     "Request",
+    "SharedObject",
     "Shim",
+    "Source",
     "fingerprint",
     "link",
     "survey",

@@ -1,12 +1,14 @@
 """Runs the phases in order. None changes what it is given."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from resolver_gen.link.check import check_structure
 from resolver_gen.link.input.joined import Joined, own_trap_function
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.passes.bind import bind
 from resolver_gen.link.passes.fold import find_twins
+from resolver_gen.link.passes.libraries import needed_libraries
 from resolver_gen.link.passes.mark import mark
 from resolver_gen.link.passes.redirect import apply_cuts, apply_twins, with_all_of_bss
 from resolver_gen.link.passes.share_lsdas import find_equal_lsdas
@@ -40,8 +42,8 @@ def link(program: Program, request: Request) -> Linked:
     twins |= find_equal_lsdas(bound, graph)
     graph = with_all_of_bss(bound, apply_twins(graph, roots, twins))
 
-    needed = [name for name in program.library.needed if name not in request.private_libraries]
-    kept = Kept(extended, graph, exports, marks.constructors, needed, request.soname)
+    kept = Kept(extended, graph, exports, marks.constructors, [], request.soname, request.sources)
+    kept = replace(kept, needed=needed_libraries(program, request, kept.imports))
     content, layout = write(kept)
     content = make_unique(content, kept, layout, request.unique_strings)
 

@@ -5,6 +5,7 @@ import string
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 
 class Cut(Enum):
@@ -20,6 +21,15 @@ CutPolicy = Callable[[list[str], list[str]], Cut | None]
 """Given the names of a referring atom and of the function that it refers to, how to cut."""
 
 
+class Source(NamedTuple):
+    """Where the loader finds an import. With no version, any library that is loaded may have it."""
+
+    library: str = ""
+    version: str = ""
+    weak: bool = False
+    """Whether it may be missing, and is then null. An import that was weak stays so."""
+
+
 @dataclass(frozen=True)
 class Shim:
     """A small shared object that is linked into the output along with the core, the main input.
@@ -32,7 +42,7 @@ class Shim:
     bindings: Mapping[str, str | None] = field(default_factory=dict)
     """The core's symbol that an import stands for. None makes a weak import null."""
     overrides: Mapping[str, str] = field(default_factory=dict)
-    """For an import of the core, the shim's function that the core gets instead."""
+    """For an import of the core, the shim's function or object that the core gets instead."""
     constants: Mapping[str, bytes] = field(default_factory=dict)
     """The read-only bytes that an import stands for. They are aligned to 8."""
     pointer_arrays: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -53,6 +63,9 @@ class Request:
     function, or else an import. The output does not need the libraries in `private_libraries`,
     which came with the core. Wherever the core's constants hold one of `unique_strings`, they get
     that string's `unique_name` instead.
+
+    An import that is named in `sources` is taken from there, whichever input has it. The output
+    needs each library that a version names, and with `drop_unused_libraries` no other.
     """
 
     exports: Mapping[str, str]
@@ -63,6 +76,8 @@ class Request:
     unique_strings: Collection[bytes] = ()
     shim: Shim | None = None
     soname: str | None = None
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    drop_unused_libraries: bool = False
 
 
 def unique_name(original: bytes, library: bytes) -> bytes:

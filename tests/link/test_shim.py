@@ -127,7 +127,7 @@ def test_a_link_leaves_the_core_as_it_was(machine):
         ({"bindings": {"renamed": "calls"}}, "lacks the symbol calls"),
         ({"pointer_arrays": {"kernels": ["absent"]}}, "lacks the symbol absent"),
         ({"bindings": {"twice": None}}, "twice is not weak"),
-        ({"overrides": {"abort": "twice"}}, "shim lacks the function twice"),
+        ({"overrides": {"abort": "twice"}}, "shim lacks the symbol twice"),
         ({"bindings": {"table": "seed"}, "constants": {"table": b""}}, "more than one meaning"),
     ],
 )

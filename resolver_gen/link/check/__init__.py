@@ -47,7 +47,7 @@ def check_structure(program: Program, request: Request, linked: Linked) -> None:
     if destinations.bindings:
         relocations.update(destinations.bindings.check_given(output))
     relocations |= constructor_relocations(program, output, destinations, linked.marks.constructors)
-    check_relocations(program, output, relocations)
+    check_relocations(program, request, output, relocations)
     check_search_table(output, frames)
     check_exports(program, request, output, destinations)
     check_lookup(output)

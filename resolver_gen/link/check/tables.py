@@ -6,10 +6,17 @@ from resolver_gen.link.atoms import Atom
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
 from resolver_gen.link.dwarf import SEARCH_FORMAT, SEARCH_HEADER, SEARCH_ROW
-from resolver_gen.link.elf import WORD, Relocation
+from resolver_gen.link.elf import (
+    BINDING_SHIFT,
+    STB_WEAK,
+    SYMBOL_TYPE_MASK,
+    WORD,
+    Import,
+    Relocation,
+)
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
-from resolver_gen.link.request import Request
+from resolver_gen.link.request import Request, Source
 
 
 def constructor_relocations(
@@ -27,15 +34,24 @@ def constructor_relocations(
 
 
 def check_relocations(
-    program: Program, output: SharedObject, expected: Mapping[int, Relocation]
+    program: Program, request: Request, output: SharedObject, expected: Mapping[int, Relocation]
 ) -> None:
     types = program.arch.relocations
     for site in expected.keys() | output.relocations.keys():
         wanted = expected.get(site)
         if wanted and wanted.type == types.jump_slot:
             wanted = wanted._replace(type=types.global_data)
+        if wanted and wanted.symbol and wanted.symbol.name in request.sources:
+            symbol = _taken_from(request.sources[wanted.symbol.name], wanted.symbol)
+            wanted = wanted._replace(symbol=symbol)
         if output.relocations.get(site) != wanted:
             raise Mismatch(f"relocation at {site:#x}")
+
+
+def _taken_from(source: Source, symbol: Import) -> Import:
+    binding = STB_WEAK if source.weak else symbol.info >> BINDING_SHIFT
+    info = binding << BINDING_SHIFT | symbol.info & SYMBOL_TYPE_MASK
+    return Import(symbol.name, info, source.library, source.version)
 
 
 def check_search_table(output: SharedObject, frames: Mapping[int, int]) -> None:
@@ -59,7 +75,12 @@ def check_exports(
 def check_library_names(original: SharedObject, request: Request, output: SharedObject) -> None:
     if output.soname != (request.soname or None):
         raise Mismatch("soname")
-    if output.needed != [name for name in original.needed if name not in request.private_libraries]:
+    wanted = {symbol.library for symbol in output.imports.values() if symbol.version}
+    if not request.drop_unused_libraries:
+        wanted.update(original.needed)
+    wanted.difference_update(request.private_libraries)
+    in_order = dict.fromkeys([*original.needed, *sorted(wanted)])
+    if output.needed != [name for name in in_order if name in wanted]:
         raise Mismatch("list of needed libraries")
 
 

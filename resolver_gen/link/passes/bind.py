@@ -74,9 +74,9 @@ def _as_weak_as(own: Import, known: Import) -> Import:
 def _overridden_imports(joined: Joined, shim: Shim) -> _Rewiring:
     addresses, relative = {}, joined.arch.relocations.relative
     for name, replacement in shim.overrides.items():
-        if not (function := joined.shim_function(replacement)):
-            raise LinkError(f"the shim lacks the function {replacement}, to override {name}")
-        addresses[name] = function.start
+        if replacement not in joined.shim.addresses:
+            raise LinkError(f"the shim lacks the symbol {replacement}, to override {name}")
+        addresses[name] = joined.shim.addresses[replacement]
     for site, (_, symbol, addend) in joined.core.library.relocations.items():
         if symbol and symbol.name in addresses:
             yield site, Relocation(relative, None, addresses[symbol.name] + addend)

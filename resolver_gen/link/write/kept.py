@@ -1,11 +1,20 @@
 """Everything that goes into the output, before any of it has an address."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from resolver_gen.link.atoms import KEEPS, Area, Atom, Graph
-from resolver_gen.link.elf import WORD, Import, Relocation
+from resolver_gen.link.elf import (
+    BINDING_SHIFT,
+    STB_WEAK,
+    SYMBOL_TYPE_MASK,
+    WORD,
+    Import,
+    Relocation,
+)
 from resolver_gen.link.input.program import Program
+from resolver_gen.link.request import Source
 
 
 @dataclass(frozen=True)
@@ -16,6 +25,7 @@ class Kept:
     constructors: list[Atom]
     needed: list[str]
     soname: str | None
+    sources: Mapping[str, Source]
 
     def atoms(self, area: Area) -> list[Atom]:
         return sorted(atom for atom in self.graph if atom.area is area)
@@ -24,11 +34,20 @@ class Kept:
     def relocations(self) -> dict[int, tuple[Atom, Relocation]]:
         """Each word that the loader fills, by its old site, with an atom that holds it."""
         return {
-            site: (atom, relocation)
+            site: (atom, self._with_source(relocation))
             for atom in self.graph
             if atom.area in (Area.RELRO, Area.DATA)
             for site, relocation in self.program.relocations(atom.start, atom.end)
         }
+
+    def _with_source(self, relocation: Relocation) -> Relocation:
+        if not relocation.symbol or relocation.symbol.name not in self.sources:
+            return relocation
+        name, info, *_ = relocation.symbol
+        library, version, weak = self.sources[name]
+        if weak:
+            info = STB_WEAK << BINDING_SHIFT | info & SYMBOL_TYPE_MASK
+        return relocation._replace(symbol=Import(name, info, library, version))
 
     @cached_property
     def image(self) -> bytearray:
