@@ -2,7 +2,10 @@
 
 #include <pthread.h>
 #include <setjmp.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+#include "system_statics.h"
 
 namespace {
 
@@ -10,16 +13,22 @@ namespace {
 unsigned cuts_met;
 const char* cut_message;
 
+struct Exit {
+  jmp_buf target;
+  const char* volatile message;
+  shim::StaticLock* initialising = nullptr;
+};
+
 pthread_once_t key_once = PTHREAD_ONCE_INIT;
-pthread_key_t escape_key;  // Each thread's innermost jmp_buf.
+pthread_key_t escape_key;  // Each thread's innermost Exit.
 bool has_key;
 
-void* CurrentEscape() {
+Exit* CurrentEscape() {
   pthread_once(&key_once, [] { has_key = !pthread_key_create(&escape_key, nullptr); });
-  return has_key ? pthread_getspecific(escape_key) : nullptr;
+  return has_key ? static_cast<Exit*>(pthread_getspecific(escape_key)) : nullptr;
 }
 
-void SetEscape(void* escape) {
+void SetEscape(Exit* escape) {
   if (has_key) pthread_setspecific(escape_key, escape);
 }
 
@@ -29,7 +38,7 @@ __attribute__((noinline)) TfLiteStatus Catching(TfLiteStatus (*work)(void*), voi
   try {
     return work(context);
   } catch (...) {
-    return reporter.Fail("LiteRT threw a C++ exception. It may have run out of memory.");
+    return reporter.Fail("A C++ exception was thrown during a call into LiteRT.");
   }
 }
 
@@ -45,21 +54,40 @@ extern "C" int shim_trap(const char* message) {
 
 // What LiteRT's failed assertions lead to. Their callers have no landing pads, so it cannot throw.
 extern "C" [[noreturn]] void shim_abort() {
-  if (void* escape = CurrentEscape()) _longjmp(*static_cast<jmp_buf*>(escape), 1);
+  shim::Escape("An assertion in LiteRT failed. Check the model and its input shapes.");
+}
+
+// For the compiler's own calls in the shim, which would otherwise need libstdc++.
+namespace std {
+[[noreturn]] void terminate() noexcept { shim_abort(); }
+}  // namespace std
+
+namespace shim {
+
+void Escape(const char* message) {
+  if (Exit* escape = CurrentEscape()) {
+    while (escape->initialising) Unlock(escape->initialising);
+    escape->message = message;
+    _longjmp(escape->target, 1);
+  }
+  fprintf(stderr, "%s\n", message);
   abort();
 }
 
-namespace shim {
+StaticLock** InitialisingStatic() {
+  Exit* escape = CurrentEscape();
+  return escape ? &escape->initialising : nullptr;
+}
 
 TfLiteStatus Guard::Run(TfLiteStatus (*work)(void*), void* context) {
   if (broken_) return reporter.Fail("This interpreter has failed for good. Delete it.");
   const unsigned cuts_before = __atomic_load_n(&cuts_met, __ATOMIC_RELAXED);
-  void* const outer = CurrentEscape();
-  jmp_buf escape;
-  if (_setjmp(escape)) {
+  Exit* const outer = CurrentEscape();
+  Exit escape;
+  if (_setjmp(escape.target)) {
     SetEscape(outer);
     broken_ = true;
-    return reporter.Fail("An assertion in LiteRT failed. Check the model and its input shapes.");
+    return reporter.Fail("%s", escape.message);
   }
   SetEscape(&escape);
   const TfLiteStatus status = Catching(work, context, reporter);

@@ -1,10 +1,17 @@
 // Every call into LiteRT goes through a guard, which turns what would end the host program into an
-// error: a C++ exception, a call of abort(), or a call of code that was cut.
+// error: a C++ exception, a lack of memory, a call of abort(), or a call of code that was cut.
 #pragma once
 
 #include "reporter.h"
 
 namespace shim {
+
+// Ends the thread's innermost guarded call with a message. Outside any, it ends the program.
+[[noreturn]] void Escape(const char* message);
+
+// Where the thread's innermost guarded call notes the static that it is initialising, if any.
+struct StaticLock;
+StaticLock** InitialisingStatic();
 
 class Guard {
  public:

@@ -1,0 +1,29 @@
+// std::random_device, which seeds the random ops of a model that gives no seed.
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "system.h"
+
+extern "C" {
+
+[[noreturn]] void SUPPLIED(_ZSt20__throw_system_errori)();
+
+void SUPPLIED(_ZNSt13random_device7_M_finiEv)() {}
+
+unsigned SUPPLIED(_ZNSt13random_device9_M_getvalEv)() {
+  const int file = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
+  if (file < 0) SUPPLIED(_ZSt20__throw_system_errori)();
+  unsigned value;
+  ssize_t size;
+  do {
+    size = read(file, &value, sizeof value);
+  } while (size < 0 && errno == EINTR);
+  close(file);
+  if (size != sizeof value) SUPPLIED(_ZSt20__throw_system_errori)();
+  return value;
+}
+}
+
+ALSO_SUPPLIED(_ZNSt13random_device7_M_initERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE,
+              _ZNSt13random_device7_M_finiEv);
