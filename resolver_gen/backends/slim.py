@@ -26,7 +26,7 @@ _NOTICE_OPENING = " library beside this file is derived from libpywrap_litert_co
 
 @dataclass(frozen=True)
 class Deployment:
-    """`files` are written here, and become `installed` on the device, which needs `python` or later."""
+    """`files` are written here, and become `installed` on a device with `python` or later."""
 
     files: dict[Path, bytes]
     installed: dict[str, bytes]
@@ -124,8 +124,7 @@ class SlimBackend(Backend):
             return stock.baselines()
 
     def _footprint(self) -> Footprint:
-        package, glibc = self.plan.package, self.library.floor("GLIBC")
-        system = f"glibc {glibc}", f"libstdc++ (GLIBCXX_{self.library.floor('GLIBCXX')})"
+        package = self.plan.package
         return Footprint(
             bytes=sum(map(len, self.deployment.installed.values())),
             stock_bytes=package.installed_bytes,
@@ -134,8 +133,8 @@ class SlimBackend(Backend):
             wheel_sha256=package.wheel_sha256,
             platform=f"linux-{package.machine}",
             python=self.deployment.python,
-            glibc=glibc,
-            needs=system,
+            glibc=self.library.glibc,
+            needs=self.library.needs,
         )
 
     def warnings(self) -> Iterator[str]:

@@ -9,7 +9,10 @@ from dataclasses import dataclass
 
 from resolver_gen.link import Linked, LinkError, Program, Request, Shim, link, survey
 from resolver_gen.litert.cuts import Facts, Policy
+from resolver_gen.litert.portable import link_portably
 from resolver_gen.litert.release import LIBRARY, Release, cannot_relink
+from resolver_gen.litert.requirements import Requirements
+from resolver_gen.litert.system import system_sources
 from resolver_gen.selection import Registration
 
 XNNPACK_ENTRY = re.compile("_ZN6tflite26MaybeCreateXNNPACKDelegate|TfLiteXNNPackDelegate")
@@ -65,11 +68,28 @@ class SlimLibrary:
     def content(self) -> bytes:
         return self.linked.content
 
+    @property
+    def _requirements(self) -> Requirements:
+        return Requirements(self.linked.imports, self.linked.program.arch.name)
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """What the system must have, in words."""
+        return self._requirements.needs
+
+    @property
+    def glibc(self) -> str:
+        """The oldest glibc that it loads on."""
+        return self._requirements.glibc
+
+    @property
+    def platform_tags(self) -> tuple[str, ...]:
+        """The wheel tags that it meets."""
+        return self._requirements.platform_tags
+
     def floor(self, prefix: str) -> str:
         """The highest version, such as that of GLIBC, that any import asks for."""
-        versions = (symbol.version.partition("_") for symbol in self.linked.imports)
-        numbers = [number for name, _, number in versions if name == prefix]
-        return max(numbers, key=lambda number: [*map(int, number.split("."))])
+        return self._requirements.floor(prefix)
 
 
 def kernel_symbol(entry: Registration) -> str:
@@ -133,7 +153,7 @@ class Linker:
                 shim,
                 core.soname,
             )
-            linked = link(self.program, request)
+            linked = (link_portably if shim else link)(self.program, request)
             _refuse_private_imports(linked, core)
             if told not in (None, policy.left_out()):
                 raise LinkError("it has cuts that the survey did not meet")
@@ -141,6 +161,8 @@ class Linker:
 
 
 def _refuse_private_imports(linked: Linked, core: Core) -> None:
+    known = system_sources(linked.program.arch.name)
     for symbol in sorted(linked.imports):
-        if not (symbol.version or symbol.is_weak or symbol.name.startswith(core.host_prefixes)):
+        from_host = symbol.name in known or symbol.name.startswith(core.host_prefixes)
+        if not (symbol.version or symbol.is_weak or from_host):
             raise LinkError(f"it takes {symbol.name} from another library of the package")

@@ -172,7 +172,7 @@ def test_an_assertion_in_a_kernel_is_an_error_and_ends_only_that_interpreter(sdk
     assert total == floats((2, 3), 6)[1]
 
 
-def test_an_exception_does_not_leave_the_library(sdk, save):
+def test_a_lack_of_memory_is_an_error(sdk, save):
     g = Graph()
     words = g.input("string", [1])
     content = g.build(
@@ -187,7 +187,7 @@ def test_an_exception_does_not_leave_the_library(sdk, save):
     )
     library = sdk(content, xnnpack=False) / IN_SDK
     error = run(sys.executable, "-c", script, library, save(content), expect=1).stderr
-    assert "RuntimeError: LiteRT threw a C++ exception" in error
+    assert "RuntimeError: LiteRT ran out of memory" in error
 
 
 def test_the_shim_s_field_numbers_are_the_schema_s():
