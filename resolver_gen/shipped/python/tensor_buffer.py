@@ -1,0 +1,119 @@
+# The memory that a CompiledModel reads its inputs from, and writes its outputs to.
+
+from __future__ import annotations
+
+import struct
+import sys
+
+from resolver_gen.shipped.python.values import np
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# The types that LiteRT reads and writes, as `struct` codes. The last three have none: raw bits.
+_BUFFER_CODES = {
+    "float32": "f", "float16": "e", "int64": "q", "int32": "i", "int8": "b", "uint8": "B",
+    "bool": "?", "bfloat16": "H", "float8_e4m3fn": "B", "float8_e5m2": "B",
+}  # fmt: skip
+
+
+def _buffer_type(dtype: Any) -> str:
+    try:
+        name = dtype if np is None else str(np.dtype(dtype))
+        if name in _BUFFER_CODES:
+            return str(name)
+    except TypeError:
+        pass
+    raise ValueError(f"Unsupported dtype: {dtype}. Use one of {', '.join(_BUFFER_CODES)}.")
+
+
+def _buffer_view(data: Any) -> Any:
+    """An array or, without numpy, a memoryview. Both have `shape` and `tobytes`."""
+    if np is not None:
+        if not isinstance(data, np.ndarray):
+            raise ValueError("data_array must be a NumPy array.")
+        _buffer_type(data.dtype)
+        return np.asarray(data)
+    try:
+        return memoryview(data)
+    except TypeError:
+        raise ValueError("data_array must be a buffer, such as bytes or array.array.") from None
+
+
+def _packed_list(items: Any, dtype: str) -> bytes:
+    if _buffer_type(dtype).startswith(("bfloat", "float8")):
+        raise ValueError(f"A list cannot be converted to {dtype}. Give its bytes.")
+    try:
+        while items and isinstance(items[0], (list, tuple)):
+            items = [item for row in items for item in row]
+        return struct.pack(f"{len(items)}{_BUFFER_CODES[dtype]}", *items)
+    except (struct.error, TypeError, OverflowError) as error:
+        raise ValueError(f"The list does not hold {dtype} values: {error}.") from None
+
+
+class TensorBuffer:
+    """Get one from a CompiledModel, or from `create_from_host_memory`."""
+
+    def __init__(self, memory: memoryview, dtype: str, shape: list[int]) -> None:
+        self._memory: memoryview | None = memory
+        self._dtype, self._shape = dtype, shape
+
+    @classmethod
+    def create_from_host_memory(cls, data_array: Any) -> TensorBuffer:
+        """Share the array's memory. It is copied if read-only or, as in LiteRT, misaligned."""
+        view = _buffer_view(data_array)
+        if not (view if np is None else view.flags).c_contiguous:
+            raise ValueError("data_array must be C-contiguous.")
+        if np is None:
+            code = view.format.lstrip("@=<").replace("l", "q")
+            names = (name for name, known in _BUFFER_CODES.items() if known == code != "H")
+            dtype, memory = _buffer_type(next(names, code)), view.cast("B")
+            shared = not memory.readonly
+        else:
+            dtype, memory = str(view.dtype), memoryview(view.reshape(-1).view("B"))
+            shared = not memory.readonly and view.ctypes.data % 64 == 0
+        shape = [len(memory) // view.itemsize]
+        return cls(memory if shared else memoryview(bytearray(memory)), dtype, shape)
+
+    def _first(self, size: int) -> memoryview:
+        if self._memory is None:
+            raise RuntimeError("The TensorBuffer has been destroyed.")
+        if size > len(self._memory):
+            raise RuntimeError(f"The TensorBuffer has {len(self._memory)} bytes, not {size}.")
+        return self._memory[:size]
+
+    def write(self, data_array: Any) -> None:
+        """Copy an array in, unconverted. Without numpy, give any buffer, or nested lists."""
+        if np is None and isinstance(data_array, (list, tuple)):
+            data = _packed_list(data_array, self._dtype)
+        else:
+            data = _buffer_view(data_array).tobytes()
+        self._first(len(data))[:] = data
+
+    def read(self, num_elements: int, output_dtype: Any) -> Any:
+        """Copy values out. Without numpy, name the type, as "float32", and get a memoryview."""
+        code: Any = _BUFFER_CODES[_buffer_type(output_dtype)]
+        if np is not None:
+            array = np.empty(num_elements, output_dtype)
+            array.reshape(-1).view("B")[:] = self._first(array.nbytes)
+            return array
+        if num_elements < 0:
+            raise ValueError("num_elements must not be negative.")
+        if code == "e" and sys.version_info < (3, 12):
+            code = "H"  # Its memoryview has no float16.
+        return memoryview(bytearray(self._first(num_elements * struct.calcsize(code)))).cast(code)
+
+    def get_tensor_details(self) -> dict[str, Any]:
+        self._first(0)
+        return {"dtype": self._dtype, "shape": [*self._shape]}
+
+    def destroy(self) -> None:
+        self._memory = None
+
+    @property
+    def capsule(self) -> memoryview:
+        """The bytes themselves: there is no native object behind them."""
+        if self._memory is None:
+            raise ValueError("The TensorBuffer has been destroyed.")
+        return self._memory
