@@ -36,6 +36,7 @@ class BuildSpec:
     build_op_resolver: bool = False
     embed: bool = False
     force: bool = False
+    wheel_name: str | None = None
 
     @property
     def other_inputs(self) -> list[Path]:
@@ -64,5 +65,6 @@ class BuildSpec:
             "--tflite-path": self.tflite_path,
             "--header": self.header,
             "--build-op-resolver": self.build_op_resolver,
+            "--wheel-name": self.wheel_name is not None,
         }
         return [flag for flag, value in in_use.items() if value]

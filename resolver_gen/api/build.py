@@ -24,6 +24,7 @@ def build(
     target: Target = Target(),
     validation: Validation | None = Validation(),
     wheel: bool = False,
+    wheel_name: str | None = None,
     format: str | None = None,
     self_test: bool | Validation = False,
     max_bytes: int | None = None,
@@ -35,9 +36,10 @@ def build(
     """Write a slim interpreter or a slim C library for some models.
 
     `output` is a `.py` or a `.so` file. It is a folder with `format="wheel"`, for which `wheel` is
-    short, or with `format="c"` for an SDK. `validation=None` skips validation; `self_test` may then
-    be a `Validation` that gives the self-test its inputs. Nothing is written unless every check
-    passes, and only `force` replaces a file that is not ours.
+    short, or with `format="c"` for an SDK. `wheel_name="tflite-runtime"` makes the wheel stand in
+    for that distribution. `validation=None` skips validation; `self_test` may then be a
+    `Validation` that gives the self-test its inputs. Nothing is written unless every check passes,
+    and only `force` replaces a file that is not ours.
     """
     spec = BuildSpec(
         models,
@@ -54,6 +56,7 @@ def build(
         link_map=Path(link_map) if link_map else None,
         embed=embed,
         force=force,
+        wheel_name=wheel_name,
     )
     return pipeline.run(spec, progress)
 

@@ -51,6 +51,10 @@ class Written:
     link_map: Annotated[
         Path | None, Option(metavar="FILE", help="Also write each function's address.")
     ] = None
+    wheel_name: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Wheel: ai-edge-litert (the default) or tflite-runtime."),
+    ] = None
 
     def format(self) -> backends.Format:
         if self.form is not None or self.output is None:
@@ -127,6 +131,7 @@ def command(
             build_op_resolver=cxx.build_op_resolver,
             embed=written.embed,
             force=written.force,
+            wheel_name=written.wheel_name,
         )
         report = pipeline.run(spec, progress)
     print_report(report, as_json=console.as_json)

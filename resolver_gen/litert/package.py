@@ -8,6 +8,7 @@ import zlib
 from dataclasses import dataclass, replace
 from email.parser import HeaderParser
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 
 from resolver_gen.errors import InputError
@@ -17,6 +18,7 @@ from resolver_gen.manifest import LITERT_RELEASES
 from resolver_gen.text import printable
 
 DISTRIBUTION, PACKAGE = "ai-edge-litert", "ai_edge_litert"
+OLD_DISTRIBUTION, OLD_PACKAGE = "tflite-runtime", "tflite_runtime"
 SLIM_MARK = "+slim."
 _MOST_UNPACKED_BYTES = 1_000_000_000
 # What the interpreter needs: accelerators and compiler plug-ins make up the rest of a wheel.
@@ -45,6 +47,7 @@ class StockPackage:
 
 def installed() -> StockPackage | None:
     """The stock package in this environment. A slim wheel in its place is refused."""
+    _refuse_slim_files()
     try:
         distribution = metadata.distribution(DISTRIBUTION)
     except metadata.PackageNotFoundError:
@@ -53,6 +56,15 @@ def installed() -> StockPackage | None:
     root = Path(str(distribution.locate_file("")))
     size = sum(file.size or 0 for file in distribution.files or ())
     return StockPackage(distribution.version, host_python(), host_machine(), root, size)
+
+
+def _refuse_slim_files() -> None:
+    """Under the old name, a slim wheel hides or overwrites stock's files but not its metadata."""
+    spec = find_spec(PACKAGE)
+    if spec and spec.origin:
+        text = Path(spec.origin).read_text(encoding="utf-8", errors="replace")
+        if version := re.search(r'^__version__ = "(.+)"', text, re.MULTILINE):
+            _refuse_slim(version[1], f"The installed {PACKAGE}")
 
 
 def _refuse_slim(version: str, what: str) -> None:
@@ -129,10 +141,11 @@ def _unpack(wheel: Path, scratch: Path) -> StockPackage:
 
 
 def _identify(archive: zipfile.ZipFile, wheel: Path) -> tuple[str, str, str]:
-    pattern = re.compile(rf"{PACKAGE}-([\w.+]+)\.dist-info/WHEEL")
-    if not (info := next(filter(None, map(pattern.fullmatch, archive.namelist())), None)):
+    pattern = re.compile(rf"(?:{PACKAGE}|{OLD_PACKAGE})-([\w.+]+)\.dist-info/WHEEL")
+    if info := next(filter(None, map(pattern.fullmatch, archive.namelist())), None):
+        _refuse_slim(info[1], printable(wheel))
+    if not info or not info[0].startswith(PACKAGE):
         raise ValueError(f"it is not a wheel of {DISTRIBUTION}")
-    _refuse_slim(info[1], printable(wheel))
     with archive.open(info[0]) as file:
         tag = HeaderParser().parsestr(file.read(10_000).decode()).get("Tag", "")
     parts = re.fullmatch(r"cp3(\d+)-cp3\d+-(?:many)?linux(?:_\d+_\d+|\d*)_(\w+)", tag)

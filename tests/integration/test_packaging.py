@@ -1,12 +1,19 @@
 """The drop-in wheel, and resolver-gen's own."""
 
+import json
 import shutil
 import sys
 import tomllib
 import venv
+import zipfile
+from email import message_from_string
+from pathlib import Path
 
 import pytest
+from packaging.metadata import Metadata
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name, parse_wheel_filename
 from support.bench import stock_release
 from support.models import add
 from support.tool import ROOT, run, tool, tool_json
@@ -26,6 +33,25 @@ interpreter.set_tensor(tensor["index"], np.full(tensor["shape"], 0.5, np.float32
 interpreter.invoke()
 print(interpreter.get_tensor(interpreter.get_output_details()[0]["index"]).tobytes().hex())
 """
+COMPILED_SCRIPT = """
+import sys
+import numpy as np
+from ai_edge_litert.compiled_model import CompiledModel, GpuOptions
+from ai_edge_litert.cpu_kernel_mode import CpuKernelMode
+from ai_edge_litert.cpu_options import CpuOptions
+from ai_edge_litert.environment import Environment, EnvironmentOptions
+from ai_edge_litert.hardware_accelerator import HardwareAccelerator
+from ai_edge_litert.options import Options
+from ai_edge_litert.tensor_buffer import TensorBuffer
+options = Options(HardwareAccelerator.CPU, CpuOptions(1, CpuKernelMode.XNNPACK))
+environment = Environment.create(EnvironmentOptions())
+model = CompiledModel.from_file(sys.argv[1], environment=environment, options=options)
+(image,), (scores,) = model.create_input_buffers(0), model.create_output_buffers(0)
+assert isinstance(image, TensorBuffer)
+image.write(np.full(image.get_tensor_details()["shape"], 0.5, np.float32))
+model.run_by_index(0, [image], [scores])
+print(scores.read(10, np.float32).tobytes().hex())
+"""
 
 
 @pytest.fixture
@@ -39,34 +65,89 @@ def environment(tmp_path):
     )
 
 
-def test_the_wheel_stands_in_for_stock(save, tmp_path, environment):
+def build_wheel(model, folder, **options):
+    (file,) = resolver_gen.build(model, folder, wheel=True, validation=None, **options).files
+    return Path(file.path)
+
+
+@pytest.mark.parametrize("name", ["ai-edge-litert", "tflite-runtime"])
+def test_the_wheel_stands_in_for_stock(save, tmp_path, environment, name):
     (python, pip), model = environment, save(APPS["cnn_float"]())
-    report = tool_json(model, "--format", "wheel", "-o", tmp_path / "dist", "--self-test")
+    flags = ["--wheel-name", name] if name == "tflite-runtime" else []
+    report = tool_json(model, "--format", "wheel", "-o", tmp_path / "dist", "--self-test", *flags)
     (wheel,) = (tmp_path / "dist").glob("*.whl")
     assert report["validation"]["status"] == "passed"
     pip("install", wheel)
     installed = dict(line.split("==") for line in pip("list", "--format=freeze").split())
-    assert installed.keys() == {"ai-edge-litert", "numpy"}
-    assert installed["ai-edge-litert"].startswith(f"{stock_release().version}+slim.")
+    assert installed.keys() == {name}
+    assert installed[name].startswith(f"{'2.14.0' if flags else stock_release().version}+slim.")
+    pip("install", f"{wheel}[numpy]")
     wanted = run(sys.executable, "-c", STOCK_SCRIPT, "ai_edge_litert.interpreter", model).stdout
     for module in ("ai_edge_litert.interpreter", "tflite_runtime.interpreter"):
         assert run(python, "-c", STOCK_SCRIPT, module, model).stdout == wanted
+    assert run(sys.executable, "-c", COMPILED_SCRIPT, model).stdout == wanted
+    assert run(python, "-c", COMPILED_SCRIPT, model).stdout == wanted
     assert run(python, tmp_path / "dist/selftest.py", model).stdout.startswith("OK")
 
     (packages,) = tmp_path.glob("env/lib/*/site-packages")
-    for flags, env in (([], {"PYTHONPATH": str(packages)}), (["--litert-wheel", wheel], {})):
+    shadowing = {"PYTHONPATH": f"{ROOT}:{packages}"}
+    for flags, env in (([], shadowing), (["--litert-wheel", wheel], {})):
         assert "is a slim build" in tool(model, *flags, env=env, cwd=tmp_path, expect=2).stderr
-    pip("uninstall", "--yes", "ai-edge-litert")
+    pip("uninstall", "--yes", name)
     assert not [*packages.glob("ai_edge_litert*"), *packages.glob("tflite_runtime*")]
 
 
-@pytest.mark.parametrize(("machine", "tag"), [("x86_64", "2_27"), ("aarch64", "2_35")])
-def test_the_wheel_is_tagged_by_the_symbols_that_it_needs(save, tmp_path, machine, tag):
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+def test_the_wheel_is_for_any_python_and_either_libc(save, tmp_path, machine):
     target = resolver_gen.Target(f"linux-{machine}", "3.11", "2.4.1")
-    (file,) = resolver_gen.build(
-        save(APPS["cnn_float"]()), tmp_path, wheel=True, target=target, validation=None
-    ).files
-    assert file.path.endswith(f"-cp311-cp311-manylinux_{tag}_{machine}.whl")
+    wheel = build_wheel(save(APPS["cnn_float"]()), tmp_path, target=target)
+    tags = set(map(str, parse_wheel_filename(wheel.name)[3]))
+    platforms = ("manylinux_2_17", "manylinux2014", "musllinux_1_1")
+    assert tags == {f"py3-none-{platform}_{machine}" for platform in platforms}
+    (info,) = (p for p in zipfile.Path(wheel).iterdir() if p.name.endswith(".dist-info"))
+    assert set(message_from_string((info / "WHEEL").read_text()).get_all("Tag")) == tags
+    metadata = Metadata.from_email((info / "METADATA").read_text())
+    assert metadata.requires_python == ">=3.9"
+    assert metadata.provides_extra == ["numpy", "ml-dtypes"]
+    assert not any(needed.marker.evaluate({"extra": ""}) for needed in metadata.requires_dist)
+
+
+def test_a_tflite_runtime_wheel_meets_common_requirements_and_is_ours_to_replace(save, tmp_path):
+    model = save(add())
+    wheel = build_wheel(model, tmp_path, wheel_name="tflite_runtime")
+    name, version, *_ = parse_wheel_filename(wheel.name)
+    assert name == "tflite-runtime"
+    for wanted in (">=2.8.0,<3", "==2.14.0", ">=2.14.0", "~=2.13"):
+        assert version in SpecifierSet(wanted)
+    content = wheel.read_bytes()
+    wheel.write_bytes(content[:100])
+    assert build_wheel(model, tmp_path, wheel_name="tflite-runtime").read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["-o", "dist/", "--wheel-name", "tensorflow"], "ai-edge-litert or tflite-runtime"),
+        (["--wheel-name", "tflite-runtime"], "--wheel-name has no meaning"),
+    ],
+)
+def test_a_wrong_wheel_name_exits_2(save, tmp_path, flags, message):
+    assert message in tool(save(add()), *flags, cwd=tmp_path, expect=2).stderr
+
+
+@pytest.mark.slow
+def test_an_application_that_requires_tflite_runtime_keeps_ours(save, tmp_path, environment):
+    _, pip = environment
+    pip("install", build_wheel(save(add()), tmp_path, wheel_name="tflite-runtime"))
+    pip("install", "--dry-run", "--report", tmp_path / "report.json", "openwakeword")
+    selected = {
+        canonicalize_name(item["metadata"]["name"]): item["metadata"]
+        for item in json.loads((tmp_path / "report.json").read_text())["install"]
+    }
+    runtimes = {"tflite-runtime", "ai-edge-litert", "tensorflow"}
+    required = {Requirement(line).name for line in selected["openwakeword"]["requires_dist"]}
+    assert "tflite-runtime" in required
+    assert not runtimes & selected.keys()
 
 
 @pytest.mark.slow

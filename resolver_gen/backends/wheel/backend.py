@@ -7,14 +7,18 @@ from resolver_gen.backends.python.backend import InterpreterBackend
 from resolver_gen.backends.python.core import OLDEST_PYTHON
 from resolver_gen.backends.slim import Deployment
 from resolver_gen.backends.wheel.archive import installed_files, write_wheel
-from resolver_gen.litert.package import PACKAGE, SLIM_MARK
+from resolver_gen.backends.wheel.names import distribution_named
+from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE, SLIM_MARK
+from resolver_gen.selection import Runtime, Selection
 from resolver_gen.validate.slim import Client
 
-_WHEEL_NAME = re.compile(rf"{PACKAGE}-[\w.]+{re.escape(SLIM_MARK)}h[0-9a-f]+-.*\.whl")
+_WHEEL_NAME = re.compile(
+    rf"({PACKAGE}|{OLD_PACKAGE})-[\w.]+{re.escape(SLIM_MARK)}h[0-9a-f]+-.*\.whl"
+)
 
 
 class WheelBackend(InterpreterBackend):
-    client = Client("slim", (f"{PACKAGE}.interpreter", "tflite_runtime.interpreter"))
+    client = Client("slim", (f"{PACKAGE}.interpreter", f"{OLD_PACKAGE}.interpreter"))
 
     @property
     def self_test_script(self) -> Path:
@@ -23,8 +27,12 @@ class WheelBackend(InterpreterBackend):
     def recognises(self, path: Path, text: str) -> bool:
         return bool(_WHEEL_NAME.fullmatch(path.name)) or super().recognises(path, text)
 
+    def select(self) -> tuple[Runtime, Selection]:
+        self.distribution = distribution_named(self.spec.wheel_name)
+        return super().select()
+
     def deploy(self) -> Deployment:
         bundle = self.bundle
-        wheel = write_wheel(bundle, self.models, self.scratch)
+        wheel = write_wheel(bundle, self.models, self.distribution, self.scratch)
         files = {self.spec.output / wheel.name: wheel.read_bytes()}
         return Deployment(files, installed_files(wheel), bundle.record.library, OLDEST_PYTHON)
