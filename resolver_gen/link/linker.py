@@ -16,7 +16,6 @@ from resolver_gen.link.passes.stubs import add_stubs
 from resolver_gen.link.request import CutPolicy, Request
 from resolver_gen.link.result import Linked
 from resolver_gen.link.write.kept import Kept
-from resolver_gen.link.write.unique_strings import make_unique
 from resolver_gen.link.write.writer import write
 
 
@@ -45,7 +44,6 @@ def link(program: Program, request: Request) -> Linked:
     kept = Kept(extended, graph, exports, marks.constructors, [], request.soname, request.sources)
     kept = replace(kept, needed=needed_libraries(program, request, kept.imports))
     content, layout = write(kept)
-    content = make_unique(content, kept, layout, request.unique_strings)
 
     linked = Linked(
         content, extended, graph, layout.addresses, exports, kept.imports, marks, stubs, twins

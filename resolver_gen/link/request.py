@@ -1,7 +1,5 @@
 """What a caller asks of a link."""
 
-import hashlib
-import string
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -61,8 +59,7 @@ class Request:
     `exports` maps each new public name to a symbol of the shim, or else of the core. A trapped
     reference leads to a tail call of `trap_function` with `trap_message`. That is the shim's
     function, or else an import. The output does not need the libraries in `private_libraries`,
-    which came with the core. Wherever the core's constants hold one of `unique_strings`, they get
-    that string's `unique_name` instead.
+    which came with the core.
 
     An import that is named in `sources` is taken from there, whichever input has it. The output
     needs each library that a version names, and with `drop_unused_libraries` no other.
@@ -73,15 +70,7 @@ class Request:
     trap_function: str
     trap_message: str
     private_libraries: Collection[str] = ()
-    unique_strings: Collection[bytes] = ()
     shim: Shim | None = None
     soname: str | None = None
     sources: Mapping[str, Source] = field(default_factory=dict)
     drop_unused_libraries: bool = False
-
-
-def unique_name(original: bytes, library: bytes) -> bytes:
-    """As many letters as `original` has bytes, hashed from it and the library that holds it."""
-    digest = hashlib.shake_256(hashlib.sha256(library).digest() + original).digest(len(original))
-    letters = string.ascii_lowercase.encode()
-    return bytes(letters[byte % len(letters)] for byte in digest)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from resolver_gen.link import Linked, LinkError, Program, Request, Shim, link, survey
+from resolver_gen.link import Linked, LinkError, Program, Request, Shim, survey
 from resolver_gen.litert.cuts import Facts, Policy
 from resolver_gen.litert.portable import link_portably
 from resolver_gen.litert.release import LIBRARY, Release, cannot_relink
@@ -16,6 +16,9 @@ from resolver_gen.litert.system import system_sources
 from resolver_gen.selection import Registration
 
 XNNPACK_ENTRY = re.compile("_ZN6tflite26MaybeCreateXNNPACKDelegate|TfLiteXNNPackDelegate")
+# LiteRT imports no version of these for the shim to adopt. Each has had only one.
+_UNVERSIONED = ("_setjmp", "_longjmp")
+_TRAP_FUNCTION = "shim_trap"
 _TRAP_MESSAGE = (
     "this model reached code that resolver-gen left out. "
     "Regenerate it with --keep-all-types, and report this."
@@ -42,17 +45,12 @@ class Frontend(ABC):
 class Core:
     """What a back end needs of the library besides kernels, and what it gives the library.
 
-    `exports` maps each public name to LiteRT's symbol. Code that was cut leads to a call of
-    `trap_function` with a message. The loading process supplies the symbols that start with one of
-    `host_prefixes`. Each of `unique_strings` is renamed, differently in each library. Without a
-    `frontend`, each kernel is exported for the host to register.
+    `exports` maps each public name to a symbol of the frontend, or else of LiteRT. With
+    `exports_kernels`, each kernel is exported too, for the host to register.
     """
 
     exports: Mapping[str, str]
-    trap_function: str
-    host_prefixes: tuple[str, ...] = ()
-    unique_strings: tuple[bytes, ...] = ()
-    frontend: Frontend | None = None
+    frontend: Frontend
     soname: str | None = None
     exports_kernels: bool = False
 
@@ -132,37 +130,29 @@ class Linker:
     ) -> SlimLibrary:
         policy = Policy(facts, xnnpack=xnnpack, keep_all_types=keep_all_types)
         symbols = {entry.kernel: kernel_symbol(entry) for entry in kernels}
-        exports, shim, told = {**core.exports, **symbols}, None, None
         with self._linking():
-            if core.frontend:
-                # It must be told what is left out, which is known only once the cuts are met.
-                bindings = core.frontend.bindings(self.program)
-                survey(self.program, [*filter(None, bindings.values()), *symbols.values()], policy)
-                exports, told = (
-                    {**core.exports, **(symbols if core.exports_kernels else {})},
-                    policy.left_out(),
-                )
-                shim = core.frontend.shim(bindings, kernels, told)
+            # The shim must be told what is left out, which is known only once the cuts are met.
+            bindings = core.frontend.bindings(self.program)
+            survey(self.program, [*filter(None, bindings.values()), *symbols.values()], policy)
+            told = policy.left_out()
             request = Request(
-                exports,
+                {**core.exports, **(symbols if core.exports_kernels else {})},
                 policy,
-                core.trap_function,
+                _TRAP_FUNCTION,
                 _TRAP_MESSAGE,
                 self._private,
-                core.unique_strings,
-                shim,
+                core.frontend.shim(bindings, kernels, told),
                 core.soname,
             )
-            linked = (link_portably if shim else link)(self.program, request)
-            _refuse_private_imports(linked, core)
-            if told not in (None, policy.left_out()):
+            linked = link_portably(self.program, request)
+            _refuse_private_imports(linked)
+            if told != policy.left_out():
                 raise LinkError("it has cuts that the survey did not meet")
         return SlimLibrary(linked, policy.left_out())
 
 
-def _refuse_private_imports(linked: Linked, core: Core) -> None:
-    known = system_sources(linked.program.arch.name)
+def _refuse_private_imports(linked: Linked) -> None:
+    known = {*system_sources(linked.program.arch.name), *_UNVERSIONED}
     for symbol in sorted(linked.imports):
-        from_host = symbol.name in known or symbol.name.startswith(core.host_prefixes)
-        if not (symbol.version or symbol.is_weak or from_host):
+        if not (symbol.version or symbol.is_weak or symbol.name in known):
             raise LinkError(f"it takes {symbol.name} from another library of the package")

@@ -171,23 +171,8 @@ def test_the_stubs_in_each_other_s_place(machine, plant, cuts):
         relink(SOURCE, machine, "root", cuts=cuts)
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        pytest.param(lambda named, plain: plain, id="not replaced"),
-        pytest.param(lambda named, plain: plain.replace(b"shared", b"chosen"), id="another name"),
-        pytest.param(lambda named, plain: named.replace(b"more", b"less"), id="other bytes too"),
-    ],
-)
-def test_a_change_to_constants_that_is_not_the_declared_one(machine, plant, change):
-    plant("make_unique", lambda named, plain, *_: change(named, plain))
-    with pytest.raises(LinkError, match="content of"):
-        relink(SOURCE, machine, "key", unique_strings=[b"shared_registry"])
-
-
-def test_a_unique_string_that_was_not_asked_for(machine, plant):
-    real = linker.make_unique
-    plant("make_unique", lambda _, *given: real(*given[:3], [b"shared_registry"]))
+def test_a_change_to_constants(machine, plant):
+    plant("write", lambda made, *_: (made[0].replace(b"more", b"less"), made[1]))
     with pytest.raises(LinkError, match="content of"):
         relink(SOURCE, machine, "key")
 
@@ -221,6 +206,6 @@ def test_a_misplaced_variable(machine, plant, distance, message):
 
 def test_damaged_thread_local_data(machine, plant):
     source = "thread_local int own = 'WXYZ'; FN int root() { return own++; }"
-    plant("make_unique", lambda content, *_: content.replace(b"ZYXW", b"ZYXX"))
+    plant("write", lambda made, *_: (made[0].replace(b"ZYXW", b"ZYXX"), made[1]))
     with pytest.raises(LinkError, match="thread-local data"):
         relink(source, machine, "root")

@@ -28,8 +28,6 @@ extern int (*const pointers[])(int) = {EIGHT(EIGHT(first)), EIGHT(EIGHT(second))
 FN int dispatch(int n) { return pointers[n](10); }
 
 FN const char* key() { return "<shared_registry>"; }
-FN const char* same_key() { return "[shared_registry]"; }
-extern const char apart[256] = "apart", unused_key[256] = "dead_registry";
 """
 
 
@@ -69,37 +67,6 @@ def test_segments_are_dense_in_the_file_and_share_no_page_in_memory(machine):
         assert (following["p_vaddr"] - following["p_offset"]) % page == 0
 
 
-def test_a_unique_string_gets_one_name_per_library(machine):
-    def name(*exports):
-        tiny = relink(
-            SOURCE, machine, "key", "same_key", *exports, unique_strings=[b"shared_registry"]
-        )
-        content = tiny.linked.content
-        assert b"shared_registry" not in content
-        constants = SharedObject(content).sections[".rodata"]
-        found = content[constants.start : constants.end].partition(b"<")[2].partition(b">")[0]
-        assert len(found) == len("shared_registry")
-        assert content.count(found) == 2
-        if tiny.runs_here:
-            assert tiny.evaluate("text(lib.same_key)") == f"[{found.decode()}]"
-        return found
-
-    assert name() == name() != name("first")
-
-
-@pytest.mark.parametrize(
-    ("string", "message"),
-    [
-        (b"never_written", "lack the string"),
-        (b"dead_registry", "lack the string"),
-        (b"shared", "too short"),
-    ],
-)
-def test_a_string_that_cannot_be_made_unique_is_refused(machine, string, message):
-    with pytest.raises(LinkError, match=message):
-        relink(SOURCE, machine, "key", unique_strings=[string])
-
-
 def test_a_link_leaves_the_program_as_it_was(machine):
     def state(program):
         tables = (program.library.relocations, program.functions, program.addresses)
@@ -113,7 +80,6 @@ def test_a_link_leaves_the_program_as_it_was(machine):
         "dispatch",
         "key",
         cuts={("pointers", "first"): Cut.TRAP},
-        unique_strings=[b"shared_registry"],
     )
     other = request_for("dispatch", "key", "bump", cuts={("pointers", "second"): Cut.TRAP})
     link(shared, one)

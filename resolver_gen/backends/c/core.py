@@ -22,8 +22,6 @@ _ALIASES = (
     (r"TfLiteOpaqueTensorGetQuantizationParams", "TfLiteTensorQuantizationParams"),
     (r"TfLiteOpaqueTensor(?=Type|NumDims|Dim|ByteSize|Data|Name|Copy)", "TfLiteTensor"),
 )
-# LiteRT imports no version of these for the shim to adopt. Each has had only one.
-_UNVERSIONED = ("_setjmp", "_longjmp")
 _FATAL_IMPORTS = ("abort", "_ZSt9terminatev")
 
 
@@ -40,13 +38,7 @@ def exports() -> dict[str, str]:
 
 
 def c_core(plan: Plan, file_name: str | None) -> Core:
-    return Core(
-        exports(),
-        trap_function="shim_trap",
-        host_prefixes=_UNVERSIONED,
-        frontend=_CApi(plan),
-        soname=file_name and os.fsencode(file_name).decode("latin-1"),
-    )
+    return Core(exports(), _CApi(plan), file_name and os.fsencode(file_name).decode("latin-1"))
 
 
 class _CApi(Frontend):

@@ -15,7 +15,8 @@ NOTICE = "libslim.NOTICE.txt"
 CLIENT = Client("slim", ("resolver",))
 PARTS = (
     "loader", "op_resolver", "structs", "values", "tensors", "native", "delegates",
-    "signature_runner", "interpreter",
+    "signature_runner", "interpreter", "options", "tensor_buffer", "compiled_signatures",
+    "compiled_model",
 )  # fmt: skip
 
 

@@ -15,7 +15,6 @@ from resolver_gen.link.check.contents import check_contents
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.lookup import check_lookup
 from resolver_gen.link.check.placement import check_placement
-from resolver_gen.link.check.strings import expected_image
 from resolver_gen.link.check.stubs import check_stubs
 from resolver_gen.link.check.tables import (
     check_exports,
@@ -41,8 +40,7 @@ def check_structure(program: Program, request: Request, linked: Linked) -> None:
     destinations = Destinations(program, request, linked)
     check_placement(program, output, linked.addresses)
     check_twins(program, destinations, linked.twins)
-    image = expected_image(program, request, output, linked.content, destinations.copies)
-    relocations, frames = check_contents(program, image, output, destinations)
+    relocations, frames = check_contents(program, output, destinations)
     relocations |= check_stubs(program, request, output, linked, destinations)
     if destinations.bindings:
         relocations.update(destinations.bindings.check_given(output))

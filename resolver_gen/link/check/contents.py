@@ -12,14 +12,14 @@ from resolver_gen.link.input.shared_object import SharedObject
 
 
 def check_contents(
-    program: Program, image: bytes, output: SharedObject, destinations: Destinations
+    program: Program, output: SharedObject, destinations: Destinations
 ) -> tuple[dict[int, Relocation], dict[int, int]]:
     """Give the relocations that the atoms need, by site, and their FDEs, by function."""
     relocations: dict[int, Relocation] = {}
     frames, bindings = {}, destinations.bindings
     for atom, address in destinations.copies.items():
         shift = address - atom.start
-        expected = bytearray(image[atom.start : atom.end])
+        expected = bytearray(program.image[atom.start : atom.end])
         for site, relocation in program.relocations(atom.start, atom.end):
             if wanted := bindings.relocation(site, relocation) if bindings else relocation:
                 relocations[site + shift] = wanted
