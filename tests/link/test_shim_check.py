@@ -77,7 +77,11 @@ def test_a_trap_that_is_not_the_shim_s(machine, monkeypatch, wrong):
 
 
 def test_damaged_data_of_the_shim(machine, monkeypatch):
-    monkeypatch.setattr(linker, "make_unique", lambda file, *_: file.replace(b"many", b"most"))
+    def damage(kept, write=linker.write):
+        content, layout = write(kept)
+        return content.replace(b"many", b"most"), layout
+
+    monkeypatch.setattr(linker, "write", damage)
     with pytest.raises(LinkError, match="content of"):
         relink_with_shim(machine, "word")
 

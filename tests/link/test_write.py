@@ -3,11 +3,10 @@
 from io import BytesIO
 from itertools import pairwise
 
-import pytest
 from elftools.elf.elffile import ELFFile
 from support.tiny import compiled, each_machine, relink, request_for
 
-from resolver_gen.link import Area, Cut, LinkError, Program, link
+from resolver_gen.link import Area, Cut, Program, link
 from resolver_gen.link.input.shared_object import SharedObject
 
 pytestmark = each_machine

@@ -97,9 +97,8 @@ def _write_array(tensor: _Tensor, index: int, value: Any) -> None:
     elif name.startswith("float8"):
         fits = array.dtype.char in "bB"
     else:
-        fits = (
-            bool(_TYPES[tensor.type][2]) and name != "int2" and array.dtype == _dtype(tensor.type)
-        )
+        writable = bool(_TYPES[tensor.type][2]) and name != "int2"
+        fits = writable and array.dtype.num == _dtype(tensor.type).num
     if not fits:
         raise ValueError(
             f"Cannot set tensor: Got value of type {array.dtype.name.upper()} but expected type "
@@ -109,7 +108,8 @@ def _write_array(tensor: _Tensor, index: int, value: Any) -> None:
         return _write_bytes(tensor, _packed(array.ravel().tolist(), name))
     _require_shape(tensor, index, array.shape)
     if name != "string":
-        return _write_bytes(tensor, array.reshape(-1).copy("C").view("u1"))
+        native = array.reshape(-1).astype(array.dtype.newbyteorder("="), "C")
+        return _write_bytes(tensor, native.view("u1"))
     whole = not array.ndim and array.dtype.kind != "O"  # LiteRT takes such a scalar's raw bytes.
     return _write_bytes(
         tensor, _string_table([array.tobytes()] if whole else array.ravel().tolist())

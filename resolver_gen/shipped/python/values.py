@@ -21,9 +21,9 @@ _TYPES = (
     ("int64", "i8", "q"), ("string", "S", ""), ("bool", "?", "?"), ("int16", "i2", "h"),
     ("complex64", "c8", "f"), ("int8", "i1", "b"), ("float16", "f2", "H"), ("float64", "f8", "d"),
     ("complex128", "c16", "d"), ("uint64", "u8", "Q"), ("resource", "O", ""), ("variant", "O", ""),
-    ("uint32", "u4", "I"), ("uint16", "u2", "H"), ("int4", "i1", "b"), ("bfloat16", "bfloat16", "H"),
-    ("int2", "i1", "b"), ("uint4", "u1", "B"), ("float8_e4m3fn", "i1", "b"),
-    ("float8_e5m2", "i1", "b"),
+    ("uint32", "u4", "I"), ("uint16", "u2", "H"), ("int4", "i1", "b"),
+    ("bfloat16", "bfloat16", "H"), ("int2", "i1", "b"), ("uint4", "u1", "B"),
+    ("float8_e4m3fn", "i1", "b"), ("float8_e5m2", "i1", "b"),
 )  # fmt: skip
 _PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2}
 
@@ -78,7 +78,7 @@ def _strings(data: memoryview, shape: list[int]) -> Any:
     items: list[Any] = [bytes(data[edges[i] : edges[i + 1]]) for i in range(count)]
     items += [None] * (math.prod(shape) - count)
     if np:
-        return np.array(items, object).reshape(shape)
+        return np.array(items, object).reshape(shape).copy()
     for length in reversed(shape[1:]):
         items = [items[at : at + length] for at in range(0, len(items), length or 1)]
     return items if shape else items[0]
