@@ -8,11 +8,11 @@ of the machine falls on all of them alike, and each one's fastest call counts.
 
 import argparse
 import io
-import json
 import subprocess
 import sys
 import tempfile
 import time
+import venv
 import zipfile
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ from functools import cache
 from pathlib import Path
 from statistics import geometric_mean, median
 
-SUBJECT = Path(__file__).with_name("subject.py")
+SUBJECT, FIRST_RESULT = (Path(__file__).with_name(f"{n}.py") for n in ("subject", "first_result"))
 TOOL = Path(sys.executable).with_name("resolver-gen")
 STOCK, SLIM, SMALLEST, TFLITE = "stock LiteRT", "slim", "slim, no XNNPACK", "tflite-runtime 2.14"
 C_LIBRARY = "slim C library"
@@ -32,21 +32,27 @@ class Runtime:
     python: str
     module: str
     folder: Path
+    numpy: int = 0
+    """The installed bytes of numpy, if it cannot do without."""
 
 
 @dataclass
 class Result:
     installed: int
     compressed: int
+    numpy: int
     start_up: list[float] = field(default_factory=list)
     memory: list[int] = field(default_factory=list)
-    inference: list[float] = field(default_factory=list)
+    rounds: list[float] = field(default_factory=list)
+    loads: list[float] = field(default_factory=list)
 
 
 def package(python: str, name: str) -> Runtime:
     find = f"import importlib.util as u; print(u.find_spec('{name}').submodule_search_locations[0])"
     folder = subprocess.run([python, "-c", find], capture_output=True, text=True, check=True).stdout
-    return Runtime(python, f"{name}.interpreter", Path(folder.strip()))
+    root = Path(folder.strip())
+    numpy = sum(sizes(root.with_name(part))[0] for part in ("numpy", "numpy.libs"))
+    return Runtime(python, f"{name}.interpreter", root, numpy)
 
 
 @cache
@@ -82,15 +88,23 @@ def take_turns(model: Path, runtimes: dict[str, Runtime], results: dict[str, Res
                 "stderr": subprocess.DEVNULL,
             }
             process = stack.enter_context(subprocess.Popen(command, text=True, bufsize=1, **pipes))
-            if line := process.stdout.readline():  # An old runtime may not load the model.
-                seconds, memory = json.loads(line)
-                results[name].start_up.append(seconds)
-                results[name].memory.append(memory)
+            if process.stdout.readline():  # An old runtime may not load the model.
                 running[name] = process
         for _ in range(BURSTS):
             for name, process in running.items():
                 process.stdin.write("\n")
-                results[name].inference.append(float(process.stdout.readline()))
+                one_round, load = map(float, process.stdout.readline().split())
+                results[name].rounds.append(one_round)
+                results[name].loads.append(load)
+
+
+def first_result(model: Path, runtime: Runtime, result: Result, python: Path) -> None:
+    folder = runtime.folder.parent if runtime.numpy else runtime.folder
+    command = [python, "-I", FIRST_RESULT, runtime.module, folder, model]
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        result.memory.append(int(process.stdout.readline()))
+        result.start_up.append(time.perf_counter() - start)
 
 
 def measure(
@@ -105,11 +119,15 @@ def measure(
     }
     timed(model, "-o", scratch / "c/libtensorflowlite_c.so")
     runtimes[C_LIBRARY] = Runtime(sys.executable, "c", scratch / "c")
-    results = {name: Result(*sizes(runtime.folder)) for name, runtime in runtimes.items()}
+    results = {name: Result(*sizes(r.folder), r.numpy) for name, r in runtimes.items()}
+    venv.create(scratch / "bare", symlinks=True)
     for _ in range(PROCESSES):
         take_turns(model, runtimes, results)
+        for name, runtime in runtimes.items():
+            if name != C_LIBRARY and results[name].rounds:
+                first_result(model, runtime, results[name], scratch / "bare/bin/python")
     return (
-        {name: r for name, r in results.items() if r.inference},
+        {name: r for name, r in results.items() if r.rounds},
         building,
         timed("inspect", model),
     )
@@ -124,8 +142,8 @@ def header(*cells: str) -> None:
     row("---", *["---:"] * (len(cells) - 1))
 
 
-def ratio(results: dict[str, Result], name: str) -> float:
-    return min(results[name].inference) / min(results[STOCK].inference)
+def ratio(results: dict[str, Result], name: str, of: str = "rounds") -> float:
+    return min(getattr(results[name], of)) / min(getattr(results[STOCK], of))
 
 
 def summarise(everything: dict[str, dict[str, Result]]) -> None:
@@ -134,22 +152,31 @@ def summarise(everything: dict[str, dict[str, Result]]) -> None:
         "Models",
         "Installed, MB",
         "Zipped, MB",
-        "Start-up, ms",
+        "With what it needs, MB",
+        "Round",
+        "Load",
+        "First result, ms",
         "Peak memory, MB",
-        "Inference",
     )
     for name in (STOCK, TFLITE, SLIM, SMALLEST, C_LIBRARY):
-        if runs := [results for results in everything.values() if name in results]:
-            own = [results[name] for results in runs]
-            row(
-                name,
-                len(runs),
-                f"{median(r.installed for r in own) / 1e6:.2f}",
-                f"{median(r.compressed for r in own) / 1e6:.2f}",
-                f"{median(min(r.start_up) for r in own) * 1e3:.1f}",
-                f"{median(median(r.memory) for r in own) / 1e6:.1f}",
-                f"{geometric_mean(ratio(results, name) for results in runs):.3f}",
-            )
+        if not (runs := [results for results in everything.values() if name in results]):
+            continue
+        own, in_python = [results[name] for results in runs], ["", "", ""]
+        if name != C_LIBRARY:
+            in_python = [
+                f"{geometric_mean(ratio(results, name, 'loads') for results in runs):.2f}",
+                f"{median(min(r.start_up) for r in own) * 1e3:.0f}",
+                f"{median(median(r.memory) for r in own) / 1e6:.0f}",
+            ]
+        row(
+            name,
+            len(runs),
+            f"{median(r.installed for r in own) / 1e6:.2f}",
+            f"{median(r.compressed for r in own) / 1e6:.2f}",
+            f"{median(r.installed + r.numpy for r in own) / 1e6:.2f}",
+            f"{geometric_mean(ratio(results, name) for results in runs):.3f}",
+            *in_python,
+        )
 
 
 def draw(everything: dict[str, dict[str, Result]], path: Path) -> None:
@@ -174,7 +201,7 @@ def draw(everything: dict[str, dict[str, Result]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--tflite-python", help="a Python that has tflite-runtime 2.14")
+    parser.add_argument("--tflite-python", help="this Python's version, with tflite-runtime 2.14")
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
     others = {STOCK: package(sys.executable, "ai_edge_litert")}
@@ -193,6 +220,8 @@ def main() -> None:
         "No XNNPACK",
         "C",
         "2.14",
+        "First result",
+        "Memory",
         "Build, s",
         "Inspect, s",
     )
@@ -203,11 +232,12 @@ def main() -> None:
         row(
             model.stem,
             *(f"{results[name].installed:,}" for name in (SLIM, SMALLEST, C_LIBRARY)),
-            f"{min(results[STOCK].inference) * 1e3:.3g}",
+            f"{min(results[STOCK].rounds) * 1e3:.3g}",
             *(
                 f"{ratio(results, name):.2f}" if name in results else "fails"
                 for name in (SLIM, SMALLEST, C_LIBRARY, TFLITE)
             ),
+            *(f"{ratio(results, SLIM, of):.2f}" for of in ("start_up", "memory")),
             f"{building:.1f}",
             f"{inspecting:.2f}",
         )

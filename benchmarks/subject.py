@@ -1,15 +1,15 @@
 """One runtime under measurement: `subject.py MODULE FOLDER MODEL`.
 
-It prints its start-up time and peak memory. Then, for each line that it reads, it prints the
-fastest call of a short burst.
+For each line that it reads, it prints the fastest round (set, invoke, get) of a short burst, and
+the fastest load of the model.
 """
 
 import ctypes
 import importlib
-import json
-import re
+import math
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,55 +23,65 @@ sys.dont_write_bytecode = False  # Installed packages have theirs.
 
 
 def python_runtime():
-    """Start up, pause, and then give a function that sets the inputs and one that invokes."""
-    interpreter = importlib.import_module(module).Interpreter(model_path=model)
+    """A function that makes a round, and one that loads the model."""
+    load = partial(importlib.import_module(module).Interpreter, model_path=model)
+    interpreter = load()
     interpreter.allocate_tensors()
-    yield
     inputs = {d["index"]: np.ones(d["shape"], d["dtype"]) for d in interpreter.get_input_details()}
-    yield lambda: [interpreter.set_tensor(*pair) for pair in inputs.items()], interpreter.invoke
+    outputs = [details["index"] for details in interpreter.get_output_details()]
+
+    def one_round():
+        for index, value in inputs.items():
+            interpreter.set_tensor(index, value)
+        interpreter.invoke()
+        for index in outputs:
+            interpreter.get_tensor(index)
+
+    return one_round, load
 
 
 def c_runtime():
     library, pointer = ctypes.CDLL(str(Path(folder, "libtensorflowlite_c.so"))), ctypes.c_void_p
-    for name in ("ModelCreateFromFile", "InterpreterCreate", "InterpreterGetInputTensor"):
+    for name in ("ModelCreateFromFile", "InterpreterCreate"):
         getattr(library, f"TfLite{name}").restype = pointer
+    library.TfLiteTypeGetName.restype = ctypes.c_char_p
     loaded = pointer(library.TfLiteModelCreateFromFile(model.encode()))
     interpreter = pointer(library.TfLiteInterpreterCreate(loaded, None))
     assert library.TfLiteInterpreterAllocateTensors(interpreter) == 0
-    yield
-    library.TfLiteTypeGetName.restype, inputs = ctypes.c_char_p, []
-    for index in range(library.TfLiteInterpreterGetInputTensorCount(interpreter)):
-        tensor = pointer(library.TfLiteInterpreterGetInputTensor(interpreter, index))
-        one = np.ones(
-            1, library.TfLiteTypeGetName(library.TfLiteTensorType(tensor)).decode().lower()
-        )
-        size = library.TfLiteTensorByteSize(tensor)
-        inputs.append((tensor, one.tobytes() * (size // one.nbytes), ctypes.c_size_t(size)))
+    invoke = partial(library.TfLiteInterpreterInvoke, interpreter)
 
-    def invoke(function=library.TfLiteInterpreterInvoke):
-        assert function(interpreter) == 0
+    def copies(side, copy):
+        get = getattr(library, f"TfLiteInterpreterGet{side}Tensor")
+        get.restype = pointer
+        for index in range(getattr(library, f"TfLiteInterpreterGet{side}TensorCount")(interpreter)):
+            tensor = pointer(get(interpreter, index))
+            name = library.TfLiteTypeGetName(library.TfLiteTensorType(tensor)).decode().lower()
+            one, size = np.ones(1, name).tobytes(), library.TfLiteTensorByteSize(tensor)
+            buffer = ctypes.create_string_buffer(one * (size // len(one)), size)
+            yield partial(copy, tensor, buffer, ctypes.c_size_t(size))
 
-    yield lambda: [library.TfLiteTensorCopyFromBuffer(*given) for given in inputs], invoke
+    steps = [*copies("Input", library.TfLiteTensorCopyFromBuffer), invoke]
+    assert not any(step() for step in steps)  # An output may have no size until now.
+    steps += copies("Output", library.TfLiteTensorCopyToBuffer)
 
+    def one_round():
+        for step in steps:
+            assert not step()
 
-start, steps = time.perf_counter(), c_runtime() if module == "c" else python_runtime()
-next(steps)
-start_up = time.perf_counter() - start
-set_inputs, invoke = next(steps)
-
-
-def call() -> float:
-    set_inputs()
-    start = time.perf_counter()
-    invoke()
-    return time.perf_counter() - start
+    return one_round, None
 
 
-call()
-peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-print(json.dumps([start_up, 1024 * int(peak[1])]), flush=True)
+def fastest(function, seconds):
+    best, end = math.inf, time.perf_counter() + seconds
+    while function and (start := time.perf_counter()) < end:
+        result = function()
+        best = min(best, time.perf_counter() - start)
+        del result  # Freeing an interpreter is no part of loading one.
+    return best
+
+
+one_round, load = c_runtime() if module == "c" else python_runtime()
+one_round()
+print("ready", flush=True)
 for _ in sys.stdin:
-    end, fastest = time.perf_counter() + BURST_SECONDS, call()
-    while time.perf_counter() < end:
-        fastest = min(fastest, call())
-    print(fastest, flush=True)
+    print(fastest(one_round, BURST_SECONDS), fastest(load, BURST_SECONDS / 5), flush=True)

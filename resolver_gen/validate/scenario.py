@@ -88,7 +88,7 @@ def main_entry(model: Model) -> Entry:
 
 
 def entries(model: Model) -> list[Entry]:
-    """Every signature, and the main subgraph unless one of them has all of its inputs and outputs."""
+    """Every signature, and the main subgraph unless one of them has all its inputs and outputs."""
     found = [
         Entry(
             signature.key,

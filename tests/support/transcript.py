@@ -32,7 +32,8 @@ class Transcript(list):
             except Exception as error:
                 outcome = "raised", type(error)
         label = f"{len(self)}: {function.__name__} {arguments!r:.200} {keywords!r:.200}"
-        self.append((label, (outcome, [(w.category, str(w.message)) for w in caught])))
+        # A filter matches the start of a warning. The rest is in our own words.
+        self.append((label, (outcome, [(w.category, str(w.message)[:110]) for w in caught])))
 
     def value(self, value):
         self.append((f"{len(self)}: a value", described(value)))

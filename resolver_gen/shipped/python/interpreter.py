@@ -14,7 +14,7 @@ import warnings
 from resolver_gen.shipped.python.delegates import _LatestXnnpack
 from resolver_gen.shipped.python.generated import BUILD, RegisterSelectedOps
 from resolver_gen.shipped.python.loader import kernels
-from resolver_gen.shipped.python.native import _Native
+from resolver_gen.shipped.python.native import _c_bool, _c_int, _Native
 from resolver_gen.shipped.python.op_resolver import _Resolver
 from resolver_gen.shipped.python.signature_runner import SignatureRunner
 from resolver_gen.shipped.python.values import np
@@ -60,10 +60,10 @@ class Interpreter:
         if experimental_preserve_all_tensors and xnnpack:
             warnings.warn(
                 "Warning: Enabling `experimental_preserve_all_tensors` with the BUILTIN or AUTO op "
-                "resolver keeps every intermediate tensor in memory. Use it only to debug.",
+                "resolver is intended for debugging: it keeps every intermediate tensor in memory.",
                 stacklevel=2,
             )
-        latest = experimental_default_delegate_latest_features
+        latest = _c_bool(experimental_default_delegate_latest_features)
         if latest and (BUILD["trimmed"] or not BUILD["xnnpack"]):
             raise ValueError(
                 "experimental_default_delegate_latest_features needs the whole of XNNPACK. "
@@ -92,10 +92,10 @@ class Interpreter:
                 os.fsencode(model_path) if model_path else None,
                 model_content or None,
                 resolver.address,
-                num_threads or 1,
+                _c_int(num_threads or 1),
                 1 if xnnpack else 0,
                 bool(own or delegates),
-                bytes(map(bool, switches)),
+                bytes(map(_c_bool, switches)),
             )
         self._views, self._loans, self._session = native.views, native.loans, native.session
         self._delegates = delegates
@@ -124,7 +124,7 @@ class Interpreter:
     # These three run once per inference, so each does the usual case itself.
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
-        view = self._views.get(tensor_index)
+        view = self._views.get(tensor_index) if type(tensor_index) is int else None
         if (
             view is not None
             and type(value) is _ndarray
@@ -142,8 +142,8 @@ class Interpreter:
             self._interpreter.settle(status)
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
-        view = self._views.get(tensor_index)
-        if view is not None and subgraph_index == 0:
+        view = self._views.get(tensor_index) if type(tensor_index) is int else None
+        if view is not None and type(subgraph_index) is int and not subgraph_index:
             return view.copy()
         return self._interpreter.GetTensor(tensor_index, subgraph_index)
 
@@ -152,6 +152,7 @@ class Interpreter:
 
     def resize_tensor_input(self, input_index: int, tensor_size: Any, strict: bool = False) -> None:
         self._ensure_safe()
+        strict = _c_bool(strict)
         if np and (tensor_size := np.array(tensor_size, np.int32)).ndim != 1:
             raise ValueError(f"Shape should be 1D instead of {tensor_size.ndim}.")
         self._interpreter.ResizeInputTensor(input_index, tensor_size, strict)
@@ -170,6 +171,8 @@ class Interpreter:
 
     def get_tensor_details(self, subgraph_index: int = 0) -> list[dict[str, Any]]:
         details = []
+        if subgraph_index < 0 or subgraph_index >= self.num_subgraphs():
+            raise ValueError(f"subgraph_index is out of range: {subgraph_index}")
         for index in range(self._interpreter.NumTensors(subgraph_index)):
             with contextlib.suppress(ValueError):  # Scratch tensors may have no type.
                 details.append(self._get_tensor_details(index, subgraph_index))

@@ -38,6 +38,19 @@ for _function in ("Node", "Signature", "SignatureEnd"):
     getattr(kernels, f"Slim{_function}").restype = ctypes.c_char_p
 
 
+def _c_int(value: Any) -> int:
+    """ctypes would drop the high bits."""
+    if not -(2**31) <= (number := operator.index(value)) < 2**31:
+        raise TypeError(f"{number} does not fit a 32-bit integer.")
+    return number
+
+
+def _c_bool(value: Any) -> bool:
+    if not hasattr(value, "__bool__"):
+        raise TypeError(f"expected a bool, {type(value).__name__} found")
+    return bool(value)
+
+
 class _Native:
     """`views` has arrays over the main subgraph's tensors, for as long as those stay in place.
 
@@ -80,12 +93,12 @@ class _Native:
         loans[key] = weakref.ref(borrower, lambda _: loans.pop(key, None))
 
     def _context(self, graph: int) -> _Context:
-        if not (address := kernels.SlimContext(self.session, operator.index(graph))):
+        if not (address := kernels.SlimContext(self.session, _c_int(graph))):
             raise ValueError(f"Invalid subgraph index {graph}.")
         return _Context.from_address(address)
 
     def _tensor(self, index: int, graph: int) -> _Tensor:
-        context, index = self._context(graph), operator.index(index)
+        context, index = self._context(graph), _c_int(index)
         if not 0 <= index < context.tensors_size:
             raise ValueError(
                 f"Invalid tensor index {index} exceeds max tensor index {context.tensors_size}"
@@ -95,7 +108,7 @@ class _Native:
     def _used(self, index: int, graph: int) -> _Tensor:
         """The same. Where a plain array can stand for the tensor, keep one for next time."""
         tensor = self._tensor(index, graph)
-        if np and not graph and index not in self.views and tensor.data and tensor.bytes:
+        if np and not graph and int(index) not in self.views and tensor.data and tensor.bytes:
             (name, _, code), shape = _TYPES[tensor.type], _integers(tensor.dims)
             plain = code and name not in _PACKED_BITS and tensor.allocation_type != _IN_THE_MODEL
             if plain and shape and kernels.SlimWatch(self.session, 0, int(index)):
@@ -124,10 +137,8 @@ class _Native:
 
     def ResizeInputTensor(self, index: int, shape: Any, strict: bool, graph: int = 0) -> None:
         self._context(graph)
-        dims, index = (ctypes.c_int * len(shape))(*shape), operator.index(index)
-        self.settle(
-            kernels.SlimResize(self.session, int(graph), index, dims, len(dims), bool(strict))
-        )
+        dims, index = (ctypes.c_int * len(shape))(*shape), _c_int(index)
+        self.settle(kernels.SlimResize(self.session, int(graph), index, dims, len(dims), strict))
 
     def ResetVariableTensors(self) -> None:
         self.settle(kernels.SlimResetVariables(self.session))
@@ -188,7 +199,7 @@ class _Native:
 
     def node(self, index: int) -> tuple[str, Any, Any] | None:
         ends = (ctypes.c_void_p * 2)()
-        if (name := kernels.SlimNode(self.session, operator.index(index), ends)) is None:
+        if (name := kernels.SlimNode(self.session, _c_int(index), ends)) is None:
             return None
         inputs, outputs = (_vector(_integers(side), "i4") for side in ends)
         return name.decode(errors="replace"), inputs, outputs

@@ -108,8 +108,7 @@ def _write_array(tensor: _Tensor, index: int, value: Any) -> None:
         return _write_bytes(tensor, _packed(array.ravel().tolist(), name))
     _require_shape(tensor, index, array.shape)
     if name != "string":
-        native = array.reshape(-1).astype(array.dtype.newbyteorder("="), "C")
-        return _write_bytes(tensor, native.view("u1"))
+        return _write_bytes(tensor, array.reshape(-1).copy("C").view("u1"))
     whole = not array.ndim and array.dtype.kind != "O"  # LiteRT takes such a scalar's raw bytes.
     return _write_bytes(
         tensor, _string_table([array.tobytes()] if whole else array.ravel().tolist())
