@@ -87,7 +87,7 @@ def test_the_shim_s_data_overrides_an_import(machine):
     int* second = fixed + 1;
     FN int root() { return fixed[0] + *second + ++counter; }
     """
-    source = "extern const int own_fixed[] = {100, 20}; int own_counter;"
+    source = "extern const int own_fixed[] = {100, 20}; int own_counter; FN void unused() {}"
     shim = shim_of(source, machine, overrides={"fixed": "own_fixed", "counter": "own_counter"})
     tiny = relink(core, machine, "root", shim=shim)
     assert not tiny.imports
