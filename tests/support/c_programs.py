@@ -62,7 +62,7 @@ def sdk_library(sdk):
     return f"-L{sdk}/lib", "-ltensorflowlite_c", f"-Wl,-rpath,{sdk}/lib"
 
 
-def _compiler(machine):
+def compiler(machine):
     return installed("gcc" if machine == HOST else f"{machine}-linux-gnu-gcc")
 
 
@@ -77,7 +77,7 @@ def _scratch():
 def _object_file(name, headers, machine):
     output = Path(mkdtemp(dir=_scratch()), f"{name}.o")
     flags = ["-std=c99", "-D_GNU_SOURCE", "-fPIC", "-fstack-protector-all", "-I", headers]
-    run(_compiler(machine), *WARNINGS, *flags, "-c", SOURCES / f"{name}.c", "-o", output)
+    run(compiler(machine), *WARNINGS, *flags, "-c", SOURCES / f"{name}.c", "-o", output)
     return output
 
 
@@ -86,7 +86,7 @@ def program(name, headers, libraries=(), machine=HOST):
     """Compile `tests/c/NAME.c` against a folder of headers, and link it."""
     output = Path(mkdtemp(dir=_scratch()), name)
     compiled = _object_file(name, headers, machine)
-    run(_compiler(machine), compiled, *libraries, "-pthread", "-ldl", "-o", output)
+    run(compiler(machine), compiled, *libraries, "-pthread", "-ldl", "-o", output)
     return output
 
 
@@ -94,20 +94,21 @@ def output_of(*command, **options):
     return run(*command, timeout=_PATIENCE_SECONDS, **options).stdout
 
 
-def compare_with_stock(path, sdk, xnnpack=True, machine=HOST):
+def compare_with_stock(path, sdk, xnnpack=True, machine=HOST, runner=None):
     """Assert that a program built on Debian's headers gets stock's bits from an SDK's library.
 
     It makes the calls that validation would: every signature, several calls in a row, two threads
-    and other sizes. Give the number of outputs that held values.
+    and other sizes. Give the number of outputs that held values. `runner` is the command that
+    starts another build of that program.
     """
-    runner = program("runner", debian_headers(), sdk_library(sdk), machine)
+    runner = runner or [program("runner", debian_headers(), sdk_library(sdk), machine)]
     compared = 0
     with TemporaryDirectory() as scratch:
         calls, results = Path(scratch, "calls"), Path(scratch, "results")
         for baseline in _stock_baselines(path, xnnpack, machine, Path(scratch)):
             scenario = baseline.scenario
             calls.write_bytes(b"".join(map(_encode_call, scenario.calls)))
-            output_of(*_launcher(machine), runner, path, scenario.threads, calls, results)
+            output_of(*_launcher(machine), *runner, path, scenario.threads, calls, results)
             stream, stable = io.BytesIO(results.read_bytes()), baseline.stable
             for key, wanted in sorted(baseline.outcome.outputs.items()):
                 found = _read_tensor(stream)
