@@ -16,8 +16,6 @@ from resolver_gen.litert.system import system_sources
 from resolver_gen.selection import Registration
 
 XNNPACK_ENTRY = re.compile("_ZN6tflite26MaybeCreateXNNPACKDelegate|TfLiteXNNPackDelegate")
-# LiteRT imports no version of these for the shim to adopt. Each has had only one.
-_UNVERSIONED = ("_setjmp", "_longjmp")
 _TRAP_FUNCTION = "shim_trap"
 _TRAP_MESSAGE = (
     "this model reached code that resolver-gen left out. "
@@ -85,10 +83,6 @@ class SlimLibrary:
         """The wheel tags that it meets."""
         return self._requirements.platform_tags
 
-    def floor(self, prefix: str) -> str:
-        """The highest version, such as that of GLIBC, that any import asks for."""
-        return self._requirements.floor(prefix)
-
 
 def kernel_symbol(entry: Registration) -> str:
     namespace = "7builtin" if entry.opcode.kind == "builtin" else "6custom"
@@ -152,7 +146,7 @@ class Linker:
 
 
 def _refuse_private_imports(linked: Linked) -> None:
-    known = {*system_sources(linked.program.arch.name), *_UNVERSIONED}
+    known = system_sources(linked.program.arch.name)
     for symbol in sorted(linked.imports):
         if not (symbol.version or symbol.is_weak or symbol.name in known):
             raise LinkError(f"it takes {symbol.name} from another library of the package")

@@ -18,9 +18,6 @@ class Requirements:
         versions = sorted({symbol.version for symbol in self.imports} - {""}, key=numbers)
         return {family: number for family, _, number in (v.rpartition("_") for v in versions)}
 
-    def floor(self, family: str) -> str:
-        return self._floors[family]
-
     @property
     def glibc(self) -> str:
         oldest: str = system_policy()["oldest_glibc"]
