@@ -176,6 +176,11 @@ class _Resolver:
 # The structs of TFLite's C API, as far as they are read here. Each pointer is a plain address.
 
 import ctypes
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _P, _INT, _SIZE = ctypes.c_void_p, ctypes.c_int32, ctypes.c_size_t
 
@@ -222,6 +227,16 @@ def _items(array: int | None) -> memoryview:
 
 def _integers(array: int | None) -> list[int]:
     return _items(array).cast("i").tolist() if array and _INT.from_address(array).value else []
+
+
+def _owned_memory(address: int, size: int, owner: object) -> Any:
+    """A buffer that every view of it keeps alive, and that keeps `owner` alive in turn."""
+    if sys.implementation.name == "pypy":  # There, a view does not hold on to a ctypes array.
+        ffi = __import__("_cffi_backend").FFI()
+        return ffi.buffer(ffi.gc(ffi.cast("char *", address), lambda _: owner), size)
+    memory: Any = (ctypes.c_char * size).from_address(address)
+    memory.owner = owner
+    return memory
 
 
 # Turns a tensor's bytes into Python values and back: arrays with numpy, and memoryviews without.
@@ -427,8 +442,7 @@ def _write_array(tensor: _Tensor, index: int, value: Any) -> None:
         return _write_bytes(tensor, _packed(array.ravel().tolist(), name))
     _require_shape(tensor, index, array.shape)
     if name != "string":
-        native = array.reshape(-1).astype(array.dtype.newbyteorder("="), "C")
-        return _write_bytes(tensor, native.view("u1"))
+        return _write_bytes(tensor, array.reshape(-1).copy("C").view("u1"))
     whole = not array.ndim and array.dtype.kind != "O"  # LiteRT takes such a scalar's raw bytes.
     return _write_bytes(
         tensor, _string_table([array.tobytes()] if whole else array.ravel().tolist())
@@ -548,6 +562,19 @@ for _function in ("Node", "Signature", "SignatureEnd"):
     getattr(kernels, f"Slim{_function}").restype = ctypes.c_char_p
 
 
+def _c_int(value: Any) -> int:
+    """ctypes would drop the high bits."""
+    if not -(2**31) <= (number := operator.index(value)) < 2**31:
+        raise TypeError(f"{number} does not fit a 32-bit integer.")
+    return number
+
+
+def _c_bool(value: Any) -> bool:
+    if not hasattr(value, "__bool__"):
+        raise TypeError(f"expected a bool, {type(value).__name__} found")
+    return bool(value)
+
+
 class _Native:
     """`views` has arrays over the main subgraph's tensors, for as long as those stay in place.
 
@@ -590,12 +617,12 @@ class _Native:
         loans[key] = weakref.ref(borrower, lambda _: loans.pop(key, None))
 
     def _context(self, graph: int) -> _Context:
-        if not (address := kernels.SlimContext(self.session, operator.index(graph))):
+        if not (address := kernels.SlimContext(self.session, _c_int(graph))):
             raise ValueError(f"Invalid subgraph index {graph}.")
         return _Context.from_address(address)
 
     def _tensor(self, index: int, graph: int) -> _Tensor:
-        context, index = self._context(graph), operator.index(index)
+        context, index = self._context(graph), _c_int(index)
         if not 0 <= index < context.tensors_size:
             raise ValueError(
                 f"Invalid tensor index {index} exceeds max tensor index {context.tensors_size}"
@@ -605,7 +632,7 @@ class _Native:
     def _used(self, index: int, graph: int) -> _Tensor:
         """The same. Where a plain array can stand for the tensor, keep one for next time."""
         tensor = self._tensor(index, graph)
-        if np and not graph and index not in self.views and tensor.data and tensor.bytes:
+        if np and not graph and int(index) not in self.views and tensor.data and tensor.bytes:
             (name, _, code), shape = _TYPES[tensor.type], _integers(tensor.dims)
             plain = code and name not in _PACKED_BITS and tensor.allocation_type != _IN_THE_MODEL
             if plain and shape and kernels.SlimWatch(self.session, 0, int(index)):
@@ -634,10 +661,8 @@ class _Native:
 
     def ResizeInputTensor(self, index: int, shape: Any, strict: bool, graph: int = 0) -> None:
         self._context(graph)
-        dims, index = (ctypes.c_int * len(shape))(*shape), operator.index(index)
-        self.settle(
-            kernels.SlimResize(self.session, int(graph), index, dims, len(dims), bool(strict))
-        )
+        dims, index = (ctypes.c_int * len(shape))(*shape), _c_int(index)
+        self.settle(kernels.SlimResize(self.session, int(graph), index, dims, len(dims), strict))
 
     def ResetVariableTensors(self) -> None:
         self.settle(kernels.SlimResetVariables(self.session))
@@ -685,8 +710,7 @@ class _Native:
             raise ValueError(f"A tensor of {name} has no view. Use get_tensor and set_tensor.")
         if not size or (np and not shape):
             return _read(tensor)
-        memory: Any = (ctypes.c_char * size).from_address(tensor.data)
-        memory.owner = self
+        memory = _owned_memory(tensor.data, size, self)
         self.lend(memory)
         return _shaped(memoryview(memory).cast("B"), tensor.type, shape)
 
@@ -698,7 +722,7 @@ class _Native:
 
     def node(self, index: int) -> tuple[str, Any, Any] | None:
         ends = (ctypes.c_void_p * 2)()
-        if (name := kernels.SlimNode(self.session, operator.index(index), ends)) is None:
+        if (name := kernels.SlimNode(self.session, _c_int(index), ends)) is None:
             return None
         inputs, outputs = (_vector(_integers(side), "i4") for side in ends)
         return name.decode(errors="replace"), inputs, outputs
@@ -881,10 +905,10 @@ class Interpreter:
         if experimental_preserve_all_tensors and xnnpack:
             warnings.warn(
                 "Warning: Enabling `experimental_preserve_all_tensors` with the BUILTIN or AUTO op "
-                "resolver keeps every intermediate tensor in memory. Use it only to debug.",
+                "resolver is intended for debugging: it keeps every intermediate tensor in memory.",
                 stacklevel=2,
             )
-        latest = experimental_default_delegate_latest_features
+        latest = _c_bool(experimental_default_delegate_latest_features)
         if latest and (BUILD["trimmed"] or not BUILD["xnnpack"]):
             raise ValueError(
                 "experimental_default_delegate_latest_features needs the whole of XNNPACK. "
@@ -913,10 +937,10 @@ class Interpreter:
                 os.fsencode(model_path) if model_path else None,
                 model_content or None,
                 resolver.address,
-                num_threads or 1,
+                _c_int(num_threads or 1),
                 1 if xnnpack else 0,
                 bool(own or delegates),
-                bytes(map(bool, switches)),
+                bytes(map(_c_bool, switches)),
             )
         self._views, self._loans, self._session = native.views, native.loans, native.session
         self._delegates = delegates
@@ -945,7 +969,7 @@ class Interpreter:
     # These three run once per inference, so each does the usual case itself.
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
-        view = self._views.get(tensor_index)
+        view = self._views.get(tensor_index) if type(tensor_index) is int else None
         if (
             view is not None
             and type(value) is _ndarray
@@ -963,8 +987,8 @@ class Interpreter:
             self._interpreter.settle(status)
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
-        view = self._views.get(tensor_index)
-        if view is not None and subgraph_index == 0:
+        view = self._views.get(tensor_index) if type(tensor_index) is int else None
+        if view is not None and type(subgraph_index) is int and not subgraph_index:
             return view.copy()
         return self._interpreter.GetTensor(tensor_index, subgraph_index)
 
@@ -973,9 +997,10 @@ class Interpreter:
 
     def resize_tensor_input(self, input_index: int, tensor_size: Any, strict: bool = False) -> None:
         self._ensure_safe()
-        if np and (tensor_size := np.array(tensor_size, np.int32)).ndim != 1:
-            raise ValueError(f"Shape should be 1D instead of {tensor_size.ndim}.")
-        self._interpreter.ResizeInputTensor(input_index, tensor_size, strict)
+        shape, strict = np.array(tensor_size, np.int32) if np else tensor_size, _c_bool(strict)
+        if np and shape.ndim != 1:
+            raise ValueError(f"Shape should be 1D instead of {shape.ndim}.")
+        self._interpreter.ResizeInputTensor(input_index, shape, strict)
 
     def reset_all_variables(self) -> None:
         self._interpreter.ResetVariableTensors()
@@ -991,6 +1016,8 @@ class Interpreter:
 
     def get_tensor_details(self, subgraph_index: int = 0) -> list[dict[str, Any]]:
         details = []
+        if subgraph_index < 0 or subgraph_index >= self.num_subgraphs():
+            raise ValueError(f"subgraph_index is out of range: {subgraph_index}")
         for index in range(self._interpreter.NumTensors(subgraph_index)):
             with contextlib.suppress(ValueError):  # Scratch tensors may have no type.
                 details.append(self._get_tensor_details(index, subgraph_index))

@@ -77,7 +77,7 @@ def size(
     kernels = {
         entry.name: linked.program.symbol(kernel_symbol(entry)) for entry in selection.registered
     }
-    shares = _shares(linked, kernels)
+    shares = _shares(linked, kernels, xnnpack=xnnpack)
 
     def cost(names: list[str]) -> int:
         with stage(f"Linking {' '.join(names) or 'the core'} alone", progress):
@@ -108,9 +108,10 @@ def _reach(graph: Graph, roots: Iterable[Atom], barrier: Collection[Atom] = ()) 
     return found
 
 
-def _shares(linked: Linked, kernels: dict[str, Atom]) -> Counter[str]:
+def _shares(linked: Linked, kernels: dict[str, Atom], *, xnnpack: bool) -> Counter[str]:
     roots = [*({*linked.exports.values()} - {*kernels.values()}), *linked.marks.constructors]
-    delegate = {atom for atom in linked.graph if XNNPACK_ENTRY.match(linked.program.name(atom))}
+    entries = (atom for atom in linked.graph if XNNPACK_ENTRY.match(linked.program.name(atom)))
+    delegate = {*entries} if xnnpack else set()  # Without it, the shim's entries only refuse.
     owners = dict.fromkeys(_reach(linked.graph, roots, {*delegate, *kernels.values()}), "core")
     core = set(owners)
     for name, root in kernels.items():

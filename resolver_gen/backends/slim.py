@@ -19,6 +19,7 @@ from resolver_gen.stages import stage
 from resolver_gen.text import printable
 from resolver_gen.validate.reference import Baseline
 from resolver_gen.validate.slim import Client, SlimCheck
+from resolver_gen.validate.stock import extra_imports
 from resolver_gen.validate.verdict import Evidence
 
 _NOTICE_OPENING = " library beside this file is derived from libpywrap_litert_common.so"
@@ -124,7 +125,7 @@ class SlimBackend(Backend):
             return stock.baselines()
 
     def _footprint(self) -> Footprint:
-        package = self.plan.package
+        package, python = self.plan.package, self.deployment.python
         return Footprint(
             bytes=sum(map(len, self.deployment.installed.values())),
             stock_bytes=package.installed_bytes,
@@ -132,9 +133,9 @@ class SlimBackend(Backend):
             litert=package.version,
             wheel_sha256=package.wheel_sha256,
             platform=f"linux-{package.machine}",
-            python=self.deployment.python,
+            python=python,
             glibc=self.library.glibc,
-            needs=self.library.needs,
+            needs=(*self.library.needs, *(extra_imports(self.models) if python else ())),
         )
 
     def warnings(self) -> Iterator[str]:

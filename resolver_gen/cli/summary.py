@@ -53,7 +53,8 @@ def _print_footprint(footprint: Footprint) -> None:
     source = f"wheel sha256 {footprint.wheel_sha256}" if footprint.wheel_sha256 else "as installed"
     field("From", [f"ai-edge-litert {footprint.litert}, {source}"])
     python = f"Python {footprint.python} or later on " if footprint.python else ""
-    field("Needs", [f"{python}{footprint.platform}, {listed(footprint.needs)}"])
+    needs = listed(footprint.needs).replace("ml_dtypes", "ml_dtypes if numpy is installed")
+    field("Needs", [f"{python}{footprint.platform}, {needs}"])
 
 
 def print_validation(report: ValidationReport, warnings: tuple[str, ...] = ()) -> None:

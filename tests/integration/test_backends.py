@@ -1,5 +1,6 @@
 """The seam between the pipeline and its back ends."""
 
+import ast
 import re
 import sys
 import zipfile
@@ -70,10 +71,12 @@ def test_verbose_logs_each_stage_with_its_time(save, tmp_path):
     assert "Running on LiteRT" in tool("-v", "check", save(add())).stderr
 
 
-def test_shipped_files_are_included_whole(slim_path):
+def test_shipped_code_is_included_as_it_is_written(slim_path):
     resolver = slim_path(add()).read_text()
-    for name in ("loader", "op_resolver", "facts"):
-        assert (ROOT / f"resolver_gen/shipped/{name}.py").read_text() in resolver
+    for path in (ROOT / "resolver_gen/shipped/python").glob("*.py"):
+        for node in ast.parse(source := path.read_text()).body:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                assert ast.get_source_segment(source, node) in resolver
 
 
 def test_micro_gets_plain_calls_with_keep_all_types(save, tmp_path):

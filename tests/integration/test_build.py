@@ -36,13 +36,12 @@ def lines_of(resolver):
     return re.findall(r"^    resolver\.(Add.*)", resolver.read_text(), re.MULTILINE)
 
 
-def test_the_files_run_anywhere_with_only_numpy(save, tmp_path):
+def test_the_files_run_anywhere(save, tmp_path):
     model = save(add())
     summary = tool(model, "-o", tmp_path / "out/resolver.py").stdout
     assert "1 of 177 kept: ADD" in summary
     assert "bit-identical" in summary
-    assert "numpy is not counted" in summary
-    assert re.search(r"numpy, glibc 2\.\d+, libstdc\+\+", summary)
+    assert re.search(r"Python 3.9 or later on linux-\w+, glibc 2.17 or musl\n", summary)
     assert "\x1b" not in summary
     moved = shutil.move(tmp_path / "out", tmp_path / "elsewhere")
     assert run(sys.executable, "-c", RUN_ALONE, model, cwd=moved).stdout == "18.0\n"
@@ -158,7 +157,7 @@ def test_a_build_over_its_budget_writes_nothing(save, tmp_path):
         (["--target-python", "no-such-program"], "did not start a Python"),
         (["--timeout", "0"], "above 0"),
         (["--format", "rust"], "Use one of"),
-        (["--python-version", "3.10"], "3.11 or later"),
+        (["--python-version", "3.8"], "3.9 or later"),
         (["--frobnicate"], "No such option"),
     ],
 )

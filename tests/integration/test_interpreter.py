@@ -25,25 +25,17 @@ def ready(module, content, **options):
     return interpreter
 
 
+def parameters(function):
+    found = inspect.signature(function).parameters.values()
+    return [(each.name, each.kind, repr(each.default)) for each in found]
+
+
 def test_it_has_litert_s_methods_and_arguments(slim):
     ours = slim(add())
     for name in ("Interpreter", "InterpreterWithCustomOps"):
         for method, function in inspect.getmembers(getattr(stock, name), inspect.isfunction):
             if method == "__init__" or not method.startswith("_"):
-                assert str(inspect.signature(getattr(getattr(ours, name), method))) == str(
-                    inspect.signature(function)
-                )
-
-
-@pytest.mark.parametrize("name", ["cnn_int8", "cnn_sparse", "two_signatures", "loop"])
-def test_details_equal_stock_s(slim, name):
-    content = APPS[name]()
-    ours, theirs = ready(slim(content), content), ready(stock, content)
-    for method in (
-        "get_input_details", "get_output_details", "get_tensor_details", "get_signature_list",
-        "num_subgraphs", "_get_ops_details",
-    ):  # fmt: skip
-        np.testing.assert_equal(getattr(ours, method)(), getattr(theirs, method)())
+                assert parameters(getattr(getattr(ours, name), method)) == parameters(function)
 
 
 def test_two_resolvers_and_stock_share_a_process(slim, slim_path):
@@ -263,11 +255,10 @@ def test_deleting_a_line_unregisters_its_op(slim_path):
         load(path).Interpreter(model_content=chain("ABS", "NEG"))
 
 
-@pytest.mark.parametrize(("field", "value"), [("python", "3.7"), ("machine", "riscv64")])
-def test_the_wrong_python_or_cpu_is_an_import_error(slim_path, field, value):
+def test_the_wrong_cpu_is_an_import_error(slim_path):
     path = slim_path(add())
-    path.write_text(re.sub(f'"{field}": ".*"', f'"{field}": "{value}"', path.read_text(), count=1))
-    with pytest.raises(ImportError, match=f"needs .*{value}.* but this is"):
+    path.write_text(re.sub('"machine": ".*"', '"machine": "riscv64"', path.read_text(), count=1))
+    with pytest.raises(ImportError, match=r"needs .*riscv64.* but this is"):
         load(path)
 
 

@@ -69,7 +69,7 @@ def test_a_corrupted_library_is_caught(slim_path, save, rename, message):
 
 def test_a_hang_of_the_slim_side_is_a_message(slim_path, save):
     path = slim_path(add())
-    edit(path, "        self._unshared().Invoke()", "        while True: pass")
+    edit(path, "def invoke(self) -> None:", "def invoke(self):\n        while True: pass")
     assert "did not finish" in tool("verify", path, save(add()), "--timeout", 0.5, expect=1).stderr
 
 
@@ -82,7 +82,7 @@ def test_the_slim_side_can_import_nothing_but_numpy(slim_path, save):
 
 def test_a_silent_loss_of_xnnpack_is_caught(slim_path, save):
     path = slim_path(add())
-    edit(path, "1 if xnnpack else 3", "3")
+    edit(path, "1 if xnnpack else 0", "0")
     with pytest.raises(ValidationError, match="XNNPACK takes other nodes"):
         resolver_gen.verify(path, save(add()))
 
@@ -171,10 +171,10 @@ def test_a_fault_in_state_or_in_a_later_signature_is_caught(slim_path, save):
     for name, old, new in (
         (
             "lstm_stateful",
-            "self._unshared().Invoke()",
-            "self.reset_all_variables(); self._unshared().Invoke()",
+            "_invoke(self._session)",
+            "self.reset_all_variables() or _invoke(self._session)",
         ),
-        ("two_signatures", "self._native.Invoke(self._graph)", "self._native.Invoke(0)"),
+        ("two_signatures", "native.Invoke(graph)", "native.Invoke(0)"),
     ):
         path = slim_path(APPS[name]())
         edit(path, old, new)
@@ -187,20 +187,7 @@ def test_tensorflow_as_a_second_reference(build):
     assert "close to TensorFlow" in build(APPS["cnn_int8"](), tensorflow=True).checked[-1]
 
 
-def test_format_1_of_the_build_record_keeps_its_fields():
+def test_format_2_of_the_build_record_keeps_its_fields():
     record = plan_of(add()).bundle().record
-    assert (record.format, [*vars(record)]) == (
-        1,
-        [
-            "format",
-            "litert",
-            "python",
-            "machine",
-            "library",
-            "xnnpack",
-            "trimmed",
-            "ml_dtypes",
-            "custom_ops",
-            "cut_ops",
-        ],
-    )
+    fields = "format litert machine library embedded xnnpack trimmed custom_ops"
+    assert (record.format, " ".join(vars(record))) == (2, fields)

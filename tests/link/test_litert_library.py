@@ -90,13 +90,13 @@ def test_no_dropped_constructor_reaches_a_live_variable_even_through_calls(machi
 
 
 @each_machine
-def test_imports_keep_their_versions(machine):
-    program, linked = linked_for(machine)
+def test_without_other_sources_imports_keep_their_versions(machine):
+    program, _, linked = interpreter_alone(machine)
     imports = [
         {r.symbol for r in library.relocations.values()}
         for library in (SharedObject(linked.content), program.library)
     ]
-    assert {symbol.name for symbol in imports[0] - imports[1]} <= {"Py_FatalError"}
+    assert {symbol.name for symbol in imports[0] - imports[1]} <= {"abort"}
     assert any(symbol and symbol.version.startswith("GLIBC_") for symbol in imports[0])
 
 

@@ -152,10 +152,10 @@ class Interpreter:
 
     def resize_tensor_input(self, input_index: int, tensor_size: Any, strict: bool = False) -> None:
         self._ensure_safe()
-        strict = _c_bool(strict)
-        if np and (tensor_size := np.array(tensor_size, np.int32)).ndim != 1:
-            raise ValueError(f"Shape should be 1D instead of {tensor_size.ndim}.")
-        self._interpreter.ResizeInputTensor(input_index, tensor_size, strict)
+        shape, strict = np.array(tensor_size, np.int32) if np else tensor_size, _c_bool(strict)
+        if np and shape.ndim != 1:
+            raise ValueError(f"Shape should be 1D instead of {shape.ndim}.")
+        self._interpreter.ResizeInputTensor(input_index, shape, strict)
 
     def reset_all_variables(self) -> None:
         self._interpreter.ResetVariableTensors()

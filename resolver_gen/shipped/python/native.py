@@ -8,7 +8,7 @@ import operator
 import weakref
 
 from resolver_gen.shipped.python.loader import kernels
-from resolver_gen.shipped.python.structs import _Context, _integers, _Tensor
+from resolver_gen.shipped.python.structs import _Context, _integers, _owned_memory, _Tensor
 from resolver_gen.shipped.python.tensors import (
     _data,
     _describe,
@@ -186,8 +186,7 @@ class _Native:
             raise ValueError(f"A tensor of {name} has no view. Use get_tensor and set_tensor.")
         if not size or (np and not shape):
             return _read(tensor)
-        memory: Any = (ctypes.c_char * size).from_address(tensor.data)
-        memory.owner = self
+        memory = _owned_memory(tensor.data, size, self)
         self.lend(memory)
         return _shaped(memoryview(memory).cast("B"), tensor.type, shape)
 

@@ -3,6 +3,11 @@
 from __future__ import annotations
 
 import ctypes
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _P, _INT, _SIZE = ctypes.c_void_p, ctypes.c_int32, ctypes.c_size_t
 
@@ -49,3 +54,13 @@ def _items(array: int | None) -> memoryview:
 
 def _integers(array: int | None) -> list[int]:
     return _items(array).cast("i").tolist() if array and _INT.from_address(array).value else []
+
+
+def _owned_memory(address: int, size: int, owner: object) -> Any:
+    """A buffer that every view of it keeps alive, and that keeps `owner` alive in turn."""
+    if sys.implementation.name == "pypy":  # There, a view does not hold on to a ctypes array.
+        ffi = __import__("_cffi_backend").FFI()
+        return ffi.buffer(ffi.gc(ffi.cast("char *", address), lambda _: owner), size)
+    memory: Any = (ctypes.c_char * size).from_address(address)
+    memory.owner = owner
+    return memory
