@@ -51,6 +51,14 @@ def test_outputs_are_those_of_stock_on_a_new_glibc(sdk, save, tmp_path, name, xn
         assert compare_with_stock(save(content), folder, xnnpack, machine, runner) > 0
 
 
+@each_libc
+def test_the_library_of_a_python_build_runs_there_too(save, tmp_path, name):
+    model = save(MODELS["cnn_float"])
+    resolver_gen.build(model, tmp_path / "resolver.py", validation=None)
+    runner = libc(name, HOST).program("runner", next(tmp_path.glob("libslim_*.so")), tmp_path)
+    assert compare_with_stock(model, None, runner=runner) > 0
+
+
 @both_modes
 def test_threads_on_musl_get_the_stack_of_glibc(sdk, save, tmp_path, xnnpack):
     library = sdk(*MODELS.values(), xnnpack=xnnpack) / IN_SDK
@@ -107,7 +115,8 @@ def test_the_old_logarithm_gives_the_same_nan(sdk, save):
     stock.invoke()
     wanted = stock.get_tensor(stock.get_output_details()[0]["index"])
     client = CClient(str(sdk(model, xnnpack=False) / IN_SDK), str(save(model)))
-    assert client.call(None, [("", values)], [(0, "")])[0].tobytes() == wanted.tobytes()
+    (found,) = client.call(None, [("", ("f4", (4,), values.tobytes()))], [(0, "")])
+    assert found == ("f4", (4,), wanted.tobytes())
 
 
 def test_an_exception_of_a_cxx_host_is_still_caught(sdk, save, tmp_path):
