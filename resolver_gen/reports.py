@@ -29,7 +29,7 @@ class Footprint:
     """`bytes` is what a slim interpreter takes when installed, and `stock_bytes` what stock does.
 
     Neither counts what `needs` lists. `wheel_sha256` is None if the installed package was used,
-    and `python` for a C library.
+    and `python` for a C library. Only XNNPACK can run the ops `without_fallback`.
     """
 
     bytes: int
@@ -41,6 +41,7 @@ class Footprint:
     python: str | None
     glibc: str
     needs: tuple[str, ...]
+    without_fallback: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ class BuildSpec:
     embed: bool = False
     force: bool = False
     wheel_name: str | None = None
+    fallback: bool = True
 
     @property
     def other_inputs(self) -> list[Path]:
@@ -49,6 +50,7 @@ class BuildSpec:
         """The flags in use that only some formats take."""
         in_use = {
             "--no-xnnpack": not self.xnnpack,
+            "--no-fallback": not self.fallback,
             "--keep-all-types": self.keep_all_types,
             "--target": self.target.platform,
             "--python-version": self.target.python_version,

@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 SOURCE = Path("resolver_gen/shipped/shim")
 ZIG = [sys.executable, "-m", "ziglang"]
 FLAGS = [
-    *("-std=c++17", "-Os", "-DNDEBUG", "-g0", "-fPIC", "-fvisibility=hidden", "-fno-rtti"),
+    *("-std=c++17", "-Oz", "-DNDEBUG", "-g0", "-fPIC", "-fvisibility=hidden", "-fno-rtti"),
     *("-ffunction-sections", "-fdata-sections", "-fno-stack-protector", "-fno-sanitize=all"),
     *("-nostdinc++", "-Itemplates/c/include", "-Wall", "-Wextra", "-Werror"),
 ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from resolver_gen.errors import InputError, Problem
-from resolver_gen.existing.compare import compare_resolver
+from resolver_gen.existing.compare import compare_resolver, unchecked
 from resolver_gen.existing.read import read_resolver
 from resolver_gen.litert.package import installed
 from resolver_gen.manifest import LITERT_RELEASES
@@ -68,10 +68,11 @@ def check(
     if not resolver:
         return report
     with stage("Reading the resolver"):
-        problems, warnings = compare_resolver(loaded, read_resolver(Path(resolver)), custom_ops)
+        existing = read_resolver(Path(resolver))
+        problems, warnings = compare_resolver(loaded, existing, custom_ops)
     return CheckReport(
         (*report.against, str(resolver)),
         (*report.problems, *problems),
         tuple(warnings),
-        report.not_checked,
+        (*report.not_checked, *unchecked(loaded, existing)),
     )

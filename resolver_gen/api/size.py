@@ -49,6 +49,7 @@ def size(
     models: Paths,
     *,
     xnnpack: bool = True,
+    fallback: bool = True,
     keep_all_types: bool = False,
     custom_ops: Collection[str] = (),
     target: Target = Target(),
@@ -62,7 +63,7 @@ def size(
     if not issubclass(form.load(), SlimBackend):
         raise InputError(f"--format {form.name} is text, and has no library to measure. Drop it.")
     spec = BuildSpec(
-        models, Path(form.default_output), format, xnnpack, keep_all_types, supplied, target, False
+        models, Path(form.default_output), format, xnnpack, keep_all_types, supplied, target, False, fallback=fallback
     )
     with stage("Reading the models", progress):
         loaded = open_models(models)

@@ -25,6 +25,8 @@ class Plan:
     xnnpack: bool
     keep_all_types: bool
     custom_ops: Collection[str]
+    without_fallback: Collection[str] = ()
+    """The ops that only XNNPACK will run."""
 
     @cached_property
     def runtime(self) -> Runtime:
@@ -62,7 +64,12 @@ class Plan:
         facts = self.facts if only is None else {name: self.facts[name] for name in only}
         kernels = [entry for entry in self.selection.registered if entry.name in facts]
         return self.linker.link(
-            core, kernels, facts, xnnpack=self.xnnpack, keep_all_types=not self.trimmed
+            core,
+            kernels,
+            facts,
+            xnnpack=self.xnnpack,
+            keep_all_types=not self.trimmed,
+            without_fallback=self.without_fallback,
         )
 
     def stock(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from resolver_gen.backends.base import Backend, Product
+from resolver_gen.backends.fallback import Delegation, find_delegation
 from resolver_gen.backends.plan import Plan
 from resolver_gen.backends.self_test import is_self_test_data
 from resolver_gen.errors import InputError, ValidationError
@@ -65,11 +66,18 @@ class SlimBackend(Backend):
 
     def select(self) -> tuple[Runtime, Selection]:
         spec = self.spec
+        if not spec.fallback and not spec.xnnpack:
+            raise InputError("--no-fallback with --no-xnnpack leaves no kernel. Drop one of them.")
         target = spec.target
         if not target.python_command:  # The library is the same for every Python.
             target = replace(target, python_version=None)
         package = find_package(target, self.scratch)
         self.plan = Plan(self.models, package, spec.xnnpack, spec.keep_all_types, spec.custom_ops)
+        self._delegation = Delegation(frozenset(), ())
+        if not spec.fallback:
+            timeout = spec.validation.timeout
+            self._delegation = find_delegation(self.plan, target, self.scratch, timeout)
+            self.plan = replace(self.plan, without_fallback=self._delegation.ops)
         return self.plan.runtime, self.plan.selection
 
     def link(self) -> None:
@@ -136,9 +144,11 @@ class SlimBackend(Backend):
             python=python,
             glibc=self.library.glibc,
             needs=(*self.library.needs, *(extra_imports(self.models) if python else ())),
+            without_fallback=tuple(sorted(self.plan.without_fallback)),
         )
 
     def warnings(self) -> Iterator[str]:
+        yield from self._delegation.warnings
         used = {entry.name for entry in self.plan.selection.supplied}
         for op in self.spec.custom_ops:
             if op not in used:
@@ -149,8 +159,7 @@ class SlimBackend(Backend):
 
 def _enforce_budget(footprint: Footprint, max_bytes: int | None) -> None:
     if max_bytes is not None and footprint.bytes > max_bytes:
-        advice = " --no-xnnpack gives the smallest build." if footprint.xnnpack else ""
         raise ValidationError(
             f"The build takes {footprint.bytes:,} bytes, over the --max-bytes of {max_bytes:,}. "
-            f"`resolver-gen size` shows where they go.{advice}"
+            f"`resolver-gen size` shows where they go, and with --compare what each mode takes."
         )

@@ -117,6 +117,7 @@ def command(
             Path(written.output or form.default_output),
             form.name,
             xnnpack=not kept.no_xnnpack,
+            fallback=not kept.no_fallback,
             keep_all_types=kept.keep_all_types,
             custom_ops=options.custom_ops(kept.custom_op),
             target=machine.target(trial.target_python),

@@ -67,6 +67,10 @@ class Kept:
     """What a build keeps."""
 
     no_xnnpack: NoXnnpack = False
+    no_fallback: Annotated[
+        bool,
+        Option("--no-fallback", help="Drop the builtin kernels of ops that XNNPACK takes whole."),
+    ] = False
     keep_all_types: Annotated[
         bool,
         Option(

@@ -30,6 +30,7 @@ def command(
         report = resolver_gen.size(
             models,
             xnnpack=not kept.no_xnnpack,
+            fallback=not kept.no_fallback,
             keep_all_types=kept.keep_all_types,
             custom_ops=options.custom_ops(kept.custom_op),
             target=machine.target(),

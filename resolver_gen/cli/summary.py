@@ -47,6 +47,7 @@ def _file_rows(report: Report) -> list[tuple[str, str]]:
 
 def _print_footprint(footprint: Footprint) -> None:
     mode = "with" if footprint.xnnpack else "without"
+    field("No fallback", wrapped(listed(footprint.without_fallback)))
     before, after = footprint.stock_bytes, footprint.bytes
     ratio = f"{before / after:.0f} times smaller" if before > after else "no smaller"
     field("Size", [f"{before:,} -> {after:,} bytes {mode} XNNPACK, {ratio}"])

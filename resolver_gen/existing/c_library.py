@@ -27,6 +27,7 @@ class LibraryRecord:
 
     `custom_ops` may be used with no kernel, since XNNPACK or the application has them. `cut_ops`
     are XNNPACK's other custom ops, whose code is gone. `left_out` has the traits that are refused.
+    Only XNNPACK can run the ops `without_fallback`.
     """
 
     format: int
@@ -38,6 +39,7 @@ class LibraryRecord:
     custom_ops: list[str]
     cut_ops: list[str]
     left_out: dict[str, list[str]]
+    without_fallback: list[str]
 
     def stored(self) -> bytes:
         return _MARK + json.dumps(asdict(self), separators=(",", ":")).encode() + b"\0"
@@ -88,4 +90,5 @@ def read_c_library(library: Path) -> ResolverFile:
         [Entry(op, 0, versions[0], versions[-1]) for op, versions in record.ops.items()],
         left_out={op: {*traits} for op, traits in record.left_out.items()},
         unlisted_ops=record.custom_ops,
+        without_fallback=record.without_fallback,
     )

@@ -47,6 +47,16 @@ def compare_resolver(
     return problems, [f"{printable(resolver.path)}: {text}" for text in warnings]
 
 
+def unchecked(models: Sequence[Model], resolver: ResolverFile) -> Iterator[str]:
+    """What reading cannot tell."""
+    for model in models:
+        if ops := {node.opcode.name for node in model.nodes()} & {*resolver.without_fallback}:
+            yield (
+                f"whether XNNPACK takes every node of {listed(sorted(ops))} in {model}, as this "
+                "--no-fallback build needs. `resolver-gen verify` runs it"
+            )
+
+
 def _covers(entries: Sequence[Entry], opcode: Opcode) -> bool:
     return any(entry.min_version <= opcode.version <= entry.max_version for entry in entries)
 

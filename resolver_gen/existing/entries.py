@@ -27,7 +27,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class ResolverFile:
-    """`capacity` is a Micro resolver's. `left_out` and `unlisted_ops` are a generated one's."""
+    """`capacity` is a Micro resolver's. The fields after it are a generated one's."""
 
     path: Path
     form: Literal["python", "cpp", "micro", "c"]
@@ -35,6 +35,7 @@ class ResolverFile:
     capacity: int | None = None
     left_out: dict[str, set[str]] = field(default_factory=dict)
     unlisted_ops: list[str] | None = None
+    without_fallback: list[str] = field(default_factory=list)
 
 
 def unreadable(path: Path, line: int, what: str, advice: str) -> InputError:

@@ -29,7 +29,8 @@ def read_python_resolver(module: ast.Module, path: Path) -> ResolverFile:
             "call. "
             "Give the file that registers the ops."
         )
-    unlisted = literal_table(module, "BUILD").get("custom_ops")
+    build = literal_table(module, "BUILD")
+    unlisted, dropped = build.get("custom_ops"), build.get("without_fallback")
     return ResolverFile(
         path,
         "python",
@@ -39,6 +40,7 @@ def read_python_resolver(module: ast.Module, path: Path) -> ResolverFile:
             for op, traits in literal_table(module, "LEFT_OUT").items()
         },
         unlisted_ops=unlisted if isinstance(unlisted, list) else None,
+        without_fallback=dropped if isinstance(dropped, list) else [],
     )
 
 

@@ -10,6 +10,10 @@ class LinkError(Exception):
     """The library holds something that the linker does not understand, so it will not guess."""
 
 
+SPLIT_OFF = ".cold"
+"""In the name of a part that GCC moves out of a function. It may hold the landing pads."""
+
+
 class Area(IntEnum):
     """The output section that an atom goes to."""
 
@@ -115,3 +119,5 @@ BACK32 = Form("back offset", 4, lambda _, base, target: base - target, lambda w,
 POINTER = Form("pointer", 8, lambda *_: 0, lambda *_: 0, mask=0)
 # A function keeps its unwind entry alive without holding its address.
 KEEPS = Form("dependency", 0, lambda *_: 0, lambda *_: 0, mask=0)
+# A function that calls or jumps through a pointer has one of these, to itself.
+INDIRECT = Form("indirect transfer", 0, lambda *_: 0, lambda *_: 0, mask=0)

@@ -8,12 +8,13 @@ from resolver_gen.link.input.joined import Joined, own_trap_function
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.passes.bind import bind
 from resolver_gen.link.passes.fold import find_twins
+from resolver_gen.link.passes.frames import never_unwound
 from resolver_gen.link.passes.libraries import needed_libraries
 from resolver_gen.link.passes.mark import mark
-from resolver_gen.link.passes.redirect import apply_cuts, apply_twins, with_all_of_bss
+from resolver_gen.link.passes.redirect import apply_cuts, apply_twins, drop_frames, with_all_of_bss
 from resolver_gen.link.passes.share_lsdas import find_equal_lsdas
 from resolver_gen.link.passes.stubs import add_stubs
-from resolver_gen.link.request import CutPolicy, Request
+from resolver_gen.link.request import Cut, CutPolicy, Request
 from resolver_gen.link.result import Linked
 from resolver_gen.link.write.kept import Kept
 from resolver_gen.link.write.writer import write
@@ -39,14 +40,20 @@ def link(program: Program, request: Request) -> Linked:
     graph = apply_cuts(extended, roots, marks, stubs)
     twins = find_twins(bound, graph, roots)
     twins |= find_equal_lsdas(bound, graph)
-    graph = with_all_of_bss(bound, apply_twins(graph, roots, twins))
+    graph = apply_twins(graph, roots, twins)
+    frameless = set()
+    if request.never_throwing is not None:
+        frameless = never_unwound(extended, graph, stubs[Cut.TRAP], request.never_throwing)
+        graph = drop_frames(graph, roots, frameless)
+    graph = with_all_of_bss(bound, graph)
 
     kept = Kept(extended, graph, exports, marks.constructors, [], request.soname, request.sources)
     kept = replace(kept, needed=needed_libraries(program, request, kept.imports))
     content, layout = write(kept)
 
+    addresses, frameless = layout.addresses, frameless & graph.keys()
     linked = Linked(
-        content, extended, graph, layout.addresses, exports, kept.imports, marks, stubs, twins
+        content, extended, graph, addresses, exports, kept.imports, marks, stubs, twins, frameless
     )
     check_structure(inputs, request, linked)
     return linked

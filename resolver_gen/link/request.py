@@ -11,6 +11,8 @@ class Cut(Enum):
 
     SKIP = "skip"
     """To a stub that returns zero."""
+    ACCEPT = "accept"
+    """To a stub that returns one."""
     TRAP = "trap"
     """To a stub that reports an error, unless something else keeps the function."""
 
@@ -63,6 +65,9 @@ class Request:
 
     An import that is named in `sources` is taken from there, whichever input has it. The output
     needs each library that a version names, and with `drop_unused_libraries` no other.
+
+    Given the imports that are `never_throwing`, a function that no exception can pass through
+    loses its unwind record.
     """
 
     exports: Mapping[str, str]
@@ -74,3 +79,4 @@ class Request:
     soname: str | None = None
     sources: Mapping[str, Source] = field(default_factory=dict)
     drop_unused_libraries: bool = False
+    never_throwing: Collection[str] | None = None

@@ -33,3 +33,5 @@ class Linked:
     stubs: dict[Cut, Atom]
     twins: dict[Atom, Atom]
     """Each function or LSDA that was left out for an equal one, with that one."""
+    frameless: set[Atom]
+    """The code that no exception can pass through, and that so has no unwind record."""

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from resolver_gen.link import Cut
+from resolver_gen.litert.registrations import Edge
 from resolver_gen.model.facts import Table, node_traits
 from resolver_gen.model.records import Model, Opcode
 
@@ -67,8 +68,9 @@ def rules() -> list[Rule]:
         return own | mistyped if any(trait for _, trait in own) else own
 
     def target(patterns: str | list[str], kind: str) -> re.Pattern[str]:
+        spelt = f"(?i:{kind.replace('_', '')})"
         pattern = patterns if isinstance(patterns, str) else "|".join(patterns)
-        return re.compile(pattern.replace("{T}", table["mangled"].get(kind, "")))
+        return re.compile(pattern.replace("{T}", table["mangled"].get(kind, spelt)))
 
     mistyped = needs(table["mistyped"], "")
     return [
@@ -125,12 +127,14 @@ def facts_of(models: Sequence[Model]) -> Facts:
 
 
 class Policy:
-    """The cuts that some models allow, in the form that the linker asks for."""
+    """The cuts that some models allow, in the form that the linker asks for, and other `traps`."""
 
-    def __init__(self, facts: Facts, *, xnnpack: bool, keep_all_types: bool) -> None:
+    def __init__(
+        self, facts: Facts, *, xnnpack: bool, keep_all_types: bool, traps: Collection[Edge] = ()
+    ) -> None:
         scopes = {"always"} | (set() if xnnpack else {"no-xnnpack"})
         scopes |= set() if keep_all_types else {"trim"}
-        self._facts = facts
+        self._facts, self._traps = facts, traps
         self.active = {r for r in rules() if r.scope in scopes and not r.is_needed(facts)}
         self._applied: set[Rule] = set()
 
@@ -139,7 +143,7 @@ class Policy:
             if rule in self.active and _is_source(rule, sources):
                 self._applied.add(rule)
                 return rule.how
-        return None
+        return Cut.TRAP if self._traps and (tuple(sources), targets[0]) in self._traps else None
 
     def left_out(self) -> dict[str, list[str]]:
         """For each op, and for any, the traits that would need something that was cut."""

@@ -3,16 +3,17 @@
 import gc
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from resolver_gen.link import Linked, LinkError, Program, Request, Shim, survey
 from resolver_gen.litert.cuts import Facts, Policy
 from resolver_gen.litert.portable import link_portably
+from resolver_gen.litert.registrations import edges_to_invoke
 from resolver_gen.litert.release import LIBRARY, Release, cannot_relink
 from resolver_gen.litert.requirements import Requirements
-from resolver_gen.litert.system import system_sources
+from resolver_gen.litert.system import never_throwing, system_sources
 from resolver_gen.selection import Registration
 
 XNNPACK_ENTRY = re.compile("_ZN6tflite26MaybeCreateXNNPACKDelegate|TfLiteXNNPackDelegate")
@@ -121,10 +122,13 @@ class Linker:
         *,
         xnnpack: bool,
         keep_all_types: bool,
+        without_fallback: Collection[str] = (),
     ) -> SlimLibrary:
-        policy = Policy(facts, xnnpack=xnnpack, keep_all_types=keep_all_types)
         symbols = {entry.kernel: kernel_symbol(entry) for entry in kernels}
+        dropped = {kernel_symbol(entry) for entry in kernels if entry.name in without_fallback}
         with self._linking():
+            traps = edges_to_invoke(self.program, dropped, {*symbols.values()} - dropped)
+            policy = Policy(facts, xnnpack=xnnpack, keep_all_types=keep_all_types, traps=traps)
             # The shim must be told what is left out, which is known only once the cuts are met.
             bindings = core.frontend.bindings(self.program)
             survey(self.program, [*filter(None, bindings.values()), *symbols.values()], policy)
@@ -137,6 +141,7 @@ class Linker:
                 self._private,
                 core.frontend.shim(bindings, kernels, told),
                 core.soname,
+                never_throwing=None if keep_all_types else never_throwing(self.program.arch.name),
             )
             linked = link_portably(self.program, request)
             _refuse_private_imports(linked)

@@ -32,6 +32,11 @@ def system_sources(machine: str) -> Mapping[str, Source]:
     }
 
 
+def never_throwing(machine: str) -> set[str]:
+    """The imports in which no C++ exception starts."""
+    return {*system_sources(machine), *system_policy()["in_landing_pads"].split()}
+
+
 def numbers(version: str) -> tuple[int, ...]:
     """What orders versions such as `2.17` and `GLIBC_2.2.5`. One with no number has none."""
     return tuple(int(part) for part in version.rpartition("_")[2].split(".") if part.isdecimal())

@@ -173,11 +173,12 @@ class Worker:
         omit: str | None = None,
         arena: int = 0,
         memory: int | None = None,
+        only_prepare: bool = False,
     ) -> Outcome:
         """Run a scenario in a fresh process, whose heap is filled with `perturb`.
 
         `omit` names an op to leave unregistered. `arena` is Micro's, and `memory` a limit on the
-        process, both in bytes.
+        process, both in bytes. With `only_prepare`, the outcome has the ops that no delegate took.
         """
         self.identity()
         files = {name: self._folder / name for name in ("status", "log")}
@@ -203,7 +204,8 @@ class Worker:
             {name: str(path) for name, path in files.items()}
             | {"model": str(self._stage(scenario.model)), "threads": scenario.threads}
             | {"calls": calls, "timeout": seconds, "perturb": perturb, "memory": memory}
-            | {"omit": omit, "arena": arena or ample_arena(scenario.model)}
+            | {"omit": omit, "only_prepare": only_prepare}
+            | {"arena": arena or ample_arena(scenario.model)}
         )
         answer = self._receive(seconds + _GRACE_SECONDS)
         if answer is None and not self._closed:
@@ -231,7 +233,8 @@ def _outcome(files: dict[str, Path], code: int | None, seconds: float) -> Outcom
         with np.load(files["outputs"]) as stored:
             keys = {name: name.partition("_") for name in stored}
             outputs = {(int(key[0]), int(key[2])): stored[name] for name, key in keys.items()}
-        return reached(None, outputs=outputs, delegated=status["delegated"])
+        codes = status.get("builtin_codes", [])
+        return reached(None, outputs=outputs, delegated=status["delegated"], builtin_codes=codes)
     log = _last_words(files["log"], 3)
     if "error" in status:
         return reached(printable(" ".join(status["error"].split())[:500]).rstrip("."), log=log)

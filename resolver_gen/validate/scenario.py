@@ -74,6 +74,7 @@ class Outcome:
     crashed: bool = False
     outputs: Outputs = field(default_factory=dict)
     delegated: list[list[int]] = field(default_factory=list)
+    builtin_codes: list[int] = field(default_factory=list)
     log: str = ""
 
     @property

@@ -87,7 +87,8 @@ class SlimCheck:
     def _run(self, scenario: Scenario) -> Outcome:
         outcome = self.worker.run(scenario, patience=3)
         if outcome.failure:
-            advice = "" if lacks_kernel(outcome) else f" {_ADVICE}"
+            has_advice = lacks_kernel(outcome) or "--no-fallback" in outcome.failure
+            advice = "" if has_advice else f" {_ADVICE}"
             raise ValidationError(
                 f"{scenario.model}: the slim interpreter failed on {scenario.label}: "
                 f"{outcome.failure}.{advice}"

@@ -24,6 +24,9 @@ import numpy as np
 
 Json = dict[str, Any]
 _M_PERTURB, _PR_SET_PDEATHSIG = -6, 1
+# Positions in words, which the C API fixes.
+_CONTEXT_GET_PLAN, _CONTEXT_GET_NODE, _REGISTRATION_CODE = 1, 7, 5
+_ALLOWS_DYNAMIC_TENSORS = 1
 
 
 class _ImportGuard:
@@ -186,6 +189,32 @@ def _delegated(interpreter: Any) -> list[list[int]]:
     return [[*map(int, native.NodeInputs(n)), *map(int, native.NodeOutputs(n))] for n in nodes]
 
 
+def _builtin_codes(interpreter: Any) -> list[int]:
+    """The op of each node that will run, in any subgraph.
+
+    Only a delegate is shown those, so one that takes nothing is applied.
+    """
+    pointer, numbers, codes = ctypes.c_void_p, ctypes.POINTER(ctypes.c_int), set()
+    get_plan = ctypes.CFUNCTYPE(ctypes.c_int, pointer, pointer)
+    get_node = ctypes.CFUNCTYPE(ctypes.c_int, pointer, ctypes.c_int, pointer, pointer)
+
+    def look(context: Any, _: int) -> int:
+        plan, node, registration = numbers(), pointer(), numbers()
+        get_plan(context[_CONTEXT_GET_PLAN])(context, ctypes.byref(plan))
+        for index in plan[1 : 1 + plan[0]]:
+            found = ctypes.byref(node), ctypes.byref(registration)
+            get_node(context[_CONTEXT_GET_NODE])(context, index, *found)
+            codes.add(registration[2 * _REGISTRATION_CODE])
+        return 0
+
+    prepare = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(pointer), pointer)(look)
+    words = (None, ctypes.cast(prepare, pointer), None, None, None, _ALLOWS_DYNAMIC_TENSORS)
+    interpreter.onlooker = (pointer * 8)(*words)
+    interpreter.allocate_tensors()
+    interpreter._interpreter.ModifyGraphWithDelegate(ctypes.addressof(interpreter.onlooker))
+    return sorted(codes)
+
+
 def _open(
     engine: Json, job: Json, prepared: Callable[[], None]
 ) -> tuple[Callable[[Json, list[Any]], list[Any]], Callable[[], list[list[int]]]]:
@@ -205,6 +234,11 @@ def _open(
 
 def _run(engine: Json, job: Json, report: Callable[[Json], None]) -> None:
     report({"stage": "load"})
+    if job["only_prepare"]:
+        codes = _builtin_codes(_open_interpreter(engine, job))
+        np.savez(job["outputs"])
+        report({"stage": "done", "delegated": [], "builtin_codes": codes})
+        return
     invoke, delegated = _open(engine, job, cache(lambda: report({"prepared": True})))
     report({"stage": "run"})
     outputs: dict[str, Any] = {}

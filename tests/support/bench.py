@@ -35,7 +35,7 @@ class RememberingLinker(Linker):
     def link(self, core, kernels, facts, **options):
         key, active = (
             ([*core.exports], [*kernels], sorted(facts), options),
-            Policy(facts, **options).active,
+            Policy(facts, xnnpack=options["xnnpack"], keep_all_types=options["keep_all_types"]).active,
         )
         for earlier, met, made, library in self._recent:
             if earlier == key and met & active == made:

@@ -26,10 +26,11 @@ _FATAL_IMPORTS = ("abort", "_ZSt9terminatev")
 
 
 @cache
-def exports() -> dict[str, str]:
-    """Each function that the headers declare, with the symbol that serves it."""
+def exports(*only: str) -> dict[str, str]:
+    """Each function that the headers declare, or `only` some, with the symbol that serves it."""
+    texts = (text for path, text in headers().items() if not only or path.name in only)
     found = {}
-    for name in _DECLARATION.findall(b"".join(headers().values())):
+    for name in _DECLARATION.findall(b"".join(texts)):
         symbol = name.decode()
         for pattern, replacement in _ALIASES:
             symbol = re.sub(pattern, replacement, symbol)
@@ -71,6 +72,7 @@ class _CApi(Frontend):
             custom_ops=plan.ops_without_kernel,
             cut_ops=plan.ops_cut_from_xnnpack,
             left_out=left_out,
+            without_fallback=sorted(plan.without_fallback),
         )
         return Shim(
             files("resolver_gen.shipped").joinpath("shim", f"{machine}.so").read_bytes(),

@@ -14,7 +14,7 @@ OTHER_TRAITS = (
     "hybrid", "plain float", "sparse", "blockwise", "reduced precision",
     "output not as input 0", "output not as input 1", "output not as input 2",
 )  # fmt: skip
-_HEADER, _OP = struct.Struct("<6I4II"), struct.Struct("<iI4i4I")
+_HEADER, _OP = struct.Struct("<6I4II"), struct.Struct("<iI4iI4I")
 _SUPPLIED_ELSEWHERE, _CUT_FROM_XNNPACK, _NO_WEIGHTS = -1, -2, -1
 _ANY_VERSION = (0, 0)
 # Each trait's word in a `Traits`, and its bit there.
@@ -75,6 +75,7 @@ def build_table(record: LibraryRecord) -> bytes:
             kernel,
             *versions,
             facts.DATA_INPUT.get(code, _NO_WEIGHTS),
+            name not in record.without_fallback,
             *_traits(record.left_out.get(name, ())),
         )
         for name, code, kernel, versions in rows

@@ -43,6 +43,7 @@ def make_bundle(plan: Plan, library: SlimLibrary, *, embed: bool = False) -> Bun
         xnnpack=plan.xnnpack,
         trimmed=plan.trimmed,
         custom_ops=plan.ops_without_kernel,
+        without_fallback=sorted(plan.without_fallback),
     )
     resolver = render(
         "resolver.py",

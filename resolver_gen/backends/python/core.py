@@ -1,8 +1,8 @@
-"""What `resolver.py` needs of its library: the C API, a little more, and each kernel by name."""
+"""What `resolver.py` needs of its library: the basic C API, a little more, and each kernel by name."""
 
 from dataclasses import replace
 
-from resolver_gen.backends.c.core import c_core
+from resolver_gen.backends.c.core import c_core, exports
 from resolver_gen.backends.plan import Plan
 from resolver_gen.errors import InputError
 from resolver_gen.litert.linker import Core
@@ -13,8 +13,10 @@ _ADDERS = {
     "AddBuiltin": f"{_RESOLVER}10AddBuiltinENS_15BuiltinOperatorEPK18TfLiteRegistrationi",
     "AddCustom": f"{_RESOLVER}9AddCustomEPKcPK18TfLiteRegistrationi",
 }
-# From shipped/shim/python.cc.
 _EXTRAS = (
+    "TfLiteInterpreterInputTensorIndices", "TfLiteInterpreterOutputTensorIndices",
+    "TfLiteXNNPackDelegateCreate", "TfLiteXNNPackDelegateDelete",
+    # From shipped/shim/python.cc.
     "SlimResolverCreate", "SlimResolverDelete", "SlimOpen", "SlimClose", "SlimNativeHandle",
     "SlimContext", "SlimWatch", "SlimInvoke", "SlimInvokeGraph", "SlimAllocate", "SlimResize",
     "SlimResetVariables", "SlimDelegate", "SlimNode", "SlimSignature", "SlimSignatureEnd",
@@ -23,9 +25,9 @@ _EXTRAS = (
 
 def python_core(plan: Plan) -> Core:
     """The library is named by its content, so it has no soname."""
-    core = c_core(plan, None)
-    exports = {**core.exports, **_ADDERS, **{name: name for name in _EXTRAS}}
-    return replace(core, exports=exports, exports_kernels=True)
+    basic = {n: s for n, s in exports("c_api.h", "common.h").items() if "Operator" not in s}
+    names = {**basic, **_ADDERS, **{name: name for name in _EXTRAS}}
+    return replace(c_core(plan, None), exports=names, exports_kernels=True)
 
 
 def refuse_old_python(version: str | None) -> None:

@@ -20,7 +20,7 @@ class BuildRecord:
     """The `BUILD` table of a generated resolver.
 
     `custom_ops` may be used with no registration, since XNNPACK or the application has them.
-    An `embedded` library is inside the resolver.
+    An `embedded` library is inside the resolver. Only XNNPACK can run the ops `without_fallback`.
     """
 
     format: int
@@ -31,6 +31,7 @@ class BuildRecord:
     xnnpack: bool
     trimmed: bool
     custom_ops: list[str]
+    without_fallback: list[str]
 
 
 def library_name(content: bytes) -> str:
@@ -43,7 +44,8 @@ def read_record(module: ast.Module, path: Path) -> BuildRecord:
     if isinstance(table.get("format"), int) and table["format"] > FORMAT_VERSION:
         raise InputError(f"{printable(path)}: a newer resolver-gen wrote it. Upgrade resolver-gen.")
     if table.get("format") == 1:
-        table = {key: table.get(key) for key in BuildRecord.__annotations__} | {"embedded": False}
+        table = {key: table.get(key) for key in BuildRecord.__annotations__}
+        table |= {"embedded": False, "without_fallback": []}
     kinds = {
         name: getattr(kind, "__origin__", kind)
         for name, kind in BuildRecord.__annotations__.items()

@@ -10,7 +10,7 @@ from elftools.elf.enums import ENUM_RELOC_TYPE_AARCH64 as RELOCATIONS
 import resolver_gen.link.arch.aarch64_decode as decode
 from resolver_gen.link.arch.aarch64_flow import Flow
 from resolver_gen.link.arch.interface import Architecture, RelocationTypes, Surroundings
-from resolver_gen.link.atoms import Atom, Form, LinkError, Ref, Use, signed, unsigned
+from resolver_gen.link.atoms import INDIRECT, Atom, Form, LinkError, Ref, Use, signed, unsigned
 from resolver_gen.link.elf import Symbol
 
 _PAGE_BITS = 12
@@ -125,6 +125,7 @@ class AArch64(Architecture):
     )
     padding = 0
     return_zero = struct.pack("<2I", 0xD2800000, 0xD65F03C0)  # mov x0, #0; ret
+    return_one = struct.pack("<2I", 0xD2800020, 0xD65F03C0)  # mov x0, #1; ret
     # adrp x0; add x0, x0; adrp x16; ldr x16, [x16]; br x16
     tail_call = struct.pack("<5I", 0x90000000, 0x91000000, 0x90000010, 0xF9400210, 0xD61F0200)
 
@@ -177,7 +178,9 @@ class AArch64(Architecture):
         if pages:
             uses += _page_uses(Flow(function, words, pages, program), start)
         if any(_adds_table_to_entry(words, i) for i in decode.LDRSW_SCALED_INDEX.indices(words)):
-            return [use._replace(indexed=not use.width) for use in uses]
+            uses = [use._replace(indexed=not use.width) for use in uses]
+        if not all(decode.RET.matches(words[i]) for i in decode.BRANCH_TO_REGISTER.indices(words)):
+            uses.append(Use(start, INDIRECT, start, start))
         return uses
 
 

@@ -41,6 +41,8 @@ TBZ_TBNZ = Encoding("x 011011")
 BR = Encoding("1101011 0000 11111 000000 nnnnn 00000")
 BLR = Encoding("1101011 0001 11111 000000 nnnnn 00000")
 RET = Encoding("1101011 0010 11111 000000 nnnnn 00000")
+BRANCH_TO_REGISTER = Encoding("1101011")
+"""BR, BLR and RET, with or without pointer authentication."""
 BRK = Encoding("11010100 001")
 _MRS = Encoding("1101010100 1")
 

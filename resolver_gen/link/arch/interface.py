@@ -61,12 +61,16 @@ class Architecture(ABC):
     """A byte that traps if it is run."""
     return_zero: bytes
     """A function that does nothing and returns zero."""
+    return_one: bytes
     tail_call: bytes
     """A function that passes a constant address to an imported function."""
 
     @abstractmethod
     def scan(self, function: Atom, program: Surroundings) -> list[Use]:
-        """Find every address in a function that must be patched when things move."""
+        """Find every address in a function that must be patched when things move.
+
+        If it calls or jumps through a pointer, the last use is `INDIRECT`.
+        """
 
     @abstractmethod
     def tail_call_references(self, stub: Atom, argument: Atom, slot: Atom) -> list[Ref]:

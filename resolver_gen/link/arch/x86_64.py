@@ -8,7 +8,6 @@ from resolver_gen.link.arch.x86_64_decode import (
     ADD_TO_OPERAND,
     ADD_TO_REGISTER,
     HAS_SIB,
-    INDIRECT,
     LEA,
     MODE_REGISTER,
     MOVSXD,
@@ -17,14 +16,16 @@ from resolver_gen.link.arch.x86_64_decode import (
     REX_R,
     REX_W,
     REX_X,
+    THROUGH_OPERAND,
     Instruction,
     decode,
 )
-from resolver_gen.link.atoms import REL32, Atom, LinkError, Ref, Use, relative
+from resolver_gen.link.atoms import INDIRECT, REL32, Atom, LinkError, Ref, Use, relative
 from resolver_gen.link.elf import STT_OBJECT, Symbol
 
 BRANCH = relative("branch", 4, branch=True)
-_JUMP_TO_REGISTER = 0xE0  # The ModRM byte after `INDIRECT`, without its operand.
+_JUMP_TO_REGISTER = 0xE0  # The ModRM byte after `THROUGH_OPERAND`, without its operand.
+_CALLS_AND_JUMPS = range(2, 6)  # In the register field of that byte.
 _SIB_SCALE_SHIFT = 6
 _INT3 = 0xCC
 # The scheduler may put other work between loading a table's entry and adding the table to it.
@@ -49,6 +50,7 @@ class X86_64(Architecture):
     )
     padding = _INT3
     return_zero = bytes.fromhex("31c0 c3")  # xor eax, eax; ret
+    return_one = bytes.fromhex("b801000000 c3")  # mov eax, 1; ret
     tail_call = bytes.fromhex("488d3d00000000 ff2500000000")  # lea rdi, [rip]; jmp [rip]
 
     def tail_call_references(self, stub: Atom, argument: Atom, slot: Atom) -> list[Ref]:
@@ -63,7 +65,7 @@ class X86_64(Architecture):
 
     def scan(self, function: Atom, program: Surroundings) -> list[Use]:
         code = program.image
-        instructions = list(decode(code, function.start, function.end, (MOVSXD, INDIRECT)))
+        instructions = list(decode(code, function.start, function.end, (MOVSXD, THROUGH_OPERAND)))
         has_table = any(
             _may_use_table(code, instruction, function)
             for instruction in instructions
@@ -77,13 +79,18 @@ class X86_64(Architecture):
                 raise LinkError(f"the short branch before {end:#x} leaves its function")
             form = BRANCH if is_branch else REL32
             uses.append(Use(site, form, end, target, width, has_table and opcode == LEA))
+        if any(
+            opcode == THROUGH_OPERAND and code[operand] >> 3 & OPERAND_MASK in _CALLS_AND_JUMPS
+            for _, opcode, _, operand, *_ in instructions
+        ):
+            uses.append(Use(function.start, INDIRECT, function.start, function.start))
         return uses
 
 
 def _may_use_table(code: bytes, instruction: Instruction, function: Atom) -> bool:
     """Recognise a jump to a register, or `movsxd entry, [table + 4 * index]` and then their sum."""
     modrm = code[instruction.operand]
-    if instruction.opcode == INDIRECT:
+    if instruction.opcode == THROUGH_OPERAND:
         return modrm & ~OPERAND_MASK == _JUMP_TO_REGISTER
     if not _has_sib(modrm) or 1 << (code[instruction.operand + 1] >> _SIB_SCALE_SHIFT) != 4:
         return False

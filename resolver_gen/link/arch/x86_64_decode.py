@@ -12,7 +12,7 @@ from typing import NamedTuple
 from resolver_gen.link.atoms import LinkError
 
 LEA, MOVSXD, ADD_TO_OPERAND, ADD_TO_REGISTER = 0x8D, 0x63, 0x01, 0x03
-INDIRECT = 0xFF
+THROUGH_OPERAND = 0xFF
 """Calls, jumps to or pushes its operand, among others."""
 REX_W, REX_R, REX_X, REX_B = 8, 4, 2, 1
 
@@ -65,7 +65,7 @@ _WIDTHS = {
     **{_0F38 | low: 4 for low in _NARROW_BROADCASTS},
     **{_0F38 | low: 8 for low in _WIDE_BROADCASTS},
     # Some forms of these touch larger blocks, so they count as taking an address.
-    **dict.fromkeys((LEA, INDIRECT, *_X87), 0),
+    **dict.fromkeys((LEA, THROUGH_OPERAND, *_X87), 0),
     **{_0F | low: 0 for low in _SAVE_STATE},
     **{_0F38 | low: 0 for low in (_TILE_CONFIG, *_KEY_LOCKER, _MOVDIR64B)},
 }

@@ -2,8 +2,8 @@
 
 The check shares the reader and the decoders with the linker, and nothing with its passes or its
 writer. It takes from them only claims, and tests each: where an atom went, which atoms are twins,
-and which constructors run. It works the cuts and the shim's bindings out for itself. So it covers
-the code that no run of a model reaches.
+which need no unwind record, and which constructors run. It works the cuts and the shim's bindings
+out for itself. So it covers the code that no run of a model reaches.
 
     the original has    call g   at f+9
     the claims are      f is at 0x1200, g is a twin of h, h is at 0x1240
@@ -13,6 +13,7 @@ the code that no run of a model reaches.
 
 from resolver_gen.link.check.contents import check_contents
 from resolver_gen.link.check.destinations import Destinations
+from resolver_gen.link.check.frames import check_frameless
 from resolver_gen.link.check.lookup import check_lookup
 from resolver_gen.link.check.placement import check_placement
 from resolver_gen.link.check.stubs import check_stubs
@@ -40,7 +41,8 @@ def check_structure(program: Program, request: Request, linked: Linked) -> None:
     destinations = Destinations(program, request, linked)
     check_placement(program, output, linked.addresses)
     check_twins(program, destinations, linked.twins)
-    relocations, frames = check_contents(program, output, destinations)
+    relocations, frames = check_contents(program, output, destinations, linked.frameless)
+    check_frameless(program, request, output, linked, destinations)
     relocations |= check_stubs(program, request, output, linked, destinations)
     if destinations.bindings:
         relocations.update(destinations.bindings.check_given(output))

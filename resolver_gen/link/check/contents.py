@@ -3,7 +3,9 @@
 A word that the loader overwrites must be zero, whatever the original had there.
 """
 
-from resolver_gen.link.atoms import KEEPS, POINTER, Form
+from collections.abc import Collection
+
+from resolver_gen.link.atoms import KEEPS, POINTER, Atom, Form
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
 from resolver_gen.link.elf import WORD, Relocation
@@ -12,7 +14,7 @@ from resolver_gen.link.input.shared_object import SharedObject
 
 
 def check_contents(
-    program: Program, output: SharedObject, destinations: Destinations
+    program: Program, output: SharedObject, destinations: Destinations, frameless: Collection[Atom]
 ) -> tuple[dict[int, Relocation], dict[int, int]]:
     """Give the relocations that the atoms need, by site, and their FDEs, by function."""
     relocations: dict[int, Relocation] = {}
@@ -26,10 +28,11 @@ def check_contents(
             expected[site - atom.start : site - atom.start + WORD] = bytes(WORD)
         for ref in destinations.references(atom):
             site, form, base, _, _ = ref
-            target = destinations.address(atom, ref)
             if form is KEEPS:
-                frames[address] = target
+                if atom not in frameless:
+                    frames[address] = destinations.address(atom, ref)
                 continue
+            target = destinations.address(atom, ref)
             if form is POINTER:
                 relocations[site + shift] = Relocation(
                     program.arch.relocations.relative, None, target

@@ -24,9 +24,11 @@ def check_stubs(
 ) -> dict[int, Relocation]:
     """Give the relocation that the trap needs, if there is a trap."""
     arch = program.arch
-    skip, trap = (linked.addresses.get(linked.stubs[cut]) for cut in (Cut.SKIP, Cut.TRAP))
-    if skip is not None and not output.image.startswith(arch.return_zero, skip):
-        raise Mismatch("code of the skip stub")
+    for cut, code in ((Cut.SKIP, arch.return_zero), (Cut.ACCEPT, arch.return_one)):
+        address = linked.addresses.get(linked.stubs[cut])
+        if address is not None and not output.image.startswith(code, address):
+            raise Mismatch(f"code of the {cut.value} stub")
+    trap = linked.addresses.get(linked.stubs[Cut.TRAP])
     if trap is None:
         return {}
     expected, targets = bytearray(arch.tail_call), {_MESSAGE: 0, _SLOT: 0}

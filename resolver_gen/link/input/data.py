@@ -22,7 +22,7 @@ from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.elf import WORD, Section, Symbol
 
 # How far before an array an address that is meant for it may lie.
-_REACH = 64
+REACH = 64
 # No single object is this many printable strings in a row; only the linker's pool is.
 _STRING_POOL = re.compile(rb"(?<![\t\n\r -~])(?:[\t\n\r -~]++\0){32,}")
 # Virtual tables, type infos and type names: never indexed from outside.
@@ -93,13 +93,13 @@ class DataSection:
         if kind in _SELF_CONTAINED and (address == start or kind in ("_ZTV", "_ZTC")):
             return Atom(start, end, self._area, _SELF_CONTAINED[kind])
         if self._area is Area.CONST:
-            start, end = self._around(address - 1, address + _REACH)
+            start, end = self._around(address - 1, address + REACH)
             # A piece may end inside a string whose tail is shared.
             end = self._image.find(0, end - 1, self._section.end) + 1 or self._section.end
         elif width:
             start, end = self._around(address, address + width)
         elif address != start and self._area is not Area.BSS:
-            start, end = self._around(address, address + _REACH)
+            start, end = self._around(address, address + REACH)
         return self._span(start, end)
 
     def _string(self, address: int) -> Atom:

@@ -11,6 +11,8 @@ in place, so entries taken from a neighbour do no harm.
 import struct
 from collections.abc import Callable, Iterator
 
+from resolver_gen.link.atoms import Atom
+
 _ENTRY = struct.Struct("<i")
 ENTRY_SIZE = _ENTRY.size
 
@@ -24,3 +26,15 @@ def entries(
         if not accepts(target):
             return
         yield site, target
+
+
+def likely_tables(
+    image: bytes, start: int, end: int, function_at: Callable[[int], Atom | None]
+) -> Iterator[tuple[int, Atom]]:
+    """Each place in a range whose first two entries would lead into one function, with that."""
+    start += -start % ENTRY_SIZE
+    offsets = memoryview(image)[start : end - (end - start) % ENTRY_SIZE].cast("i")
+    for site, first, second in zip(range(start, end, ENTRY_SIZE), offsets, offsets[1:], strict=False):
+        if 0 < site + first < len(image) and (function := function_at(site + first)):
+            if function.start <= site + second <= function.end:
+                yield site, function

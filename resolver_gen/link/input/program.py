@@ -8,14 +8,15 @@ import copy
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from resolver_gen.link.arch import architecture_of
 from resolver_gen.link.atoms import KEEPS, POINTER, REL32, Area, Atom, LinkError, Ref, Use
 from resolver_gen.link.dwarf import CallSite
 from resolver_gen.link.elf import STT_FUNC, STT_OBJECT, WORD, Relocation, Section, Symbol
 from resolver_gen.link.input.additions import Addition
-from resolver_gen.link.input.data import DataSection
-from resolver_gen.link.input.jump_tables import ENTRY_SIZE, entries
+from resolver_gen.link.input.data import REACH, DataSection
+from resolver_gen.link.input.jump_tables import ENTRY_SIZE, entries, likely_tables
 from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.link.input.unwind import UnwindTables
 
@@ -24,7 +25,8 @@ _NOT_DATA = (
     ".dyn", ".gnu", ".hash", ".rela", ".note", ".eh_frame", ".gcc_except_table", ".init_array",
     ".fini_array", ".relro_padding", ".got",
 )  # fmt: skip
-_PLT_ALIGN, _CACHE_LINE = 4, 64
+_LEAST_ALIGN, _CACHE_LINE = 4, 64
+_WORTH_A_SEARCH = 256
 # The C runtime's own destructor only matters to dlclose, which the output forbids.
 _HARMLESS_DESTRUCTOR = "__do_global_dtors_aux"
 
@@ -57,6 +59,7 @@ class Program:
         self._relocations = library.relocations
         self._sites = sorted(library.relocations)
         self._references: dict[Atom, Sequence[Ref]] = {}
+        self._scans: dict[Atom, tuple[list[Use], dict[int, Atom | None]]] = {}
         # `__dso_handle` may be the library's base. Any address of its own serves as well.
         self._atoms = {(base, 0): Atom(base, base + 1, Area.CONST, 1)}
         self.returns: dict[Atom, bool] = {}
@@ -83,7 +86,9 @@ class Program:
             end = start + sizes[start] if sizes[start] else min(following, self.section(start).end)
             if end > following:
                 raise LinkError(f"its function {self.names[start][0]} overlaps the next one")
-            yield Atom(start, end, Area.CODE, min(start & -start, self.arch.function_alignment))
+            # Alignment speeds up loops, and within one cache line there is little to gain.
+            align = self.arch.function_alignment if end - start > _CACHE_LINE else _LEAST_ALIGN
+            yield Atom(start, end, Area.CODE, min(start & -start, align))
 
     def _split_data(self, symbols: list[Symbol]) -> Iterator[tuple[str, DataSection]]:
         objects = [symbol for symbol in symbols if symbol.type == STT_OBJECT and symbol.size]
@@ -158,7 +163,7 @@ class Program:
     def _find_atom(self, address: int, width: int) -> Atom:
         section = self.section(address)
         if section.name == ".plt":
-            return Atom(address, address + self.arch.plt_entry_size, Area.CODE, _PLT_ALIGN)
+            return Atom(address, address + self.arch.plt_entry_size, Area.CODE, _LEAST_ALIGN)
         if section.executable:
             return self._code_atom(address, section)
         if section.name in _OFFSET_TABLES:
@@ -173,14 +178,34 @@ class Program:
             return self.unwind.lsda(address)
         if section.name not in self._data:
             raise LinkError(f"it refers into {section.name}")
-        return self._data[section.name].atom(address, width)
+        atom = self._data[section.name].atom(address, width)
+        if atom.area is Area.CONST and not width and atom.size > _WORTH_A_SEARCH:
+            return self._between_tables(atom, address)
+        return atom
 
-    def _code_atom(self, address: int, section: Section) -> Atom:
+    def _between_tables(self, atom: Atom, address: int) -> Atom:
+        """Jump tables have no symbols, so a piece may hold many. No object spans one."""
+        start, end = atom.start, atom.end
+        for site, function in likely_tables(self.image, start, end, self._function_at):
+            with suppress(LinkError):  # The function may be dead, and need not be understood.
+                if table := self._scan(function)[1].get(site):
+                    if table.end <= address:
+                        start = table.end
+                    elif table.start > address and table.end >= address + REACH:
+                        return atom._replace(start=start, end=table.start)
+        return atom._replace(start=start)
+
+    def _function_at(self, address: int) -> Atom | None:
         index = bisect_right(self._function_starts, address)
         before = self.functions[self._function_starts[index - 1]]
-        if before.start <= address < before.end:
-            return before
+        return before if before.start <= address < before.end else None
+
+    def _code_atom(self, address: int, section: Section) -> Atom:
+        if function := self._function_at(address):
+            return function
         # Assembly kernels keep constants between functions, outside every symbol.
+        index = bisect_right(self._function_starts, address)
+        before = self.functions[self._function_starts[index - 1]]
         start = max(before.end, section.start) if index else section.start
         end = min([*self._function_starts[index : index + 1], section.end])
         constants = Atom(start, end, Area.CODE, max(section.align, _CACHE_LINE))
@@ -213,13 +238,18 @@ class Program:
         for site, form, base, target, width, _ in uses:
             yield Ref(site, form, base, target, self.atom(target, width))
 
+    def _scan(self, function: Atom) -> tuple[list[Use], dict[int, Atom | None]]:
+        """A function's uses, and the table of offsets that lies at each indexed one."""
+        if function not in self._scans:
+            uses = self.arch.scan(function, self)
+            starts = sorted({use.target for use in uses if use.indexed})
+            limits = zip(starts, [*starts[1:], len(self.image)], strict=False)
+            tables = {start: self._offset_table(start, end, function) for start, end in limits}
+            self._scans[function] = uses, tables
+        return self._scans[function]
+
     def _code_references(self, function: Atom) -> Iterator[Ref]:
-        uses = self.arch.scan(function, self)
-        starts = sorted({use.target for use in uses if use.indexed})
-        tables = {
-            start: self._offset_table(start, limit, function)
-            for start, limit in zip(starts, [*starts[1:], len(self.image)], strict=False)
-        }
+        uses, tables = self._scan(function)
         for site, form, base, target, width, indexed in uses:
             atom = (tables[target] if indexed else None) or self.atom(target, width)
             if form.branch and atom.start not in self.functions and not self.is_import_stub(atom):

@@ -2,9 +2,9 @@
 
 The search is breadth first, so each atom's keeper lies on a shortest path from a root. The policy
 is asked about each reference within the core from one function, or from data, to another function.
-A skipped one always leads to a stub. A trapped one merely does not keep its function alive, and
-leads to a stub only if nothing else does. The static constructors that live code needs then become
-roots, which may bring more to life, until nothing changes.
+A trapped one merely does not keep its function alive, and leads to a stub only if nothing else
+does. Any other cut always leads to its stub. The static constructors that live code needs then
+become roots, which may bring more to life, until nothing changes.
 
     root --> a --> b             live: root, a, b
     root --trap--> b             still calls b, which a keeps
@@ -56,6 +56,6 @@ def mark(program: Program, roots: Iterable[Atom], policy: CutPolicy) -> Marks:
 
     cuts: dict[Atom, dict[Ref, Cut]] = defaultdict(dict)
     for atom, ref, how in declared:
-        if how is Cut.SKIP or ref.atom not in keeper:
+        if how is not Cut.TRAP or ref.atom not in keeper:
             cuts[atom][ref] = how
     return Marks(keeper, dict(cuts), [atom for atom in constructors if atom in keeper])

@@ -5,9 +5,9 @@ apply_cuts    root --> f --> g,  root --> f2 --> g,  root --> trap --> message, 
 apply_twins   root --> f --> g,  root --> f,         root --> trap --> message, slot
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
-from resolver_gen.link.atoms import Area, Atom, Graph, Ref
+from resolver_gen.link.atoms import KEEPS, Area, Atom, Graph, Ref
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.request import Cut
 from resolver_gen.link.result import Marks
@@ -30,6 +30,14 @@ def apply_cuts(
 def apply_twins(graph: Graph, roots: list[Atom], twins: Mapping[Atom, Atom]) -> Graph:
     def references(atom: Atom) -> Sequence[Ref]:
         return [_moved(ref, twins[ref.atom]) if ref.atom in twins else ref for ref in graph[atom]]
+
+    return _reached(roots, references)
+
+
+def drop_frames(graph: Graph, roots: list[Atom], frameless: Collection[Atom]) -> Graph:
+    def references(atom: Atom) -> Sequence[Ref]:
+        refs = graph[atom]
+        return [ref for ref in refs if ref.form is not KEEPS] if atom in frameless else refs
 
     return _reached(roots, references)
 

@@ -1,8 +1,9 @@
-"""Makes the two functions that cut references lead to.
+"""Makes the functions that cut references lead to.
 
 They become atoms past the end of the input, so the later passes treat them like any other.
 
     skip:   return 0
+    accept: return 1
     trap:   jump to *slot with the address of message
     slot:   filled by the loader with the request's trap function, the shim's or an import
 """
@@ -21,6 +22,7 @@ def add_stubs(program: Program, request: Request) -> tuple[Program, dict[Cut, At
     message, slot = space.take(Area.CONST, len(text)), space.take(Area.RELRO, WORD)
     trap = space.take(Area.CODE, len(arch.tail_call))
     skip = space.take(Area.CODE, len(arch.return_zero))
+    accept = space.take(Area.CODE, len(arch.return_one))
     if own := own_trap_function(program, request):
         pointers = [Ref(slot.start, POINTER, slot.start, own.start, own)]
         relocation = Relocation(arch.relocations.relative, None, own.start)
@@ -34,5 +36,6 @@ def add_stubs(program: Program, request: Request) -> tuple[Program, dict[Cut, At
             trap, arch.tail_call, "(cut: trap)", arch.tail_call_references(trap, message, slot)
         ),
         Addition(skip, arch.return_zero, "(cut: skip)"),
+        Addition(accept, arch.return_one, "(cut: accept)"),
     ]
-    return program.extended(additions), {Cut.TRAP: trap, Cut.SKIP: skip}
+    return program.extended(additions), {Cut.TRAP: trap, Cut.SKIP: skip, Cut.ACCEPT: accept}

@@ -12,8 +12,11 @@ class Operands {
   Operands(FlatTable node, FlatVector tensors)
       : inputs_(node.Vector(kOperatorInputs)),
         outputs_(node.Vector(kOperatorOutputs)),
-        tensors_(tensors) {}
+        tensors_(tensors),
+        has_options_(node.Number<uint8_t>(kOperatorBuiltinOptionsType) |
+                     node.Number<uint8_t>(kOperatorBuiltinOptions2Type)) {}
 
+  bool has_options() const { return has_options_; }
   uint32_t input_count() const { return inputs_.size(); }
   uint32_t size() const { return inputs_.size() + outputs_.size(); }
 
@@ -33,6 +36,7 @@ class Operands {
   }
 
   FlatVector inputs_, outputs_, tensors_;
+  bool has_options_;
 };
 
 Traits TraitsOf(const Operands& operands, int data_input) {
@@ -145,6 +149,10 @@ TfLiteStatus Admit(const TfLiteModel& model, List<Choice>& choices, bool has_del
       return reporter.Fail("LiteRT's SVDF needs int16 state and time weights. Use TFLite Micro.");
     }
     const Op* op = choice.listed;
+    // The code that verifies and parses the options of other builtins is gone.
+    if (!op && !choice.name && operands.has_options() && build_table.trimmed) {
+      return reporter.Fail("Builtin op %d has options that were cut." REGENERATE, choice.code);
+    }
     Traits traits = TraitsOf(operands, op ? op->data_input : -1);
     traits.others |= of_every_node;
     if (op && RequireKept(choice, traits, op->left_out, reporter)) return kTfLiteError;

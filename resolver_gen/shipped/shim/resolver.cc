@@ -62,6 +62,20 @@ void AskBuild(Choice& choice) {
   }
 }
 
+// The build cut this op's `invoke`. A kernel of the client's own has another, and is left alone.
+void ReplaceDroppedInvoke(Choice& choice) {
+  const Op* op = choice.listed;
+  if (!op || op->can_invoke || choice.registration.invoke != build_kernels[op->kernel]()->invoke) {
+    return;
+  }
+  choice.registration.invoke = [](TfLiteContext* context, TfLiteNode*) {
+    context->ReportError(context,
+                         "XNNPACK did not take a node, and this build has no other kernel for it. "
+                         "Regenerate it without --no-fallback.");
+    return kTfLiteError;
+  };
+}
+
 Choice Unanswered(FlatTable entry) {
   Choice choice = {};
   const int old_code = entry.Number<int8_t>(kOperatorCodeDeprecatedBuiltinCode);
@@ -88,6 +102,7 @@ bool Resolver::Choose(const TfLiteModel& model, const TfLiteInterpreterOptions& 
     } else {
       AskOwnOps(choice, options.ops);
     }
+    ReplaceDroppedInvoke(choice);
     choice.registration.builtin_code = choice.code;
     choice.registration.custom_name = choice.name;
     choice.registration.version = choice.version;

@@ -1,0 +1,70 @@
+"""Finds the ops that can do without their builtin kernel, for `--no-fallback`.
+
+XNNPACK's delegate picks its nodes from the model alone, and never looks at the CPU or at an input.
+So stock LiteRT is asked to prepare each model, and to say which ops the delegate left. Nothing is
+invoked.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from resolver_gen.backends.plan import Plan
+from resolver_gen.errors import InputError
+from resolver_gen.litert.cuts import facts_of
+from resolver_gen.litert.package import StockPackage, find_package, installed
+from resolver_gen.litert.target import Target, host_machine
+from resolver_gen.model.records import Model, Opcode
+from resolver_gen.validate.process import Worker
+from resolver_gen.validate.scenario import Scenario
+from resolver_gen.validate.stock import stock_engine
+
+_HALF = re.compile("b?float16")
+_UNPACK_CONSTANTS = ("DEQUANTIZE", "DENSIFY")
+
+
+@dataclass(frozen=True)
+class Delegation:
+    ops: frozenset[str]
+    """The builtin ops of which XNNPACK takes every node."""
+    warnings: tuple[str, ...]
+
+
+def find_delegation(plan: Plan, target: Target, scratch: Path, timeout: float | None) -> Delegation:
+    command = target.command()
+    package = plan.package if command else _same_release_here(plan.package, scratch)
+    ops, warnings = {entry.name for entry in plan.selection.builtins}, []
+    with Worker(stock_engine(package, (), xnnpack=True), scratch, command, timeout) as worker:
+        for model in plan.models:
+            left = _ops_left(worker, model)
+            if isinstance(left, str):
+                warnings.append(f"--no-fallback keeps every kernel of {model}, since {left}")
+                left = {node.opcode.name for node in model.nodes()}
+            ops -= left
+    if not ops and not warnings:
+        warnings.append("--no-fallback saves nothing, since XNNPACK leaves some node of every op")
+    return Delegation(frozenset(ops), tuple(warnings))
+
+
+def _ops_left(worker: Worker, model: Model) -> set[str] | str:
+    """The ops that builtin kernels will run, or why that is not known."""
+    for op, traits in facts_of([model]).items():
+        if op not in _UNPACK_CONSTANTS and any(map(_HALF.match, traits)):
+            return "XNNPACK gives up on half precision where the CPU lacks it"
+    outcome = worker.run(Scenario(model, "preparing", []), only_prepare=True)
+    if outcome.failure:
+        return f"it cannot be prepared as it stands: {outcome.failure}"
+    return {Opcode(code, 1).name for code in outcome.builtin_codes}
+
+
+def _same_release_here(package: StockPackage, scratch: Path) -> StockPackage:
+    if package.runs_here:
+        return package
+    if (local := installed()) and local.version == package.version:
+        return local
+    if not host_machine():
+        raise InputError(
+            f"--no-fallback needs LiteRT {package.version} on this machine, to see what XNNPACK "
+            "takes. Install that release of ai-edge-litert, or use --target-python."
+        )
+    return find_package(Target(litert_version=package.version), scratch / "here")

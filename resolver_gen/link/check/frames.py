@@ -1,0 +1,49 @@
+"""Proves that no exception can pass through the functions that are said to need no unwind record.
+
+It is enough that each of them calls only others of them, or imports that never throw.
+"""
+
+from collections.abc import Collection
+
+from resolver_gen.link.atoms import INDIRECT, SPLIT_OFF, Atom
+from resolver_gen.link.check.destinations import Destinations
+from resolver_gen.link.check.mismatch import Mismatch
+from resolver_gen.link.input.joined import own_trap_function
+from resolver_gen.link.input.program import Program
+from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.request import Cut, Request
+from resolver_gen.link.result import Linked
+
+
+def check_frameless(
+    program: Program,
+    request: Request,
+    output: SharedObject,
+    linked: Linked,
+    destinations: Destinations,
+) -> None:
+    claimed = {linked.addresses[atom] for atom in linked.frameless}
+    harmless: Collection[str] = request.never_throwing or ()
+
+    def is_quiet(atom: Atom) -> bool:
+        if atom not in destinations.copies:  # A stub for cuts. Only the trap calls anything.
+            own = own_trap_function(program, request)
+            return atom != linked.stubs[Cut.TRAP] or (
+                destinations.address_of(own) in claimed if own else request.trap_function in harmless
+            )
+        refs = destinations.references(atom)
+        if program.is_import_stub(atom):
+            slot = output.relocations.get(destinations.address(atom, refs[0]))
+            return bool(
+                slot and (slot.symbol.name in harmless if slot.symbol else slot.addend in claimed)
+            )
+        return SPLIT_OFF not in program.name(atom) and all(
+            ref.form is not INDIRECT
+            and destinations.address(atom, ref) - (ref.target - ref.atom.start) in claimed
+            for ref in refs
+            if ref.form.branch or ref.form is INDIRECT
+        )
+
+    for atom in linked.frameless:
+        if request.never_throwing is None or not is_quiet(atom):
+            raise Mismatch(f"{linked.program.name(atom)} has no unwind record, but may need one")
