@@ -1,5 +1,6 @@
 """The command line. Each command parses its arguments, calls the API and prints."""
 
+import gc
 import io
 import signal
 import sys
@@ -60,6 +61,7 @@ def _allow_many_open_files() -> None:
 
 
 def main() -> None:
+    gc.disable()  # A command makes many objects and few cycles, and is soon over.
     _allow_many_open_files()
     arguments = sys.argv[1:]
     if arguments[1:] and arguments[0] in ("-v", "--verbose") and arguments[1] in _COMMANDS:
@@ -72,4 +74,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Unwinding stops the workers and removes temporary files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    app(arguments, prog_name="resolver-gen")
+    try:
+        app(arguments, prog_name="resolver-gen")
+    finally:
+        gc.freeze()  # Python would go through them all once more as it exits.

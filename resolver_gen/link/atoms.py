@@ -1,9 +1,13 @@
 """The linker's vocabulary: atoms, the references between them, and how a reference is encoded."""
 
+import struct
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
+
+
+DISTANCE = struct.Struct("<i")
 
 
 class LinkError(Exception):
@@ -49,6 +53,7 @@ class Form:
 
     `encode(word, base, target)` gives the new word, and `decode(word, base)` gives back the bits
     of the target that `mask` selects. A `branch` transfers control without exposing the address.
+    A `plain` form is a signed 32-bit distance and no more, as nearly all on x86-64 are.
     """
 
     name: str
@@ -57,6 +62,7 @@ class Form:
     decode: Callable[[int, int], int]
     mask: int = -1
     branch: bool = False
+    plain: bool = False
 
 
 class Use(NamedTuple):
@@ -109,6 +115,7 @@ def relative(name: str, size: int, *, branch: bool = False) -> Form:
         lambda _, base, target: unsigned(target - base, 8 * size),
         lambda word, base: base + signed(word, 8 * size),
         branch=branch,
+        plain=size == DISTANCE.size,
     )
 
 
@@ -121,3 +128,4 @@ POINTER = Form("pointer", 8, lambda *_: 0, lambda *_: 0, mask=0)
 KEEPS = Form("dependency", 0, lambda *_: 0, lambda *_: 0, mask=0)
 # A function that calls or jumps through a pointer has one of these, to itself.
 INDIRECT = Form("indirect transfer", 0, lambda *_: 0, lambda *_: 0, mask=0)
+COMMON_FORMS = (REL32, REL64, BACK32, POINTER, KEEPS, INDIRECT)

@@ -3,9 +3,9 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -31,15 +31,12 @@ class Rule:
     scope: str
     how: Cut
     source: str
-    target: re.Pattern[str]
+    pattern: str
     needed_by: frozenset[tuple[str, str | None]]
 
-    def is_needed(self, facts: Facts) -> bool:
-        return not self.needed_by.isdisjoint(
-            need
-            for name, traits in facts.items()
-            for need in product((name, ANY_OP), (None, *traits))
-        )
+    @cached_property
+    def target(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
 
 
 @cache
@@ -67,10 +64,10 @@ def rules() -> list[Rule]:
         own = needs(conditions, kind)
         return own | mistyped if any(trait for _, trait in own) else own
 
-    def target(patterns: str | list[str], kind: str) -> re.Pattern[str]:
+    def target(patterns: str | list[str], kind: str) -> str:
         spelt = f"(?i:{kind.replace('_', '')})"
         pattern = patterns if isinstance(patterns, str) else "|".join(patterns)
-        return re.compile(pattern.replace("{T}", table["mangled"].get(kind, spelt)))
+        return pattern.replace("{T}", table["mangled"].get(kind, spelt))
 
     mistyped = needs(table["mistyped"], "")
     return [
@@ -79,7 +76,7 @@ def rules() -> list[Rule]:
             scope=section["scope"],
             how=Cut(section.get("how", "trap")),
             source=cut.get("from", section.get("from", "")),
-            target=target(cut["to"], kind),
+            pattern=target(cut["to"], kind),
             needed_by=lifted_by(cut.get("unless", ()), kind),
         )
         for section in table["section"]
@@ -103,12 +100,17 @@ def short_name(symbol: str) -> str:
 
 
 @cache
-def rules_for(*symbols: str) -> list[Rule]:
-    """A function with several names is cut only if all of them are."""
+def rules_for(*symbols: str) -> list[int]:
+    """The numbers of a function's rules. One with several names is cut only if all of them are."""
     first, *others = map(short_name, symbols)
     if re.match(_table()["never"], first):
         return []
-    return [r for r in rules() if r.target.match(first) and all(map(r.target.match, others))]
+    return [n for n, match in _matchers() if match(first) and all(map(match, others))]
+
+
+@cache
+def _matchers() -> list[tuple[int, Callable[[str], object]]]:
+    return [(number, rule.target.match) for number, rule in enumerate(rules())]
 
 
 def _is_source(rule: Rule, symbols: list[str]) -> bool:
@@ -127,20 +129,37 @@ def facts_of(models: Sequence[Model]) -> Facts:
 
 
 class Policy:
-    """The cuts that some models allow, in the form that the linker asks for, and other `traps`."""
+    """The cuts that some models allow, in the form that the linker asks for, and other `traps`.
+
+    `matches` remembers what `rules_for` said of a function's names, and is added to.
+    """
 
     def __init__(
-        self, facts: Facts, *, xnnpack: bool, keep_all_types: bool, traps: Collection[Edge] = ()
+        self,
+        facts: Facts,
+        *,
+        xnnpack: bool,
+        keep_all_types: bool,
+        traps: Collection[Edge] = (),
+        matches: dict[str, list[int]] | None = None,
     ) -> None:
         scopes = {"always"} | (set() if xnnpack else {"no-xnnpack"})
         scopes |= set() if keep_all_types else {"trim"}
-        self._facts, self._traps = facts, traps
-        self.active = {r for r in rules() if r.scope in scopes and not r.is_needed(facts)}
+        needs = {n for op, traits in facts.items() for n in product((op, ANY_OP), (None, *traits))}
+        self._facts, self._traps, self._matches = facts, traps, {} if matches is None else matches
+        self.active = {
+            number: rule
+            for number, rule in enumerate(rules())
+            if rule.scope in scopes and rule.needed_by.isdisjoint(needs)
+        }
         self._applied: set[Rule] = set()
 
     def __call__(self, sources: list[str], targets: list[str]) -> Cut | None:
-        for rule in rules_for(*targets):
-            if rule in self.active and _is_source(rule, sources):
+        key = " ".join(targets)
+        if (numbers := self._matches.get(key)) is None:
+            numbers = self._matches[key] = rules_for(*targets)
+        for number in numbers:
+            if (rule := self.active.get(number)) and _is_source(rule, sources):
                 self._applied.add(rule)
                 return rule.how
         return Cut.TRAP if self._traps and (tuple(sources), targets[0]) in self._traps else None

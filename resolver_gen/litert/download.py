@@ -5,26 +5,23 @@ lock, and a damaged wheel is noticed and fetched again.
 """
 
 import hashlib
-import os
 import subprocess
 import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from resolver_gen.errors import InputError
+from resolver_gen.litert.cache import CACHE_VARIABLE, cache_folder
 from resolver_gen.manifest import LITERT_RELEASES
 from resolver_gen.text import listed, printable
 
-CACHE_VARIABLE = "RESOLVER_GEN_CACHE"
 # pip matches --platform literally, so every glibc that a wheel might ask for is named.
 _GLIBC_MINORS = range(17, 50)
 
 
 def cached_wheel(version: str, python: str, machine: str) -> Path:
-    cache = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("resolver-gen"))
+    cache = cache_folder()
     folder = cache / f"litert-{version}-python{python}-{machine}"
     try:
         folder.mkdir(parents=True, exist_ok=True)

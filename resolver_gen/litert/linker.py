@@ -1,6 +1,7 @@
 """Links a slim library: what a back end calls of LiteRT, and the selected kernels."""
 
 import gc
+import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from resolver_gen.link import Linked, LinkError, Program, Request, Shim, survey
+from resolver_gen.litert.cache import Entry
 from resolver_gen.litert.cuts import Facts, Policy
 from resolver_gen.litert.portable import link_portably
 from resolver_gen.litert.registrations import edges_to_invoke
@@ -98,7 +100,11 @@ class Linker:
         with self._linking():
             if not (release.folder / LIBRARY).is_file():
                 raise LinkError(f"it has no {LIBRARY}")
-            self.program = Program((release.folder / LIBRARY).read_bytes())
+            library = (release.folder / LIBRARY).read_bytes()
+            self._cached = Entry(library)
+            known = self._cached.read()
+            self.program = Program(library, known=known)
+            self._matches: dict[str, list[int]] = json.loads(known.get("matches", "{}"))
         self._private = {path.name for path in release.folder.glob("*.so")}
 
     @contextmanager
@@ -128,7 +134,7 @@ class Linker:
         dropped = {kernel_symbol(entry) for entry in kernels if entry.name in without_fallback}
         with self._linking():
             traps = edges_to_invoke(self.program, dropped, {*symbols.values()} - dropped)
-            policy = Policy(facts, xnnpack=xnnpack, keep_all_types=keep_all_types, traps=traps)
+            policy = Policy(facts, xnnpack=xnnpack, keep_all_types=keep_all_types, traps=traps, matches=self._matches)
             # The shim must be told what is left out, which is known only once the cuts are met.
             bindings = core.frontend.bindings(self.program)
             survey(self.program, [*filter(None, bindings.values()), *symbols.values()], policy)
@@ -147,6 +153,8 @@ class Linker:
             _refuse_private_imports(linked)
             if told != policy.left_out():
                 raise LinkError("it has cuts that the survey did not meet")
+            if tables := self.program.learnt():
+                self._cached.write(tables | {"matches": json.dumps(self._matches).encode()})
         return SlimLibrary(linked, policy.left_out())
 
 

@@ -11,12 +11,14 @@ import itertools
 import json
 import os
 import platform
+import py_compile
 import select
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -27,6 +29,7 @@ _M_PERTURB, _PR_SET_PDEATHSIG = -6, 1
 # Positions in words, which the C API fixes.
 _CONTEXT_GET_PLAN, _CONTEXT_GET_NODE, _REGISTRATION_CODE = 1, 7, 5
 _ALLOWS_DYNAMIC_TENSORS = 1
+_CHECKED_HASH = py_compile.PycInvalidationMode.CHECKED_HASH
 
 
 class _ImportGuard:
@@ -71,7 +74,16 @@ def _set_up(engine: Json) -> Json:
     return {"python": "{}.{}".format(*sys.version_info), "machine": platform.machine()}
 
 
+def _compile_once(engine: Json) -> None:
+    """Each job imports a slim build afresh, and compiling it would take most of a small one."""
+    for source in Path(engine["root"]).rglob("*.py"):
+        if not os.path.exists(cache_from_source(str(source))):
+            py_compile.compile(str(source), invalidation_mode=_CHECKED_HASH, quiet=2)
+
+
 def _open_interpreter(engine: Json, job: Json) -> Any:
+    if engine["kind"] == "slim":
+        _compile_once(engine)
     module: Any = importlib.import_module(engine["module"])
     options = {"model_path": job["model"], "num_threads": job["threads"]}
     if engine["kind"] == "slim":

@@ -1,5 +1,6 @@
 """Links and compares many small models quickly, on workers that are started only once."""
 
+import shutil
 from collections import deque
 from contextlib import ExitStack
 from dataclasses import replace
@@ -35,7 +36,7 @@ class RememberingLinker(Linker):
     def link(self, core, kernels, facts, **options):
         key, active = (
             ([*core.exports], [*kernels], sorted(facts), options),
-            Policy(facts, xnnpack=options["xnnpack"], keep_all_types=options["keep_all_types"]).active,
+            Policy(facts, xnnpack=options["xnnpack"], keep_all_types=options["keep_all_types"]).active.keys(),
         )
         for earlier, met, made, library in self._recent:
             if earlier == key and met & active == made:
@@ -149,7 +150,7 @@ class Bench(ExitStack):
         if self._library:
             return
         for stale in self._root.iterdir():
-            stale.unlink()
+            shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
         for name, data in plan.bundle().files("resolver.py").items():
             (self._root / name).write_bytes(data)
 

@@ -10,7 +10,7 @@ from elftools.elf.enums import ENUM_RELOC_TYPE_AARCH64 as RELOCATIONS
 import resolver_gen.link.arch.aarch64_decode as decode
 from resolver_gen.link.arch.aarch64_flow import Flow
 from resolver_gen.link.arch.interface import Architecture, RelocationTypes, Surroundings
-from resolver_gen.link.atoms import INDIRECT, Atom, Form, LinkError, Ref, Use, signed, unsigned
+from resolver_gen.link.atoms import COMMON_FORMS, INDIRECT, Atom, Form, LinkError, Ref, Use, signed, unsigned
 from resolver_gen.link.elf import Symbol
 
 _PAGE_BITS = 12
@@ -123,6 +123,7 @@ class AArch64(Architecture):
         thread_local=frozenset({_R_AARCH64_TLSDESC}),
         paired=frozenset({_R_AARCH64_TLSDESC}),
     )
+    forms = (*COMMON_FORMS, BRANCH, CONDITIONAL, TEST, LITERAL, PAGE, LOW, PAIR, NEAR)
     padding = 0
     return_zero = struct.pack("<2I", 0xD2800000, 0xD65F03C0)  # mov x0, #0; ret
     return_one = struct.pack("<2I", 0xD2800020, 0xD65F03C0)  # mov x0, #1; ret

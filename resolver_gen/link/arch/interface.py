@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from resolver_gen.link.atoms import Atom, Ref, Use
+from resolver_gen.link.atoms import Atom, Form, Ref, Use
 from resolver_gen.link.dwarf import CallSite
 from resolver_gen.link.elf import Relocation, Symbol
 
@@ -57,6 +57,8 @@ class Architecture(ABC):
     plt_entry_size: int
     """How much of a PLT entry is needed when symbols are bound at load."""
     relocations: RelocationTypes
+    forms: tuple[Form, ...]
+    """Every form that a reference can have."""
     padding: int
     """A byte that traps if it is run."""
     return_zero: bytes

@@ -20,7 +20,7 @@ from resolver_gen.link.arch.x86_64_decode import (
     Instruction,
     decode,
 )
-from resolver_gen.link.atoms import INDIRECT, REL32, Atom, LinkError, Ref, Use, relative
+from resolver_gen.link.atoms import COMMON_FORMS, INDIRECT, REL32, Atom, LinkError, Ref, Use, relative
 from resolver_gen.link.elf import STT_OBJECT, Symbol
 
 BRANCH = relative("branch", 4, branch=True)
@@ -48,6 +48,7 @@ class X86_64(Architecture):
         ),
         paired=frozenset({RELOCATIONS["R_X86_64_DTPMOD64"]}),
     )
+    forms = (*COMMON_FORMS, BRANCH)
     padding = _INT3
     return_zero = bytes.fromhex("31c0 c3")  # xor eax, eax; ret
     return_one = bytes.fromhex("b801000000 c3")  # mov eax, 1; ret

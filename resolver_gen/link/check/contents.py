@@ -5,7 +5,7 @@ A word that the loader overwrites must be zero, whatever the original had there.
 
 from collections.abc import Collection
 
-from resolver_gen.link.atoms import KEEPS, POINTER, Atom, Form
+from resolver_gen.link.atoms import DISTANCE, KEEPS, POINTER, Atom, Form
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
 from resolver_gen.link.elf import WORD, Relocation
@@ -18,7 +18,7 @@ def check_contents(
 ) -> tuple[dict[int, Relocation], dict[int, int]]:
     """Give the relocations that the atoms need, by site, and their FDEs, by function."""
     relocations: dict[int, Relocation] = {}
-    frames, bindings = {}, destinations.bindings
+    frames, bindings, image = {}, destinations.bindings, output.image
     for atom, address in destinations.copies.items():
         shift = address - atom.start
         expected = bytearray(program.image[atom.start : atom.end])
@@ -33,6 +33,9 @@ def check_contents(
                     frames[address] = destinations.address(atom, ref)
                 continue
             target = destinations.address(atom, ref)
+            if form.plain and DISTANCE.unpack_from(image, site + shift)[0] == target - base - shift:
+                DISTANCE.pack_into(expected, site - atom.start, target - base - shift)
+                continue
             if form is POINTER:
                 relocations[site + shift] = Relocation(
                     program.arch.relocations.relative, None, target

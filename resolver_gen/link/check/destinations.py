@@ -14,6 +14,8 @@ from resolver_gen.link.input.program import Program
 from resolver_gen.link.request import Cut, Request
 from resolver_gen.link.result import Linked
 
+_PARTS = (Area.UNWIND, Area.TABLE)  # Of a function.
+
 
 class Destinations:
     def __init__(self, program: Program, request: Request, linked: Linked) -> None:
@@ -22,6 +24,7 @@ class Destinations:
         size = len(program.image)
         self.copies = {atom: at for atom, at in linked.addresses.items() if atom.start < size}
         """Where each atom of the original is said to be."""
+        self._shifts = {a: at - a.start for a, at in self.copies.items() if a not in self._twins}
         self.bindings: Bindings | None = None
         if request.shim and isinstance(program, Joined):
             self.bindings = Bindings(program, request.shim, linked, self.address_of)
@@ -31,27 +34,27 @@ class Destinations:
 
     def cut(self, source: Atom, ref: Ref) -> Cut | None:
         """The stub that a reference must lead to, if any."""
-        names = self._program.names
-        if ref.target not in self._program.functions or ref.atom == source:
+        program, target = self._program, ref.target
+        if target not in program.functions or source.area in _PARTS or ref.atom == source:
             return None
-        if source.area is Area.UNWIND or source.area is Area.TABLE:
+        if source.start >= program.core_end or target >= program.core_end:
             return None
-        if max(source.start, ref.target) >= self._program.core_end:
-            return None
-        declared = self._policy(names.get(source.start, []), names[ref.target])
+        declared = self._policy(program.names.get(source.start, []), program.names[target])
         if declared is Cut.TRAP and (ref.atom in self.copies or ref.atom in self._twins):
             return None
         return declared
 
     def address(self, source: Atom, ref: Ref) -> int:
-        if cut := self.cut(source, ref):
+        _, form, _, target, atom = ref
+        if atom.area is Area.CODE and (cut := self.cut(source, ref)):
             if self._stubs[cut] not in self._addresses:
                 raise Mismatch(f"a declared cut in {self._program.name(source)} was not made")
             return self._addresses[self._stubs[cut]]
-        atom = ref.atom
-        if atom in self._twins and (ref.form.branch or atom.area is Area.LSDA):
-            atom = self._twins[atom]
-        return self.address_of(atom) + ref.target - ref.atom.start
+        if (shift := self._shifts.get(atom)) is not None:
+            return target + shift
+        if atom in self._twins and (form.branch or atom.area is Area.LSDA):
+            return self.address_of(self._twins[atom]) + target - atom.start
+        return self.address_of(atom) + target - atom.start
 
     def address_of(self, atom: Atom) -> int:
         """Where an atom itself is. No twin will do, as the program may compare the address."""

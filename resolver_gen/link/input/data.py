@@ -16,7 +16,8 @@ end, so an address that could be one of those brings its neighbours along.
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Collection
+from functools import cached_property
 
 from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.elf import WORD, Section, Symbol
@@ -42,7 +43,7 @@ class DataSection:
         area: Area,
         image: bytes,
         objects: list[Symbol],
-        boundaries: Iterable[int],
+        boundaries: Collection[int],
         *,
         indivisible: bool = False,
     ) -> None:
@@ -50,12 +51,19 @@ class DataSection:
         self._objects = {symbol.start: symbol for symbol in objects}
         # Code may walk a section with such a name from `__start_NAME` to `__stop_NAME`.
         self._indivisible = indivisible or section.name.isidentifier()
-        self._pools = self._find_pools() if area is Area.CONST and not indivisible else []
-        inside = {at for at in (*boundaries, *self._pools) if section.start < at < section.end}
-        self._starts = [section.start, *sorted(inside), section.end]
+        self._has_pools, self._boundaries = area is Area.CONST and not indivisible, boundaries
 
-    def _find_pools(self) -> list[int]:
-        """Give the start and the end of each run of pooled strings, as one sorted list."""
+    @cached_property
+    def _starts(self) -> list[int]:
+        start, end = self._section.start, self._section.end
+        inside = {at for at in (*self._boundaries, *self._pools) if start < at < end}
+        return [start, *sorted(inside), end]
+
+    @cached_property
+    def _pools(self) -> list[int]:
+        """The start and the end of each run of pooled strings, as one sorted list."""
+        if not self._has_pools:
+            return []
         edges = []
         named = sorted((s.start, s.start + s.size) for s in self._objects.values())
         ends = [self._section.start, *(end for _, end in named)]

@@ -2,13 +2,16 @@
 
 import hashlib
 
-from resolver_gen.link.atoms import Atom, LinkError
+from resolver_gen.link.atoms import DISTANCE, Atom, LinkError
 from resolver_gen.link.input.program import Program
 
 
 def without_addresses(program: Program, atom: Atom) -> bytes:
     content = bytearray(program.image[atom.start : atom.end])
     for ref in program.references(atom):
+        if ref.form.plain:
+            DISTANCE.pack_into(content, ref.site - atom.start, 0)
+            continue
         field = slice(ref.site - atom.start, ref.site - atom.start + ref.form.size)
         word = ref.form.encode(int.from_bytes(content[field], "little"), 0, 0)
         content[field] = word.to_bytes(ref.form.size, "little")

@@ -62,10 +62,10 @@ class Joined(Program):
     def shim_function(self, name: str) -> Atom | None:
         return self.shim.functions.get(self.shim.addresses.get(name, -1))
 
-    def references(self, atom: Atom) -> Sequence[Ref]:
+    def _decode(self, atom: Atom) -> Sequence[Ref]:
         # Pointers follow from this program's relocations, which binding changes.
         if atom.area in _RELOCATED or atom.start >= len(self.shim.image):
-            return super().references(atom)
+            return [*self._find_references(atom)]
         return self._owner(atom.start).references(atom)
 
     def _find_atom(self, address: int, width: int) -> Atom:

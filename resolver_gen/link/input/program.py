@@ -6,15 +6,16 @@ links can share one, in any order.
 
 import copy
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from resolver_gen.link.arch import architecture_of
 from resolver_gen.link.atoms import KEEPS, POINTER, REL32, Area, Atom, LinkError, Ref, Use
 from resolver_gen.link.dwarf import CallSite
 from resolver_gen.link.elf import STT_FUNC, STT_OBJECT, WORD, Relocation, Section, Symbol
 from resolver_gen.link.input.additions import Addition
+from resolver_gen.link.input.analysis import Analysis
 from resolver_gen.link.input.data import REACH, DataSection
 from resolver_gen.link.input.jump_tables import ENTRY_SIZE, entries, likely_tables
 from resolver_gen.link.input.shared_object import SharedObject
@@ -40,18 +41,21 @@ def _area(section: Section) -> Area:
 
 
 class Program:
-    """The atoms of a library and the references between them."""
+    """The atoms of a library and the references between them.
+
+    `known` is what `learnt()` gave for the same library. It saves time, and changes no result.
+    """
 
     _indivisible_areas: tuple[Area, ...] = ()
 
-    def __init__(self, data: bytes, base: int = 0) -> None:
+    def __init__(self, data: bytes, base: int = 0, known: Mapping[str, bytes] = {}) -> None:
         self.library = library = SharedObject(data, base)
         self.image = library.image
         self.core_end = len(library.image)
         """Whatever a link adds to the library lies beyond this."""
         self.arch = architecture_of(library.machine)
         symbols = library.symbols()
-        self.unwind = UnwindTables(library)
+        self._analysis = Analysis(self.arch.forms, known)
         self._sections = sorted(
             (s for s in library.sections.values() if s.end > s.start), key=lambda s: s.start
         )
@@ -61,34 +65,44 @@ class Program:
         self._references: dict[Atom, Sequence[Ref]] = {}
         self._scans: dict[Atom, tuple[list[Use], dict[int, Atom | None]]] = {}
         # `__dso_handle` may be the library's base. Any address of its own serves as well.
-        self._atoms = {(base, 0): Atom(base, base + 1, Area.CONST, 1)}
+        self._atoms = {(base, 0): Atom(base, base + 1, Area.CONST, 1), **self._analysis.found}
         self.returns: dict[Atom, bool] = {}
         """Whether a function can return, for those that the architecture has had to work out."""
         names: dict[int, list[str]] = {}
-        for symbol in symbols:
-            if symbol.type:
-                names.setdefault(symbol.start, []).append(symbol.name)
+        addresses, sizes = {}, dict[int, int]()
+        for name, start, size, kind in symbols:
+            if kind:
+                names.setdefault(start, []).append(name)
+                addresses[name] = start
+                if kind == STT_FUNC and size >= sizes.get(start, 0):
+                    sizes[start] = size
         self.names: Mapping[int, list[str]] = names
-        self.addresses: Mapping[str, int] = {s.name: s.start for s in symbols if s.type}
-        self.functions: Mapping[int, Atom] = {a.start: a for a in self._find_functions(symbols)}
+        self.addresses: Mapping[str, int] = addresses
+        self.functions: Mapping[int, Atom] = self._find_functions(sizes)
         self._function_starts = list(self.functions)
         self.inline_data = self.arch.inline_data(symbols)
         self._data = dict(self._split_data(symbols))
         self._refuse_the_unknown()
 
-    def _find_functions(self, symbols: list[Symbol]) -> Iterator[Atom]:
-        sizes: dict[int, int] = defaultdict(int)
-        for symbol in symbols:
-            if symbol.type == STT_FUNC:
-                sizes[symbol.start] = max(sizes[symbol.start], symbol.size)
-        starts = sorted(sizes)
+    def learnt(self) -> dict[str, bytes] | None:
+        """All that is now known, if that is more than at the start or at the last call."""
+        is_news = self._analysis.learn(self._references, self._atoms)
+        return self._analysis.tables() if is_news else None
+
+    @cached_property
+    def unwind(self) -> UnwindTables:
+        return UnwindTables(self.library)
+
+    def _find_functions(self, sizes: Mapping[int, int]) -> dict[int, Atom]:
+        starts, functions, code, most = sorted(sizes), {}, Area.CODE, self.arch.function_alignment
         for start, following in zip(starts, [*starts[1:], len(self.image)], strict=True):
             end = start + sizes[start] if sizes[start] else min(following, self.section(start).end)
             if end > following:
                 raise LinkError(f"its function {self.names[start][0]} overlaps the next one")
             # Alignment speeds up loops, and within one cache line there is little to gain.
-            align = self.arch.function_alignment if end - start > _CACHE_LINE else _LEAST_ALIGN
-            yield Atom(start, end, Area.CODE, min(start & -start, align))
+            align = most if end - start > _CACHE_LINE else _LEAST_ALIGN
+            functions[start] = Atom(start, end, code, start & -start if start % align else align)
+        return functions
 
     def _split_data(self, symbols: list[Symbol]) -> Iterator[tuple[str, DataSection]]:
         objects = [symbol for symbol in symbols if symbol.type == STT_OBJECT and symbol.size]
@@ -213,12 +227,18 @@ class Program:
         return constants
 
     def references(self, atom: Atom) -> Sequence[Ref]:
-        if atom not in self._references:
-            try:
-                self._references[atom] = tuple(self._find_references(atom))
-            except LinkError as error:
-                raise LinkError(f"{error} (in {self.name(atom)})") from None
-        return self._references[atom]
+        references = self._references.get(atom)
+        if references is None:
+            references = self._references[atom] = self._decode(atom)
+        return references
+
+    def _decode(self, atom: Atom) -> Sequence[Ref]:
+        if (known := self._analysis.references(atom)) is not None:
+            return known
+        try:
+            return [*self._find_references(atom)]
+        except LinkError as error:
+            raise LinkError(f"{error} (in {self.name(atom)})") from None
 
     def _find_references(self, atom: Atom) -> Iterator[Ref]:
         if atom.area is Area.CODE:

@@ -106,18 +106,15 @@ class SharedObject:
                 ),
             )
 
-    def _symbol_rows(self, table: str, strings: str) -> Iterator[tuple[str, int, int, int, int]]:
-        names, base = self._raw[strings].data().decode("latin-1"), self._base
-        for name, info, _, section, value, size in SYMBOL.iter_unpack(self._raw[table].data()):
-            yield names[name : names.index("\0", name)], info, section, base + value, size
-
     def symbols(self) -> list[Symbol]:
         """Every function, object and label that the library defines."""
         if ".symtab" not in self._raw:
             raise LinkError("it is stripped of its symbol table")
+        names, base = self._raw[".strtab"].data().decode("latin-1"), self._base
+        rows, end_of, make = SYMBOL.iter_unpack(self._raw[".symtab"].data()), names.index, Symbol._make
         return [
-            Symbol(name, value, size, info & SYMBOL_TYPE_MASK)
-            for name, info, section, value, size in self._symbol_rows(".symtab", ".strtab")
+            make((names[name : end_of("\0", name)], base + value, size, info & SYMBOL_TYPE_MASK))
+            for name, info, _, section, value, size in rows
             if section and info & SYMBOL_TYPE_MASK <= STT_FUNC
         ]
 
@@ -136,9 +133,9 @@ class SharedObject:
     def _relocations(self) -> Iterator[tuple[int, Relocation]]:
         versions = self._versions()
         symbols: list[tuple[Import | None, int]] = []
-        for row, (name, info, section, value, _) in enumerate(
-            self._symbol_rows(".dynsym", ".dynstr")
-        ):
+        names, rows = self._raw[".dynstr"].data().decode("latin-1"), self._raw[".dynsym"].data()
+        for row, (start, info, _, section, value, _) in enumerate(SYMBOL.iter_unpack(rows)):
+            name, value = names[start : names.index("\0", start)], self._base + value
             imported = Import(name, info, *versions.get(row, ()))
             if section:
                 self.exports[name] = value

@@ -104,12 +104,10 @@ class _Bound(Joined):
         given = (atom for atom in self._given.values() if atom.start <= address <= atom.end)
         return next(given, None) or super()._find_atom(address, width)
 
-    def references(self, atom: Atom) -> Sequence[Ref]:
-        if atom.area is not Area.CODE or atom.start not in self.shim.functions:
-            return super().references(atom)
-        if atom not in self._references:
-            self._references[atom] = [*map(self._past_stub, super().references(atom))]
-        return self._references[atom]
+    def _decode(self, atom: Atom) -> Sequence[Ref]:
+        references = super()._decode(atom)
+        is_shim_code = atom.area is Area.CODE and atom.start in self.shim.functions
+        return [*map(self._past_stub, references)] if is_shim_code else references
 
     def _past_stub(self, ref: Ref) -> Ref:
         if ref.form.branch and self.shim.is_import_stub(ref.atom):

@@ -15,7 +15,7 @@ from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.input.program import Program
 
 _UNWINDING = (Area.LSDA, Area.UNWIND)
-_WRITABLE = (Area.DATA, Area.BSS)
+WRITABLE = (Area.DATA, Area.BSS)
 _SPLIT_OFF_HELPERS = ("__cxx_global", "_Z41__static")
 _STANDARD_STREAMS = {"_ZSt4cout", "_ZSt4cerr", "_ZSt4clog", "_ZSt3cin"}
 _STREAM_SETUP = "_ZNSt8ios_base4InitC1Ev"
@@ -28,7 +28,7 @@ def named_by(program: Program, atom: Atom) -> set[int]:
     return {
         program.variable(ref.target)
         for ref in program.references(atom)
-        if ref.atom.area in _WRITABLE
+        if ref.atom.area in WRITABLE
         and not program.is_import_stub(atom)
         and program.name(ref.atom) != "__dso_handle"
     }

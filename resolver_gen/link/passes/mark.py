@@ -17,7 +17,7 @@ from collections.abc import Iterable
 
 from resolver_gen.link.atoms import Area, Atom, Ref
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.passes.constructors import initialised_by, named_by, stream_initialiser
+from resolver_gen.link.passes.constructors import WRITABLE, initialised_by, named_by, stream_initialiser
 from resolver_gen.link.request import Cut, CutPolicy
 from resolver_gen.link.result import Marks
 
@@ -29,23 +29,27 @@ def mark(program: Program, roots: Iterable[Atom], policy: CutPolicy) -> Marks:
     keeper: dict[Atom, Atom | None] = {}
     declared: list[tuple[Atom, Ref, Cut]] = []
     variables: set[int] = set()
-    functions, core_end = program.functions, program.core_end
+    functions, all_names, core_end = program.functions, program.names, program.core_end
 
     def spread(starts: Iterable[Atom]) -> None:
         pending = deque(atom for atom in starts if atom not in keeper)
         keeper.update(dict.fromkeys(pending))
         while pending:
             atom = pending.popleft()
-            variables.update(named_by(program, atom))
             names = program.names.get(atom.start, [])
             can_cut = atom.area not in _PARTS_OF_FUNCTIONS and atom.start < core_end
+            names_variables = False
             for ref in program.references(atom):
-                to_function = ref.target in functions and ref.atom != atom and ref.target < core_end
-                if can_cut and to_function and (how := policy(names, program.names[ref.target])):
+                _, _, _, target, other = ref
+                to_function = can_cut and target in functions and target < core_end
+                if to_function and other != atom and (how := policy(names, all_names[target])):
                     declared.append((atom, ref, how))
-                elif ref.atom not in keeper:
-                    keeper[ref.atom] = atom
-                    pending.append(ref.atom)
+                elif other not in keeper:
+                    keeper[other] = atom
+                    pending.append(other)
+                names_variables = names_variables or other.area in WRITABLE
+            if names_variables:
+                variables.update(named_by(program, atom))
 
     spread(roots)
     constructors = program.pointer_array(".init_array")

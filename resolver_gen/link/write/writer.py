@@ -8,6 +8,7 @@ library has no soname, so that any number of them can share a process.
     output   0x1200  call +0x003b     to f, now at 0x1240
 """
 
+from resolver_gen.link.atoms import DISTANCE
 from resolver_gen.link.write.headers import with_headers
 from resolver_gen.link.write.kept import Kept
 from resolver_gen.link.write.layout import Layout, lay_out
@@ -44,6 +45,9 @@ def _copied_atoms(kept: Kept, layout: Layout) -> bytearray:
             if not form.mask:  # The file holds no bit of this address.
                 continue
             moved = target + addresses[owner] - owner.start
+            if form.plain:
+                DISTANCE.pack_into(memory, site + shift, moved - base - shift)
+                continue
             field = slice(site + shift, site + shift + form.size)
             word = form.encode(int.from_bytes(memory[field], "little"), base + shift, moved)
             memory[field] = word.to_bytes(form.size, "little")
