@@ -1,5 +1,6 @@
 """Some models, a stock package and the choices that decide what a slim library keeps."""
 
+import operator
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,8 +8,9 @@ from pathlib import Path
 from typing import Protocol
 
 from resolver_gen.errors import InputError
+from resolver_gen.link import Runner
 from resolver_gen.litert.cuts import Facts, facts_of
-from resolver_gen.litert.linker import Core, Linker, SlimLibrary
+from resolver_gen.litert.linker import Core, Linker, Order, SlimLibrary
 from resolver_gen.litert.package import StockPackage, find_package
 from resolver_gen.litert.target import Target
 from resolver_gen.manifest import manifest
@@ -59,18 +61,14 @@ class Plan:
         unused = [op.name for op in manifest().ops if op.xnnpack and op.name not in self.facts]
         return unused if self.xnnpack and self.trimmed else []
 
-    def link(self, core: Core, only: Collection[str] | None = None) -> SlimLibrary:
-        """Link for all of the models' ops, or `only` for some."""
+    def order(self, core: Core, only: Collection[str] | None = None) -> Order:
+        """The library for all of the models' ops, or `only` for some."""
         facts = self.facts if only is None else {name: self.facts[name] for name in only}
         kernels = [entry for entry in self.selection.registered if entry.name in facts]
-        return self.linker.link(
-            core,
-            kernels,
-            facts,
-            xnnpack=self.xnnpack,
-            keep_all_types=not self.trimmed,
-            without_fallback=self.without_fallback,
-        )
+        return Order(core, kernels, facts, self.xnnpack, not self.trimmed, self.without_fallback)
+
+    def link(self, core: Core, run_check: Runner = operator.call) -> SlimLibrary:
+        return self.linker.link(self.order(core), run_check)
 
     def stock(
         self, options: Validation, target: Target, scratch: Path, *, lenient: bool = False

@@ -1,7 +1,8 @@
 """What the formats that hold a slim library share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -82,11 +83,15 @@ class SlimBackend(Backend):
 
     def link(self) -> None:
         spec, core = self.spec, self.core()
-        if spec.validate:  # Stock runs, and both workers start, while we link.
-            stock = self.plan.stock(spec.validation, spec.target, self.scratch)
-            self.workers.enter_context(stock)
-            self.check = self.workers.enter_context(SlimCheck(stock, self.client))
-        self.library = self.plan.link(core)
+        self._link_checks: list[Callable[[], None]] = []
+        if not spec.validate:
+            self.library = self.plan.link(core)
+            return
+        # Stock runs while we link, and the link is checked while the result runs.
+        stock = self.plan.stock(spec.validation, spec.target, self.scratch)
+        self.workers.enter_context(stock)
+        self.check = self.workers.enter_context(SlimCheck(stock, self.client))
+        self.library = self.plan.link(core, run_check=self._link_checks.append)
 
     def render(self, selection: Selection) -> Product:
         self.deployment = self.deploy()
@@ -97,6 +102,15 @@ class SlimBackend(Backend):
         return Product(files, tuple(self.warnings()), footprint)
 
     def validate(self) -> Evidence:
+        with ThreadPoolExecutor(1) as pool:
+            checks = [pool.submit(check) for check in self._link_checks]
+            try:
+                return self.run_models()
+            finally:  # A fault in the link says more than the wrong output that it gives.
+                for check in checks:
+                    check.result()
+
+    def run_models(self) -> Evidence:
         return self.check.run(self.deployment.installed)
 
     def complete(self, product: Product) -> Product:

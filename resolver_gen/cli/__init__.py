@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -62,6 +63,8 @@ def _allow_many_open_files() -> None:
 
 def main() -> None:
     gc.disable()  # A command makes many objects and few cycles, and is soon over.
+    sys.setswitchinterval(0.0002)  # Or a thread that feeds a worker waits long for one that links.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin.
     _allow_many_open_files()
     arguments = sys.argv[1:]
     if arguments[1:] and arguments[0] in ("-v", "--verbose") and arguments[1] in _COMMANDS:

@@ -13,6 +13,7 @@ from resolver_gen.cli.console import working
 from resolver_gen.cli.summary import print_report
 from resolver_gen.errors import InputError
 from resolver_gen.text import printable
+from resolver_gen.validate.launch import spare_workers
 
 
 @dataclass(frozen=True)
@@ -105,10 +106,11 @@ def command(
     no_validate: Annotated[bool, Option("--no-validate", help="Run nothing.")] = False,
 ) -> None:
     """Write a resolver for the models, and validate it. This is the default command."""
-    from resolver_gen import pipeline  # It is slow to import, and `inspect` must be quick.
-    from resolver_gen.spec import BuildSpec
+    runs_here = not no_validate and not trial.target_python
+    with working(console) as progress, spare_workers(2 if runs_here else 0):
+        from resolver_gen import pipeline  # It is slow to import, and `inspect` must be quick.
+        from resolver_gen.spec import BuildSpec
 
-    with working(console) as progress:
         form = written.format()
         if no_validate:
             _refuse_without_validation(trial, self_test=written.self_test)

@@ -6,7 +6,7 @@ from resolver_gen.link.elf import Import
 from resolver_gen.link.input.fingerprint import fingerprint
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
-from resolver_gen.link.linker import link, survey
+from resolver_gen.link.linker import Runner, link, survey
 from resolver_gen.link.request import Cut, Request, Shim, Source
 from resolver_gen.link.result import Linked
 
@@ -21,6 +21,7 @@ __all__ = [
     "Linked",
     "Program",
     "Request",
+    "Runner",
     "SharedObject",
     "Shim",
     "Source",

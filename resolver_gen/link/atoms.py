@@ -1,11 +1,13 @@
 """The linker's vocabulary: atoms, the references between them, and how a reference is encoded."""
 
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
+_Record = TypeVar("_Record", bound=tuple[object, ...])
 
 DISTANCE = struct.Struct("<i")
 
@@ -92,6 +94,11 @@ class Ref(NamedTuple):
 
 Graph = Mapping[Atom, Sequence[Ref]]
 """The atoms to be written, each with where its references now lead."""
+
+
+def records(kind: type[_Record], rows: Iterable[tuple[object, ...]]) -> list[_Record]:
+    """Make many named tuples, without a call into Python for each."""
+    return [*map(partial(tuple.__new__, kind), rows)]
 
 
 def signed(value: int, bits: int) -> int:

@@ -1,6 +1,7 @@
 """Runs the phases in order. None changes what it is given."""
 
-from collections.abc import Iterable
+import operator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from resolver_gen.link.check import check_structure
@@ -11,7 +12,7 @@ from resolver_gen.link.passes.fold import find_twins
 from resolver_gen.link.passes.frames import never_unwound
 from resolver_gen.link.passes.libraries import needed_libraries
 from resolver_gen.link.passes.mark import mark
-from resolver_gen.link.passes.redirect import apply_cuts, apply_twins, drop_frames, with_all_of_bss
+from resolver_gen.link.passes.redirect import apply_cuts, apply_twins, with_all_of_bss
 from resolver_gen.link.passes.share_lsdas import find_equal_lsdas
 from resolver_gen.link.passes.stubs import add_stubs
 from resolver_gen.link.request import Cut, CutPolicy, Request
@@ -19,14 +20,19 @@ from resolver_gen.link.result import Linked
 from resolver_gen.link.write.kept import Kept
 from resolver_gen.link.write.writer import write
 
+Runner = Callable[[Callable[[], None]], object]
+
 
 def survey(program: Program, symbols: Iterable[str], policy: CutPolicy) -> None:
     """Ask a policy all that a link from these symbols would, and write nothing."""
     mark(program, [*map(program.symbol, symbols)], policy)
 
 
-def link(program: Program, request: Request) -> Linked:
-    """Make a library of what the exports need, and check it against `program` and the shim."""
+def link(program: Program, request: Request, run_check: Runner = operator.call) -> Linked:
+    """Make a library of what the exports need, and check it against `program` and the shim.
+
+    `run_check` may put the check off. The library must not be shipped until that has passed.
+    """
     inputs = bound = program
     if request.shim:
         inputs = Joined(program, request.shim.content)
@@ -40,12 +46,10 @@ def link(program: Program, request: Request) -> Linked:
     graph = apply_cuts(extended, roots, marks, stubs)
     twins = find_twins(bound, graph, roots)
     twins |= find_equal_lsdas(bound, graph)
-    graph = apply_twins(graph, roots, twins)
     frameless = set()
     if request.never_throwing is not None:
         frameless = never_unwound(extended, graph, stubs[Cut.TRAP], request.never_throwing)
-        graph = drop_frames(graph, roots, frameless)
-    graph = with_all_of_bss(bound, graph)
+    graph = with_all_of_bss(bound, apply_twins(graph, roots, twins, frameless))
 
     kept = Kept(extended, graph, exports, marks.constructors, [], request.soname, request.sources)
     kept = replace(kept, needed=needed_libraries(program, request, kept.imports))
@@ -55,5 +59,5 @@ def link(program: Program, request: Request) -> Linked:
     linked = Linked(
         content, extended, graph, addresses, exports, kept.imports, marks, stubs, twins, frameless
     )
-    check_structure(inputs, request, linked)
+    run_check(lambda: check_structure(inputs, request, linked))
     return linked

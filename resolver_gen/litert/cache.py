@@ -1,8 +1,8 @@
-"""The cache folder, and what is kept there about each library that has been linked.
+"""The cache folder, and the entries in which links keep what they have worked out.
 
-An entry is named by the hash of the library and of the code that read it. It is a zip file of plain
-tables, so nothing in it is ever run and its checksums show damage. It appears by one rename, so
-builds need no lock. A build that cannot read or write one is only slower.
+An entry is named by a hash of what it was made from and of our own code. It is a zip file of plain
+data, whose checksums show damage. It appears by one rename, so builds need no lock. A build that
+cannot read or write one is only slower.
 """
 
 import hashlib
@@ -18,8 +18,10 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 CACHE_VARIABLE = "RESOLVER_GEN_CACHE"
+MOST_ENTRIES = 64
+"""Of each kind. Those that were last used longest ago make room."""
 _PACKAGE = Path(__file__).parents[1]
-_READERS = ("link/*.py", "link/arch/*.py", "link/input/*.py", "litert/cuts.*", "litert/cache.py")
+_LINKING_CODE = ("link", "litert", "backends/c")
 
 
 def cache_folder() -> Path:
@@ -27,36 +29,41 @@ def cache_folder() -> Path:
 
 
 @cache
-def _our_hash() -> str:
-    files = sorted(path for pattern in _READERS for path in _PACKAGE.glob(pattern))
-    return hashlib.sha256(b"".join([sys.byteorder.encode(), *map(Path.read_bytes, files)])).hexdigest()
+def _our_hash() -> bytes:
+    paths = (path for folder in _LINKING_CODE for path in (_PACKAGE / folder).rglob("*"))
+    sources = sorted(path for path in paths if path.suffix in (".py", ".toml"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + sys.byteorder.encode()).digest()
 
 
 class Entry:
-    def __init__(self, library: bytes) -> None:
-        self._key = f"{hashlib.sha256(library).hexdigest()}-{_our_hash()[:16]}"
-        self._path = cache_folder() / "analysis" / f"{self._key}.zip"
+    """`sources` are all that the entry follows from. Their `repr` must hold the whole of each."""
+
+    def __init__(self, kind: str, *sources: object) -> None:
+        self._key = hashlib.sha256(_our_hash() + ascii(sources).encode()).hexdigest()
+        self._path = cache_folder() / kind / f"{self._key}.zip"
 
     def read(self) -> dict[str, bytes]:
-        """The tables that `write` was last given, or none."""
-        try:
-            with zipfile.ZipFile(self._path) as archive:
-                key, *names = archive.comment.decode().split()
-                if key == self._key and names == archive.namelist():
-                    return {name: archive.read(name) for name in names}
-        except Exception:  # zipfile has many ways to fail on a damaged header.
-            return {}
-        return {}
+        """The parts that `write` was last given, or none."""
+        parts = {}
+        with suppress(Exception), zipfile.ZipFile(self._path) as archive:  # It fails in many ways.
+            key, *names = archive.comment.decode().split()
+            if key == self._key and names == archive.namelist():
+                parts = {name: archive.read(name) for name in names}
+                os.utime(self._path)
+        return parts
 
-    def write(self, tables: Mapping[str, bytes]) -> None:
-        partial = self._path.with_name(f"{uuid.uuid4().hex}.partial")
+    def write(self, parts: Mapping[str, bytes]) -> None:
+        folder = self._path.parent
+        partial = folder / f"{uuid.uuid4().hex}.partial"
         with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
             try:
-                partial.parent.mkdir(parents=True, exist_ok=True)
                 with zipfile.ZipFile(partial, "w") as archive:
-                    archive.comment = " ".join([self._key, *tables]).encode()
-                    for name, content in tables.items():
+                    archive.comment = " ".join([self._key, *parts]).encode()
+                    for name, content in parts.items():
                         archive.writestr(name, content)
                 partial.replace(self._path)
             finally:
                 partial.unlink(missing_ok=True)
+            for stale in sorted(folder.iterdir(), key=os.path.getmtime)[:-MOST_ENTRIES]:
+                stale.unlink()

@@ -1,14 +1,17 @@
 """Links a slim library: what a back end calls of LiteRT, and the selected kernels."""
 
 import gc
+import hashlib
 import json
+import operator
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
-from resolver_gen.link import Linked, LinkError, Program, Request, Shim, survey
+from resolver_gen.link import Linked, LinkError, Program, Request, Runner, SharedObject, Shim, survey
 from resolver_gen.litert.cache import Entry
 from resolver_gen.litert.cuts import Facts, Policy
 from resolver_gen.litert.portable import link_portably
@@ -60,16 +63,19 @@ class Core:
 class SlimLibrary:
     """`left_out` has, for each op and for any, the traits that would need what was cut."""
 
-    linked: Linked
+    content: bytes
+    machine: str
     left_out: dict[str, list[str]]
+    link: Callable[[], Linked]
+    """Gives where everything in it came from. One from the cache is linked again for that."""
 
-    @property
-    def content(self) -> bytes:
-        return self.linked.content
+    @cached_property
+    def linked(self) -> Linked:
+        return self.link()
 
-    @property
+    @cached_property
     def _requirements(self) -> Requirements:
-        return Requirements(self.linked.imports, self.linked.program.arch.name)
+        return Requirements({*SharedObject(self.content).imports.values()}, self.machine)
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -92,20 +98,49 @@ def kernel_symbol(entry: Registration) -> str:
     return f"_ZN6tflite3ops{namespace}{len(entry.kernel)}{entry.kernel}Ev"
 
 
+@dataclass(frozen=True)
+class Order:
+    """All that decides a slim library, besides the release."""
+
+    core: Core
+    kernels: Sequence[Registration]
+    facts: Facts
+    xnnpack: bool
+    keep_all_types: bool
+    without_fallback: Collection[str] = ()
+
+    def described(self) -> tuple[object, ...]:
+        core, facts = self.core, {op: sorted(self.facts[op]) for op in sorted(self.facts)}
+        shim = core.frontend.shim({}, self.kernels, {})
+        modes = self.xnnpack, self.keep_all_types, sorted(self.without_fallback)
+        return core.exports, core.soname, core.exports_kernels, shim, facts, modes
+
+
 class Linker:
-    """Makes slim libraries from one release."""
+    """Makes slim libraries from one release.
+
+    The cache keeps what has been decoded of its library, which serves any model, and each slim
+    library that has passed its check, which serves models with the same ops and traits.
+    """
 
     def __init__(self, release: Release) -> None:
         self._release = release
         with self._linking():
             if not (release.folder / LIBRARY).is_file():
                 raise LinkError(f"it has no {LIBRARY}")
-            library = (release.folder / LIBRARY).read_bytes()
-            self._cached = Entry(library)
-            known = self._cached.read()
-            self.program = Program(library, known=known)
-            self._matches: dict[str, list[int]] = json.loads(known.get("matches", "{}"))
-        self._private = {path.name for path in release.folder.glob("*.so")}
+            self._library = (release.folder / LIBRARY).read_bytes()
+        self._hash = hashlib.sha256(self._library).hexdigest()
+        self._private = sorted(path.name for path in release.folder.glob("*.so"))
+        self._matches: dict[str, list[int]] = {}
+
+    @cached_property
+    def program(self) -> Program:
+        with self._linking():
+            program = Program(self._library)
+        known = Entry("analysis", self._hash).read()
+        program.recall(known)
+        self._matches |= json.loads(known.get("matches", "{}"))
+        return program
 
     @contextmanager
     def _linking(self) -> Iterator[None]:
@@ -120,24 +155,43 @@ class Linker:
             if collecting:
                 gc.enable()
 
-    def link(
-        self,
-        core: Core,
-        kernels: Sequence[Registration],
-        facts: Facts,
-        *,
-        xnnpack: bool,
-        keep_all_types: bool,
-        without_fallback: Collection[str] = (),
-    ) -> SlimLibrary:
+    def link(self, order: Order, run_check: Runner = operator.call) -> SlimLibrary:
+        """`run_check` may put the link's check off, but it must pass before the library ships."""
+        machine = str(self._release.machine)
+        entry = Entry("libraries", self._hash, self._private, *order.described())
+        if stored := entry.read():
+            left_out = json.loads(stored["left_out"])
+            return SlimLibrary(stored["library"], machine, left_out, lambda: self.relink(order)[0])
+        checks: list[Callable[[], None]] = []
+        linked, left_out = self.relink(order, checks.append)
+
+        def check_and_store() -> None:
+            with self._linking():
+                for check in checks:
+                    check()
+            entry.write({"library": linked.content, "left_out": json.dumps(left_out).encode()})
+
+        run_check(check_and_store)
+        return SlimLibrary(linked.content, machine, left_out, lambda: linked)
+
+    def relink(
+        self, order: Order, run_check: Runner = operator.call
+    ) -> tuple[Linked, dict[str, list[str]]]:
+        """Link, whatever the cache holds. Give the result, and what it leaves out."""
+        core, kernels, program = order.core, order.kernels, self.program
         symbols = {entry.kernel: kernel_symbol(entry) for entry in kernels}
-        dropped = {kernel_symbol(entry) for entry in kernels if entry.name in without_fallback}
+        dropped = {kernel_symbol(entry) for entry in kernels if entry.name in order.without_fallback}
         with self._linking():
-            traps = edges_to_invoke(self.program, dropped, {*symbols.values()} - dropped)
-            policy = Policy(facts, xnnpack=xnnpack, keep_all_types=keep_all_types, traps=traps, matches=self._matches)
+            policy = Policy(
+                order.facts,
+                xnnpack=order.xnnpack,
+                keep_all_types=order.keep_all_types,
+                traps=edges_to_invoke(program, dropped, {*symbols.values()} - dropped),
+                matches=self._matches,
+            )
             # The shim must be told what is left out, which is known only once the cuts are met.
-            bindings = core.frontend.bindings(self.program)
-            survey(self.program, [*filter(None, bindings.values()), *symbols.values()], policy)
+            bindings = core.frontend.bindings(program)
+            survey(program, [*filter(None, bindings.values()), *symbols.values()], policy)
             told = policy.left_out()
             request = Request(
                 {**core.exports, **(symbols if core.exports_kernels else {})},
@@ -147,15 +201,16 @@ class Linker:
                 self._private,
                 core.frontend.shim(bindings, kernels, told),
                 core.soname,
-                never_throwing=None if keep_all_types else never_throwing(self.program.arch.name),
+                never_throwing=None if order.keep_all_types else never_throwing(program.arch.name),
             )
-            linked = link_portably(self.program, request)
+            linked = link_portably(program, request, run_check)
             _refuse_private_imports(linked)
             if told != policy.left_out():
                 raise LinkError("it has cuts that the survey did not meet")
-            if tables := self.program.learnt():
-                self._cached.write(tables | {"matches": json.dumps(self._matches).encode()})
-        return SlimLibrary(linked, policy.left_out())
+        if tables := program.learnt():
+            matches = json.dumps(self._matches).encode()
+            Entry("analysis", self._hash).write(tables | {"matches": matches})
+        return linked, told
 
 
 def _refuse_private_imports(linked: Linked) -> None:

@@ -1,5 +1,6 @@
 """Finds stock LiteRT, which is both the source of a link and the reference for its outputs."""
 
+import csv
 import hashlib
 import re
 import shutil
@@ -54,7 +55,9 @@ def installed() -> StockPackage | None:
         return None
     _refuse_slim(distribution.version, f"The installed {DISTRIBUTION}")
     root = Path(str(distribution.locate_file("")))
-    size = sum(file.size or 0 for file in distribution.files or ())
+    # `distribution.files` would make a path of each row, which is slow.
+    rows = csv.reader((distribution.read_text("RECORD") or "").splitlines())
+    size = sum(int(row[2] or 0) for row in rows if row)
     return StockPackage(distribution.version, host_python(), host_machine(), root, size)
 
 

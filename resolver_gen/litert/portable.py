@@ -3,21 +3,21 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from resolver_gen.link import Linked, Program, Request, SharedObject, Source, link
+from resolver_gen.link import Linked, Program, Request, Runner, SharedObject, Source, link
 from resolver_gen.litert.system import CXX_LIBRARIES, numbers, system_policy, system_sources
 
 # The shim's symbol for an import that it stands in for. shim/system.h is the other side of this.
 _SUPPLIED = "supplied_"
 
 
-def link_portably(program: Program, request: Request) -> Linked:
-    linked = link(program, _portable(program, request, left_alone=()))
+def link_portably(program: Program, request: Request, run_check: Runner) -> Linked:
+    linked = link(program, _portable(program, request, left_alone=()), run_check)
     if all(symbol.library not in CXX_LIBRARIES for symbol in linked.imports):
         return linked
     # The real library must not be handed the shim's memory, streams or threads: all or nothing.
     imports = program.library.imports.values()
     cxx = {symbol.name for symbol in imports if symbol.library in CXX_LIBRARIES}
-    return link(program, _portable(program, request, left_alone=cxx))
+    return link(program, _portable(program, request, left_alone=cxx), run_check)
 
 
 def _portable(program: Program, request: Request, left_alone: Collection[str]) -> Request:

@@ -20,18 +20,13 @@ import numpy as np
 from resolver_gen.errors import InputError, ValidationError
 from resolver_gen.model.records import Model
 from resolver_gen.text import printable
+from resolver_gen.validate.launch import SCRIPT, launch, launch_here
 from resolver_gen.validate.scenario import Outcome, Scenario
 from resolver_gen.validate.seeded import ample_arena, working_bytes
 
 _START_SECONDS = 300
 _GRACE_SECONDS = 30
 _EMULATION_FACTOR = 20
-_ENVIRONMENT = {
-    "OPENBLAS_NUM_THREADS": "1",
-    "TF_CPP_MIN_LOG_LEVEL": "2",
-    # glibc's thread cache hands memory back without perturbing it.
-    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
-}
 
 
 @dataclass(frozen=True)
@@ -78,24 +73,18 @@ class Worker:
         self._stop()
 
     def _start(self) -> None:
-        script = shutil.copy(Path(__file__).with_name("worker.py"), self._folder)
-        command = [*(self._command or [sys.executable]), "-B", "-P", str(script)]
         self._identity: dict[str, Any] | None = None
-        with (self._folder / "start.log").open("wb") as log:
-            try:
-                self._process = subprocess.Popen(
-                    command,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=log,
-                    env=os.environ | _ENVIRONMENT,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise InputError(
-                    f"{printable(command[0])}: cannot start it: {error.strerror}. "
-                    "Check the --target-python command."
-                ) from None
+        try:
+            if self._command:
+                script = Path(shutil.copy(SCRIPT, self._folder))
+                self._process, self._log = launch(self._command, script)
+            else:
+                self._process, self._log = launch_here()
+        except OSError as error:
+            raise InputError(
+                f"{printable((self._command or [sys.executable])[0])}: cannot start it: "
+                f"{error.strerror}. Check the --target-python command."
+            ) from None
         self._send(asdict(self.engine))
 
     def _stop(self) -> None:
@@ -108,6 +97,7 @@ class Worker:
         self._kill()
         self._process.wait()
         self._process.stdout.close()
+        self._log.close()
 
     def _kill(self) -> None:
         if self._process.returncode is None and hasattr(os, "killpg"):
@@ -139,7 +129,8 @@ class Worker:
         """Wait until the worker is ready. Give its Python version and its CPU."""
         self._identity = self._identity or self._receive(_START_SECONDS)
         if self._identity is None:
-            said = _last_words(self._folder / "start.log") or "it printed nothing"
+            self._log.seek(0)
+            said = _last_words(self._log.read()) or "it printed nothing"
             if self._command:
                 raise InputError(
                     f"The --target-python command could not run a worker: {said}. It must start a "
@@ -184,6 +175,7 @@ class Worker:
         files = {name: self._folder / name for name in ("status", "log")}
         files |= {name: self._folder / f"{name}.npz" for name in ("inputs", "outputs")}
         files["status"].write_text("{}", encoding="utf-8")
+        files["log"].write_bytes(b"")
         arrays: dict[str, Any] = {
             f"{number}_{index}": value
             for number, call in enumerate(scenario.calls)
@@ -215,8 +207,8 @@ class Worker:
         return _outcome(files, answer["exit"] if answer else 1, seconds)
 
 
-def _last_words(log: Path, count: int = 1) -> str:
-    lines = log.read_text(encoding="utf-8", errors="replace").splitlines() if log.exists() else []
+def _last_words(log: bytes, count: int = 1) -> str:
+    lines = log.decode(errors="replace").splitlines()
     fatal = [line for line in lines if line.startswith("Fatal Python error")]
     said = fatal or [line for line in lines if line.strip() and not line.startswith("INFO:")]
     return printable(" ".join(said[-count:])[:500]).rstrip(".")
@@ -235,7 +227,7 @@ def _outcome(files: dict[str, Path], code: int | None, seconds: float) -> Outcom
             outputs = {(int(key[0]), int(key[2])): stored[name] for name, key in keys.items()}
         codes = status.get("builtin_codes", [])
         return reached(None, outputs=outputs, delegated=status["delegated"], builtin_codes=codes)
-    log = _last_words(files["log"], 3)
+    log = _last_words(files["log"].read_bytes(), 3)
     if "error" in status:
         return reached(printable(" ".join(status["error"].split())[:500]).rstrip("."), log=log)
     how = signal.Signals(-code).name if -code in signal.valid_signals() else f"exit code {code}"

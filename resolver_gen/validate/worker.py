@@ -321,7 +321,9 @@ def main() -> None:
     # Runtimes print to standard output, so the answers get a copy of it to themselves.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    engine = json.loads(sys.stdin.readline())
+    if not (line := sys.stdin.readline()):
+        return
+    engine = json.loads(line)
     _answer(answers, _set_up(engine))
     while line := sys.stdin.readline():
         _answer(answers, _supervise(engine, json.loads(line)))

@@ -14,7 +14,7 @@ from resolver_gen.backends.plan import Plan
 from resolver_gen.backends.python.bundle import CLIENT, make_bundle
 from resolver_gen.backends.python.core import python_core
 from resolver_gen.litert.cuts import Policy, rules_for
-from resolver_gen.litert.linker import Linker
+from resolver_gen.litert.linker import Linker, SlimLibrary
 from resolver_gen.litert.package import installed
 from resolver_gen.model.reader import read_model
 from resolver_gen.validate.attempts import best_attempt
@@ -27,25 +27,26 @@ stock_release = cache(installed)
 
 
 class RememberingLinker(Linker):
-    """Reuses a library when every cut that its link met would be decided the same way again."""
+    """Reuses a library when every cut that its link met would be decided the same way again.
+
+    It keeps its libraries to itself, since thousands would only churn the cache.
+    """
 
     def __init__(self, release):
         super().__init__(release)
         self._recent = deque(maxlen=12)
 
-    def link(self, core, kernels, facts, **options):
-        key, active = (
-            ([*core.exports], [*kernels], sorted(facts), options),
-            Policy(facts, xnnpack=options["xnnpack"], keep_all_types=options["keep_all_types"]).active.keys(),
-        )
+    def link(self, order, run_check=None):
+        modes = {"xnnpack": order.xnnpack, "keep_all_types": order.keep_all_types}
+        key = [*order.core.exports], replace(order, core=None, facts=sorted(order.facts))
+        active = Policy(order.facts, **modes).active.keys()
         for earlier, met, made, library in self._recent:
             if earlier == key and met & active == made:
                 return library
-        library = super().link(core, kernels, facts, **options)
-        program = library.linked.program
-        targets = {
-            ref.target for atom in library.linked.marks.keeper for ref in program.references(atom)
-        }
+        linked, left_out = self.relink(order)
+        library = SlimLibrary(linked.content, self.program.arch.name, left_out, lambda: linked)
+        program = linked.program
+        targets = {ref.target for atom in linked.marks.keeper for ref in program.references(atom)}
         met = {
             rule
             for at in targets & program.functions.keys()

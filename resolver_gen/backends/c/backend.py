@@ -59,7 +59,7 @@ class CBackend(SlimBackend):
             files = {self._sdk / path: content for path, content in sdk.items()} | needed
         return Deployment(files, {path.name: content for path, content in needed.items()}, name)
 
-    def validate(self) -> Evidence:
+    def run_models(self) -> Evidence:
         return self.check.run(with_client(self.library.content))
 
     def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:

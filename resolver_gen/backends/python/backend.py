@@ -39,9 +39,10 @@ class InterpreterBackend(SlimBackend):
     def bundle(self) -> Bundle:
         return make_bundle(self.plan, self.library, embed=self.spec.embed)
 
-    def validate(self) -> Evidence:
-        evidence, path = super().validate(), self.spec.output
-        resolver = read_python_resolver(parse_python(self.bundle.resolver.decode(), path), path)
+    def run_models(self) -> Evidence:
+        evidence, path = super().run_models(), self.spec.output
+        head = self.bundle.resolver.decode().partition("\nBUILD = ")[0]
+        resolver = read_python_resolver(parse_python(head, path), path)
         check_lines(resolver.entries, self.check.worker, evidence, all_models=True)
         return evidence
 

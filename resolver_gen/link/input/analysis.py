@@ -7,7 +7,7 @@ so loading costs little however much is known.
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 
-from resolver_gen.link.atoms import Area, Atom, Form, Ref
+from resolver_gen.link.atoms import Area, Atom, Form, Ref, records
 
 _AREAS = tuple(Area)
 _COLUMNS = {
@@ -24,7 +24,7 @@ class Analysis:
     def __init__(self, forms: Sequence[Form], tables: Mapping[str, bytes]) -> None:
         self._forms = forms
         self._tables = {name: array("i", tables.get(name, b"")) for name in _COLUMNS}
-        self._atoms = atoms = [Atom(s, e, _AREAS[a], n) for s, e, a, n in self._rows("atoms")]
+        self._atoms = atoms = records(Atom, ((s, e, _AREAS[a], n) for s, e, a, n in self._rows("atoms")))
         self._decoded = {atoms[row]: slice(*span) for row, *span in self._rows("decoded")}
         self.found = {(address, width): atoms[row] for address, width, row in self._rows("found")}
 
@@ -34,9 +34,9 @@ class Analysis:
     def references(self, atom: Atom) -> Sequence[Ref] | None:
         if (span := self._decoded.get(atom)) is None:
             return None
-        forms, atoms, numbers = self._forms, self._atoms, iter(self._tables["references"][span])
-        rows = zip(*[numbers] * _COLUMNS["references"], strict=True)
-        return [Ref(site, forms[form], base, to, atoms[row]) for site, form, base, to, row in rows]
+        numbers = iter(self._tables["references"][span])
+        forms, atoms = map(self._forms.__getitem__, numbers), map(self._atoms.__getitem__, numbers)
+        return records(Ref, zip(numbers, forms, numbers, numbers, atoms, strict=True))
 
     def learn(
         self, references: Mapping[Atom, Sequence[Ref]], found: Mapping[tuple[int, int], Atom]

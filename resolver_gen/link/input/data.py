@@ -52,6 +52,7 @@ class DataSection:
         # Code may walk a section with such a name from `__start_NAME` to `__stop_NAME`.
         self._indivisible = indivisible or section.name.isidentifier()
         self._has_pools, self._boundaries = area is Area.CONST and not indivisible, boundaries
+        self.may_hold_tables = area is Area.CONST and not self._indivisible
 
     @cached_property
     def _starts(self) -> list[int]:

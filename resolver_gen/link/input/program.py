@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from resolver_gen.link.arch import architecture_of
-from resolver_gen.link.atoms import KEEPS, POINTER, REL32, Area, Atom, LinkError, Ref, Use
+from resolver_gen.link.atoms import KEEPS, POINTER, REL32, Area, Atom, LinkError, Ref, Use, records
 from resolver_gen.link.dwarf import CallSite
 from resolver_gen.link.elf import STT_FUNC, STT_OBJECT, WORD, Relocation, Section, Symbol
 from resolver_gen.link.input.additions import Addition
@@ -41,21 +41,18 @@ def _area(section: Section) -> Area:
 
 
 class Program:
-    """The atoms of a library and the references between them.
-
-    `known` is what `learnt()` gave for the same library. It saves time, and changes no result.
-    """
+    """The atoms of a library and the references between them."""
 
     _indivisible_areas: tuple[Area, ...] = ()
 
-    def __init__(self, data: bytes, base: int = 0, known: Mapping[str, bytes] = {}) -> None:
+    def __init__(self, data: bytes, base: int = 0) -> None:
         self.library = library = SharedObject(data, base)
         self.image = library.image
         self.core_end = len(library.image)
         """Whatever a link adds to the library lies beyond this."""
         self.arch = architecture_of(library.machine)
         symbols = library.symbols()
-        self._analysis = Analysis(self.arch.forms, known)
+        self._analysis = Analysis(self.arch.forms, {})
         self._sections = sorted(
             (s for s in library.sections.values() if s.end > s.start), key=lambda s: s.start
         )
@@ -65,7 +62,7 @@ class Program:
         self._references: dict[Atom, Sequence[Ref]] = {}
         self._scans: dict[Atom, tuple[list[Use], dict[int, Atom | None]]] = {}
         # `__dso_handle` may be the library's base. Any address of its own serves as well.
-        self._atoms = {(base, 0): Atom(base, base + 1, Area.CONST, 1), **self._analysis.found}
+        self._atoms = {(base, 0): Atom(base, base + 1, Area.CONST, 1)}
         self.returns: dict[Atom, bool] = {}
         """Whether a function can return, for those that the architecture has had to work out."""
         names: dict[int, list[str]] = {}
@@ -84,6 +81,11 @@ class Program:
         self._data = dict(self._split_data(symbols))
         self._refuse_the_unknown()
 
+    def recall(self, tables: Mapping[str, bytes]) -> None:
+        """Take what `learnt` gave for the same library. That saves time, and changes no result."""
+        self._analysis = Analysis(self.arch.forms, tables)
+        self._atoms |= self._analysis.found
+
     def learnt(self) -> dict[str, bytes] | None:
         """All that is now known, if that is more than at the start or at the last call."""
         is_news = self._analysis.learn(self._references, self._atoms)
@@ -94,15 +96,15 @@ class Program:
         return UnwindTables(self.library)
 
     def _find_functions(self, sizes: Mapping[int, int]) -> dict[int, Atom]:
-        starts, functions, code, most = sorted(sizes), {}, Area.CODE, self.arch.function_alignment
+        starts, rows, code, most = sorted(sizes), [], Area.CODE, self.arch.function_alignment
         for start, following in zip(starts, [*starts[1:], len(self.image)], strict=True):
             end = start + sizes[start] if sizes[start] else min(following, self.section(start).end)
             if end > following:
                 raise LinkError(f"its function {self.names[start][0]} overlaps the next one")
             # Alignment speeds up loops, and within one cache line there is little to gain.
             align = most if end - start > _CACHE_LINE else _LEAST_ALIGN
-            functions[start] = Atom(start, end, code, start & -start if start % align else align)
-        return functions
+            rows.append((start, end, code, start & -start if start % align else align))
+        return dict(zip(starts, records(Atom, rows), strict=True))
 
     def _split_data(self, symbols: list[Symbol]) -> Iterator[tuple[str, DataSection]]:
         objects = [symbol for symbol in symbols if symbol.type == STT_OBJECT and symbol.size]
@@ -192,8 +194,9 @@ class Program:
             return self.unwind.lsda(address)
         if section.name not in self._data:
             raise LinkError(f"it refers into {section.name}")
-        atom = self._data[section.name].atom(address, width)
-        if atom.area is Area.CONST and not width and atom.size > _WORTH_A_SEARCH:
+        data = self._data[section.name]
+        atom = data.atom(address, width)
+        if data.may_hold_tables and not width and atom.size > _WORTH_A_SEARCH:
             return self._between_tables(atom, address)
         return atom
 

@@ -13,7 +13,7 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from resolver_gen.link.atoms import LinkError
+from resolver_gen.link.atoms import LinkError, records
 from resolver_gen.link.elf import (
     RELOCATION,
     STT_FUNC,
@@ -111,12 +111,13 @@ class SharedObject:
         if ".symtab" not in self._raw:
             raise LinkError("it is stripped of its symbol table")
         names, base = self._raw[".strtab"].data().decode("latin-1"), self._base
-        rows, end_of, make = SYMBOL.iter_unpack(self._raw[".symtab"].data()), names.index, Symbol._make
-        return [
-            make((names[name : end_of("\0", name)], base + value, size, info & SYMBOL_TYPE_MASK))
+        rows, end_of = SYMBOL.iter_unpack(self._raw[".symtab"].data()), names.index
+        defined = [
+            (names[name : end_of("\0", name)], base + value, size, info & SYMBOL_TYPE_MASK)
             for name, info, _, section, value, size in rows
             if section and info & SYMBOL_TYPE_MASK <= STT_FUNC
         ]
+        return records(Symbol, defined)
 
     def _versions(self) -> dict[int, tuple[str, str]]:
         """The library and the version that each versioned import asks for, by its row."""

@@ -6,11 +6,14 @@ apply_twins   root --> f --> g,  root --> f,         root --> trap --> message, 
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from operator import attrgetter
 
 from resolver_gen.link.atoms import KEEPS, Area, Atom, Graph, Ref
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.request import Cut
 from resolver_gen.link.result import Marks
+
+_ATOM = attrgetter("atom")
 
 
 def apply_cuts(
@@ -27,17 +30,16 @@ def apply_cuts(
     return _reached(roots, references)
 
 
-def apply_twins(graph: Graph, roots: list[Atom], twins: Mapping[Atom, Atom]) -> Graph:
-    def references(atom: Atom) -> Sequence[Ref]:
-        return [_moved(ref, twins[ref.atom]) if ref.atom in twins else ref for ref in graph[atom]]
+def apply_twins(
+    graph: Graph, roots: list[Atom], twins: Mapping[Atom, Atom], frameless: Collection[Atom] = ()
+) -> Graph:
+    """The `frameless` functions also let go of their unwind records."""
 
-    return _reached(roots, references)
-
-
-def drop_frames(graph: Graph, roots: list[Atom], frameless: Collection[Atom]) -> Graph:
     def references(atom: Atom) -> Sequence[Ref]:
         refs = graph[atom]
-        return [ref for ref in refs if ref.form is not KEEPS] if atom in frameless else refs
+        if atom in frameless:
+            refs = [ref for ref in refs if ref.form is not KEEPS]
+        return [_moved(ref, twins[ref.atom]) if ref.atom in twins else ref for ref in refs]
 
     return _reached(roots, references)
 
@@ -59,5 +61,5 @@ def _reached(roots: list[Atom], references: Callable[[Atom], Sequence[Ref]]) -> 
         atom = pending.pop()
         if atom not in graph:
             graph[atom] = refs = references(atom)
-            pending += [ref.atom for ref in refs]
+            pending += map(_ATOM, refs)
     return graph

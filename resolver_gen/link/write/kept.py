@@ -49,13 +49,12 @@ class Kept:
             info = STB_WEAK << BINDING_SHIFT | info & SYMBOL_TYPE_MASK
         return relocation._replace(symbol=Import(name, info, library, version))
 
-    @cached_property
-    def image(self) -> bytearray:
-        """The program's image, with zero in each word that the loader will overwrite."""
-        image = bytearray(self.program.image)
-        for site in self.relocations:
-            image[site : site + WORD] = bytes(WORD)
-        return image
+    def content(self, start: int, end: int) -> bytearray:
+        """Part of the program's image, with zero in each word that the loader will overwrite."""
+        content = bytearray(self.program.image[start:end])
+        for site, _ in self.program.relocations(start, end):
+            content[site - start : site - start + WORD] = bytes(min(WORD, end - site))
+        return content
 
     @cached_property
     def imports(self) -> set[Import]:

@@ -9,6 +9,7 @@ library has no soname, so that any number of them can share a process.
 """
 
 from resolver_gen.link.atoms import DISTANCE
+from resolver_gen.link.elf import WORD
 from resolver_gen.link.write.headers import with_headers
 from resolver_gen.link.write.kept import Kept
 from resolver_gen.link.write.layout import Layout, lay_out
@@ -33,11 +34,14 @@ def write(kept: Kept) -> tuple[bytes, Layout]:
 
 def _copied_atoms(kept: Kept, layout: Layout) -> bytearray:
     """The output's memory, with every atom in its place and patched."""
-    image, addresses, text = kept.image, layout.addresses, layout.sections[".text"]
+    image, addresses, text = kept.program.image, layout.addresses, layout.sections[".text"]
     memory = bytearray(max(section.end for section in layout.sections.values()))
     memory[text.address : text.end] = bytes([kept.program.arch.padding]) * text.size
     for atom, address in addresses.items():
         memory[address : address + atom.size] = image[atom.start : atom.end]
+    for site, (atom, _) in kept.relocations.items():
+        address = site + addresses[atom] - atom.start
+        memory[address : address + WORD] = bytes(WORD)
     # Atoms may overlap, so none is patched until all are copied.
     for atom, refs in kept.graph.items():
         shift = addresses[atom] - atom.start

@@ -1,0 +1,61 @@
+"""Starts worker processes. It imports little, so a command can have them ready early."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, NamedTuple
+
+SCRIPT = Path(__file__).with_name("worker.py")
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "TF_CPP_MIN_LOG_LEVEL": "2",
+    # glibc's thread cache hands memory back without perturbing it.
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
+}
+
+
+class Launched(NamedTuple):
+    """A process that waits to be told its engine. `log` has its standard error."""
+
+    process: subprocess.Popen[bytes]
+    log: IO[bytes]
+
+
+_spares: list[Launched] = []
+
+
+def launch(python: Sequence[str], script: Path) -> Launched:
+    log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
+    process = subprocess.Popen(
+        [*python, "-B", "-P", str(script)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=log,
+        env=os.environ | _ENVIRONMENT,
+        start_new_session=True,
+    )
+    return Launched(process, log)
+
+
+def launch_here() -> Launched:
+    with suppress(IndexError):
+        return _spares.pop(0)
+    return launch([sys.executable], SCRIPT)
+
+
+@contextmanager
+def spare_workers(count: int) -> Iterator[None]:
+    """They import numpy on an idle core, while this process does its own imports."""
+    try:
+        with suppress(OSError):  # Whoever needs one then fails too, and says why.
+            _spares.extend(launch([sys.executable], SCRIPT) for _ in range(count))
+        yield
+    finally:
+        while _spares:
+            process, log = _spares.pop()
+            with process, log:
+                process.kill()
