@@ -53,39 +53,29 @@ BUILD = {
     "format": 2,
     "litert": "2.4.1",
     "machine": "x86_64",
-    "library": "libslim_3095074eb2cd4ccc.so",
+    "library": "libslim_0ffd310477fcfc5f.so",
     "embedded": False,
     "xnnpack": True,
     "trimmed": True,
     "custom_ops": [],
+    "without_fallback": [],
 }
 # The library has no code for nodes with these traits, and refuses a model that has one.
 LEFT_OUT = {
     "*": (
-        "bfloat16, bfloat16 weights, float16, float16 weights, int8, "
-        "reduced precision, sparse, uint8"
+        "bfloat16, bfloat16 weights, blockwise, float16, float16 weights, "
+        "hybrid, int16, int16 weights, int2, int2 weights, "
+        "int4, int4 weights, int8, int8 weights, reduced precision, "
+        "sparse, uint4, uint4 weights, uint8, uint8 weights"
     ),
-    "CONV_2D": (
-        "hybrid, int16, int16 weights, int2 weights, int4 weights, "
-        "int8 weights, uint4 weights, uint8 weights"
-    ),
-    "DEPTHWISE_CONV_2D": (
-        "hybrid, int16, int16 weights, int2 weights, int4 weights, "
-        "int8 weights, uint4 weights, uint8 weights"
-    ),
-    "FULLY_CONNECTED": (
-        "blockwise, hybrid, int16 weights, int2 weights, int4 weights, "
-        "int8 weights, uint4 weights, uint8 weights"
-    ),
-    "MAX_POOL_2D": "int16",
 }
 EMBEDDED_LIBRARY = b""
 
 
 def _for_pyinstaller():
     """Never called. Packagers that follow imports find the library by these."""
-    import libslim_3095074eb2cd4ccc as beside
-    from . import libslim_3095074eb2cd4ccc as in_this_package
+    import libslim_0ffd310477fcfc5f as beside
+    from . import libslim_0ffd310477fcfc5f as in_this_package
 
     return beside, in_this_package
 

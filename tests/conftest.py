@@ -1,3 +1,5 @@
+from uuid import uuid4
+
 import pytest
 
 pytest.register_assert_rewrite("support")
@@ -6,6 +8,7 @@ from support.bench import Bench, plan_of  # noqa: E402
 from support.tool import load  # noqa: E402
 
 from resolver_gen import Target  # noqa: E402
+from resolver_gen.litert.linker import Order  # noqa: E402
 from resolver_gen.litert.package import find_package  # noqa: E402
 
 
@@ -21,6 +24,15 @@ def bench(tmp_path_factory, pytestconfig):
     release = None if target == Target() else find_package(target, scratch)
     with Bench(scratch, release, target.command()) as bench:
         yield bench
+
+
+@pytest.fixture(autouse=True)
+def planted_faults_stay_out_of_the_cache(request):
+    """A test that patches our code must really link, and what it links must not be reused."""
+    if "monkeypatch" in request.fixturenames:
+        monkeypatch = request.getfixturevalue("monkeypatch")
+        described = Order.described
+        monkeypatch.setattr(Order, "described", lambda order: (*described(order), uuid4()))
 
 
 @pytest.fixture

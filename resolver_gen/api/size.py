@@ -1,25 +1,27 @@
 """Explains a slim interpreter's size: where the bytes go, and why a function is kept."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from resolver_gen import backends
+from resolver_gen.api.modes import Mode, compare_modes, installed_bytes, linked_backend
 from resolver_gen.backends.slim import SlimBackend
 from resolver_gen.errors import InputError
-from resolver_gen.link import Area, Atom, Graph, Linked
+from resolver_gen.link import Linked
 from resolver_gen.litert.link_map import readable_name
-from resolver_gen.litert.linker import XNNPACK_ENTRY, kernel_symbol
+from resolver_gen.litert.linker import kernel_symbol
+from resolver_gen.litert.shares import CORE, SHARED, XNNPACK, count_bytes, owners_of, xnnpack_part
 from resolver_gen.litert.target import Target
+from resolver_gen.model.records import Model
 from resolver_gen.model.sources import Paths, open_models
-from resolver_gen.scratch import scratch_folder
 from resolver_gen.spec import BuildSpec
 from resolver_gen.stages import Progress, quiet, stage
 from resolver_gen.text import printable
 
 MOST_CHAINS = 5
+_LEAST_SHOWN = 5000
 _BESIDE_THE_LIBRARY = {"python": "resolver.py and notice", "c": "notice"}
 
 
@@ -28,7 +30,7 @@ class Part:
     """`bytes` is what only this part needs.
 
     For a kernel, `alone` is what its op adds to an empty build, with its share of XNNPACK and of
-    the shared code.
+    the shared code. For a model, it is the size of a build for that model alone.
     """
 
     name: str
@@ -38,11 +40,18 @@ class Part:
 
 @dataclass(frozen=True)
 class SizeReport:
-    """The parts add up to `bytes`. Each of `chains` leads from a root to a function asked about."""
+    """The parts add up to `bytes`, and those in `xnnpack` to the part of that name.
+
+    Each of `chains` leads from a root to a function asked about. `models` has what each of several
+    adds to the others.
+    """
 
     bytes: int
     parts: tuple[Part, ...]
     chains: tuple[tuple[str, ...], ...] = ()
+    xnnpack: tuple[Part, ...] = ()
+    models: tuple[Part, ...] = ()
+    modes: tuple[Mode, ...] = ()
 
 
 def size(
@@ -54,79 +63,86 @@ def size(
     custom_ops: Collection[str] = (),
     target: Target = Target(),
     why: str | None = None,
+    compare: bool = False,
     format: str = "python",
     progress: Progress = quiet,
 ) -> SizeReport:
-    """Break down the build for some models. With `why`, trace functions of that name instead."""
+    """Break down the build for some models.
+
+    With `why`, trace functions of that name instead. With `compare`, measure each mode instead.
+    """
     supplied: dict[str, str | None] = dict.fromkeys(custom_ops)
     form = backends.named(format)
     if not issubclass(form.load(), SlimBackend):
         raise InputError(f"--format {form.name} is text, and has no library to measure. Drop it.")
+    if compare and why is not None:
+        raise InputError("--why has no meaning with --compare. Drop one of them.")
     spec = BuildSpec(
-        models, Path(form.default_output), format, xnnpack, keep_all_types, supplied, target, False, fallback=fallback
+        models,
+        Path(form.default_output),
+        format,
+        xnnpack=xnnpack,
+        fallback=fallback,
+        keep_all_types=keep_all_types,
+        custom_ops=supplied,
+        target=target,
+        validate=False,
     )
     with stage("Reading the models", progress):
         loaded = open_models(models)
-    with scratch_folder() as scratch, ExitStack() as workers, stage("Linking", progress):
-        backend: SlimBackend = form.load()(spec, loaded, scratch, workers)
-        _, selection = backend.select()
-        backend.link()
-        total = sum(map(len, backend.deploy().installed.values()))
-    linked = backend.library.linked
-    if why is not None:
-        return SizeReport(total, (), _chains(linked, why))
+    if compare:
+        modes = compare_modes(spec, loaded, progress)
+        return SizeReport(modes[1].bytes or 0, (), modes=tuple(modes))
+    with ExitStack() as stack:
+        with stage("Linking", progress):
+            backend = linked_backend(spec, loaded, stack)
+            total, linked = installed_bytes(backend), backend.library.linked
+        if why is not None:
+            return SizeReport(total, (), _chains(linked, why))
+        parts, of_xnnpack = _parts(backend, progress)
+        beside = _BESIDE_THE_LIBRARY.get(format, "other files")
+        parts.append(Part(beside, total - len(linked.content)))
+        by_model = _model_parts(backend, total, progress) if len(loaded) > 1 else ()
+        return SizeReport(total, tuple(parts), (), tuple(of_xnnpack), tuple(by_model))
+
+
+def _parts(backend: SlimBackend, progress: Progress) -> tuple[list[Part], list[Part]]:
+    """Those of the library, and those of XNNPACK in it."""
+    plan, linked = backend.plan, backend.library.linked
     kernels = {
-        entry.name: linked.program.symbol(kernel_symbol(entry)) for entry in selection.registered
+        entry.name: linked.program.symbol(kernel_symbol(entry))
+        for entry in plan.selection.registered
     }
-    shares = _shares(linked, kernels, xnnpack=xnnpack)
+    owners = owners_of(linked, kernels, xnnpack=plan.xnnpack)
+    shares = count_bytes(linked, owners.__getitem__)
+    inside = count_bytes(linked, lambda a: xnnpack_part(linked, a) if owners[a] == XNNPACK else "")
 
     def cost(names: list[str]) -> int:
         with stage(f"Linking {' '.join(names) or 'the core'} alone", progress):
-            return len(backend.plan.link(backend.core(), names).content)
+            return len(plan.linker.relink(plan.order(backend.core(), names))[0].content)
 
-    empty, library = cost([]), len(linked.content)
-    parts = [
-        Part(name, shares[name])
-        for name in ("core", "XNNPACK", "shared by kernels")
-        if shares[name]
-    ]
+    empty = cost([])
+    parts = [Part(name, shares[name]) for name in (CORE, XNNPACK, SHARED) if shares[name]]
     parts += [
         Part(name, shares[name], cost([name]) - empty)
         for name in sorted(kernels, key=lambda n: -shares[n])
     ]
-    parts.append(Part("ELF tables and padding", library - shares.total()))
-    parts.append(Part(_BESIDE_THE_LIBRARY.get(format, "other files"), total - library))
-    return SizeReport(total, tuple(parts))
+    parts.append(Part("ELF tables and padding", len(linked.content) - shares.total()))
+    del inside[""]
+    large = [Part(name, count) for name, count in inside.most_common() if count >= _LEAST_SHOWN]
+    rest = inside.total() - sum(part.bytes for part in large)
+    return parts, large + [Part("smaller parts", rest)] * bool(rest)
 
 
-def _reach(graph: Graph, roots: Iterable[Atom], barrier: Collection[Atom] = ()) -> set[Atom]:
-    found, pending = set(), list(roots)
-    while pending:
-        atom = pending.pop()
-        if atom not in found and atom not in barrier:
-            found.add(atom)
-            pending += [ref.atom for ref in graph[atom]]
-    return found
+def _model_parts(backend: SlimBackend, total: int, progress: Progress) -> Iterator[Part]:
+    def cost(models: Sequence[Model]) -> int:
+        with ExitStack() as stack:
+            return installed_bytes(linked_backend(backend.spec, models, stack))
 
-
-def _shares(linked: Linked, kernels: dict[str, Atom], *, xnnpack: bool) -> Counter[str]:
-    roots = [*({*linked.exports.values()} - {*kernels.values()}), *linked.marks.constructors]
-    entries = (atom for atom in linked.graph if XNNPACK_ENTRY.match(linked.program.name(atom)))
-    delegate = {*entries} if xnnpack else set()  # Without it, the shim's entries only refuse.
-    owners = dict.fromkeys(_reach(linked.graph, roots, {*delegate, *kernels.values()}), "core")
-    core = set(owners)
-    for name, root in kernels.items():
-        for atom in _reach(linked.graph, [root], core):
-            owners[atom] = "shared by kernels" if atom in owners else name
-    shares: Counter[str] = Counter()
-    counted_to = 0
-    for atom, address in sorted(linked.addresses.items(), key=lambda item: item[1]):
-        if atom.area is not Area.BSS:  # Atoms of data may overlap, and each byte counts once.
-            shares[owners.get(atom, "XNNPACK")] += max(
-                0, address + atom.size - max(address, counted_to)
-            )
-            counted_to = max(counted_to, address + atom.size)
-    return shares
+    for model in backend.models:
+        with stage(f"Linking with and without {model}", progress):
+            others = [other for other in backend.models if other is not model]
+            yield Part(model.label, total - cost(others), cost([model]))
 
 
 def _chains(linked: Linked, wanted: str) -> tuple[tuple[str, ...], ...]:

@@ -51,7 +51,7 @@ def _ops_left(worker: Worker, model: Model) -> set[str] | str:
     for op, traits in facts_of([model]).items():
         if op not in _UNPACK_CONSTANTS and any(map(_HALF.match, traits)):
             return "XNNPACK gives up on half precision where the CPU lacks it"
-    outcome = worker.run(Scenario(model, "preparing", []), only_prepare=True)
+    outcome = worker.run(Scenario(model, "preparing", []), task="prepare")
     if outcome.failure:
         return f"it cannot be prepared as it stands: {outcome.failure}"
     return {Opcode(code, 1).name for code in outcome.builtin_codes}

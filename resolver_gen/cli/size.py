@@ -1,14 +1,18 @@
 """`resolver-gen size MODEL...`"""
 
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 import resolver_gen
 from resolver_gen.cli import options
-from resolver_gen.cli.console import print_json, table, working
+from resolver_gen.cli.console import field, print_json, table, working
 from resolver_gen.text import printable
+
+if TYPE_CHECKING:
+    from resolver_gen.api.modes import Mode
+    from resolver_gen.api.size import SizeReport
 
 _BAR_WIDTH = 40
 
@@ -24,6 +28,9 @@ def command(
     why: Annotated[
         str | None, Option(metavar="NAME", help="Show the references that keep a function instead.")
     ] = None,
+    compare: Annotated[
+        bool, Option("--compare", help="Show each mode's bytes and inference time instead.")
+    ] = False,
 ) -> None:
     """Show where the bytes of the models' slim build go."""
     with working(console) as progress:
@@ -35,6 +42,7 @@ def command(
             custom_ops=options.custom_ops(kept.custom_op),
             target=machine.target(),
             why=why,
+            compare=compare,
             format=form,
             progress=progress,
         )
@@ -42,16 +50,40 @@ def command(
         print_json(**asdict(report))
     elif report.chains:
         print("\n\n".join("\n  -> ".join(map(printable, chain)) for chain in report.chains))
+    elif report.modes:
+        _print_modes(report.modes)
     else:
-        largest = max(part.bytes for part in report.parts)
-        rows = [
-            (
-                printable(part.name),
-                f"{part.bytes:,}",
-                "" if part.alone is None else f"{part.alone:,}",
-                "#" * round(_BAR_WIDTH * part.bytes / largest),
-            )
-            for part in report.parts
-        ]
-        rows = [("part", "bytes", "alone", ""), *rows, ("total", f"{report.bytes:,}", "", "")]
-        print(*table(rows, right=[1, 2]), sep="\n")
+        _print_parts(report)
+
+
+def _print_parts(report: "SizeReport") -> None:
+    largest, rows = max(part.bytes for part in report.parts), [("part", "bytes", "alone", "")]
+    for whole in report.parts:
+        for part in (whole, *(report.xnnpack if whole.name == "XNNPACK" else ())):
+            name = printable(part.name) if part is whole else f"  {part.name}"
+            alone = "" if part.alone is None else f"{part.alone:,}"
+            bar = ("#" if part is whole else "-") * round(_BAR_WIDTH * part.bytes / largest)
+            rows.append((name, f"{part.bytes:,}", alone, bar))
+    print(*table([*rows, ("total", f"{report.bytes:,}", "", "")], right=[1, 2]), sep="\n")
+    if report.models:
+        added = [(printable(m.name), f"{m.bytes:,}", f"{m.alone:,}") for m in report.models]
+        print("", *table([("model", "adds", "alone"), *added], right=[1, 2]), sep="\n")
+
+
+def _print_modes(modes: "tuple[Mode, ...]") -> None:
+    stock = modes[0].seconds
+
+    def time(seconds: float | None, model: str) -> str:
+        reference = stock[model]
+        return (
+            f"{seconds * 1e3:,.3f} ms ({seconds / reference:.2f}x)"
+            if seconds and reference
+            else "-"
+        )
+
+    rows = [("mode", "bytes", *map(printable, stock))]
+    for mode in modes:
+        times = (time(seconds, model) for model, seconds in mode.seconds.items())
+        rows.append((mode.name, f"{mode.bytes:,}" if mode.bytes else "-", *times))
+    print(*table(rows, right=range(1, len(rows[0]))), sep="\n")
+    field("Note", dict.fromkeys(mode.note for mode in modes if mode.note))

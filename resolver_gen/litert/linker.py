@@ -4,14 +4,22 @@ import gc
 import hashlib
 import json
 import operator
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
-from resolver_gen.link import Linked, LinkError, Program, Request, Runner, SharedObject, Shim, survey
+from resolver_gen.link import (
+    Linked,
+    LinkError,
+    Program,
+    Request,
+    Runner,
+    SharedObject,
+    Shim,
+    survey,
+)
 from resolver_gen.litert.cache import Entry
 from resolver_gen.litert.cuts import Facts, Policy
 from resolver_gen.litert.portable import link_portably
@@ -21,7 +29,6 @@ from resolver_gen.litert.requirements import Requirements
 from resolver_gen.litert.system import never_throwing, system_sources
 from resolver_gen.selection import Registration
 
-XNNPACK_ENTRY = re.compile("_ZN6tflite26MaybeCreateXNNPACKDelegate|TfLiteXNNPackDelegate")
 _TRAP_FUNCTION = "shim_trap"
 _TRAP_MESSAGE = (
     "this model reached code that resolver-gen left out. "
@@ -180,7 +187,9 @@ class Linker:
         """Link, whatever the cache holds. Give the result, and what it leaves out."""
         core, kernels, program = order.core, order.kernels, self.program
         symbols = {entry.kernel: kernel_symbol(entry) for entry in kernels}
-        dropped = {kernel_symbol(entry) for entry in kernels if entry.name in order.without_fallback}
+        dropped = {
+            kernel_symbol(entry) for entry in kernels if entry.name in order.without_fallback
+        }
         with self._linking():
             policy = Policy(
                 order.facts,

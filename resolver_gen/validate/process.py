@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -164,12 +164,13 @@ class Worker:
         omit: str | None = None,
         arena: int = 0,
         memory: int | None = None,
-        only_prepare: bool = False,
+        task: Literal["run", "prepare", "time"] = "run",
     ) -> Outcome:
         """Run a scenario in a fresh process, whose heap is filled with `perturb`.
 
         `omit` names an op to leave unregistered. `arena` is Micro's, and `memory` a limit on the
-        process, both in bytes. With `only_prepare`, the outcome has the ops that no delegate took.
+        process, both in bytes. To "prepare" gives only the `builtin_codes` that no delegate took,
+        and to "time" adds the `seconds` of the last call at its fastest.
         """
         self.identity()
         files = {name: self._folder / name for name in ("status", "log")}
@@ -196,7 +197,7 @@ class Worker:
             {name: str(path) for name, path in files.items()}
             | {"model": str(self._stage(scenario.model)), "threads": scenario.threads}
             | {"calls": calls, "timeout": seconds, "perturb": perturb, "memory": memory}
-            | {"omit": omit, "only_prepare": only_prepare}
+            | {"omit": omit, "task": task}
             | {"arena": arena or ample_arena(scenario.model)}
         )
         answer = self._receive(seconds + _GRACE_SECONDS)
@@ -225,8 +226,7 @@ def _outcome(files: dict[str, Path], code: int | None, seconds: float) -> Outcom
         with np.load(files["outputs"]) as stored:
             keys = {name: name.partition("_") for name in stored}
             outputs = {(int(key[0]), int(key[2])): stored[name] for name, key in keys.items()}
-        codes = status.get("builtin_codes", [])
-        return reached(None, outputs=outputs, delegated=status["delegated"], builtin_codes=codes)
+        return reached(None, outputs=outputs, **status["findings"])
     log = _last_words(files["log"].read_bytes(), 3)
     if "error" in status:
         return reached(printable(" ".join(status["error"].split())[:500]).rstrip("."), log=log)

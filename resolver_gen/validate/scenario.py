@@ -75,6 +75,7 @@ class Outcome:
     outputs: Outputs = field(default_factory=dict)
     delegated: list[list[int]] = field(default_factory=list)
     builtin_codes: list[int] = field(default_factory=list)
+    seconds: float | None = None
     log: str = ""
 
     @property

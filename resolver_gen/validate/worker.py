@@ -9,12 +9,14 @@ import ctypes
 import importlib
 import itertools
 import json
+import math
 import os
 import platform
 import py_compile
 import select
 import signal
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -29,6 +31,7 @@ _M_PERTURB, _PR_SET_PDEATHSIG = -6, 1
 # Positions in words, which the C API fixes.
 _CONTEXT_GET_PLAN, _CONTEXT_GET_NODE, _REGISTRATION_CODE = 1, 7, 5
 _ALLOWS_DYNAMIC_TENSORS = 1
+_BURST_SECONDS = 0.1
 _CHECKED_HASH = py_compile.PycInvalidationMode.CHECKED_HASH
 
 
@@ -229,7 +232,7 @@ def _builtin_codes(interpreter: Any) -> list[int]:
 
 def _open(
     engine: Json, job: Json, prepared: Callable[[], None]
-) -> tuple[Callable[[Json, list[Any]], list[Any]], Callable[[], list[list[int]]]]:
+) -> "tuple[partial[list[Any]], Callable[[], list[list[int]]]]":
     """Load the model. Give a function that makes a call, and one that says what was delegated."""
     if engine["kind"] == "micro":
         module = sys.modules[engine["module"]]
@@ -244,12 +247,25 @@ def _open(
     return partial(_call, interpreter, prepared=prepared), partial(_delegated, interpreter)
 
 
+def _fastest(interpreter: Any, call: Json, values: list[Any]) -> float:
+    """The seconds of a call that has been made once, at its fastest in a short burst."""
+    again = interpreter.invoke
+    if call["subgraph"]:
+        runner = interpreter.get_signature_runner(call["signature"])
+        again = partial(runner, **dict(zip(call["inputs"], values, strict=True)))
+    best, end = math.inf, time.perf_counter() + _BURST_SECONDS
+    while (start := time.perf_counter()) < end:
+        again()
+        best = min(best, time.perf_counter() - start)
+    return best
+
+
 def _run(engine: Json, job: Json, report: Callable[[Json], None]) -> None:
     report({"stage": "load"})
-    if job["only_prepare"]:
-        codes = _builtin_codes(_open_interpreter(engine, job))
+    if job["task"] == "prepare":
+        findings: Json = {"builtin_codes": _builtin_codes(_open_interpreter(engine, job))}
         np.savez(job["outputs"])
-        report({"stage": "done", "delegated": [], "builtin_codes": codes})
+        report({"stage": "done", "findings": findings})
         return
     invoke, delegated = _open(engine, job, cache(lambda: report({"prepared": True})))
     report({"stage": "run"})
@@ -260,7 +276,10 @@ def _run(engine: Json, job: Json, report: Callable[[Json], None]) -> None:
             results = invoke(call, values)
             outputs |= {f"{number}_{index}": _storable(v) for index, v in enumerate(results)}
     np.savez(job["outputs"], **outputs)
-    report({"stage": "done", "delegated": delegated() if job["calls"] else []})
+    findings = {"delegated": delegated() if job["calls"] else []}
+    if job["task"] == "time":
+        findings["seconds"] = _fastest(invoke.args[0], call, values)
+    report({"stage": "done", "findings": findings})
 
 
 def _attempt(engine: Json, job: Json) -> None:

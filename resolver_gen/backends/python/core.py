@@ -1,4 +1,4 @@
-"""What `resolver.py` needs of its library: the basic C API, a little more, and each kernel by name."""
+"""What `resolver.py` needs of its library: the basic C API, a little more, and each kernel."""
 
 from dataclasses import replace
 

@@ -10,7 +10,17 @@ from elftools.elf.enums import ENUM_RELOC_TYPE_AARCH64 as RELOCATIONS
 import resolver_gen.link.arch.aarch64_decode as decode
 from resolver_gen.link.arch.aarch64_flow import Flow
 from resolver_gen.link.arch.interface import Architecture, RelocationTypes, Surroundings
-from resolver_gen.link.atoms import COMMON_FORMS, INDIRECT, Atom, Form, LinkError, Ref, Use, signed, unsigned
+from resolver_gen.link.atoms import (
+    COMMON_FORMS,
+    INDIRECT,
+    Atom,
+    Form,
+    LinkError,
+    Ref,
+    Use,
+    signed,
+    unsigned,
+)
 from resolver_gen.link.elf import Symbol
 
 _PAGE_BITS = 12

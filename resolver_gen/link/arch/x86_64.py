@@ -20,7 +20,16 @@ from resolver_gen.link.arch.x86_64_decode import (
     Instruction,
     decode,
 )
-from resolver_gen.link.atoms import COMMON_FORMS, INDIRECT, REL32, Atom, LinkError, Ref, Use, relative
+from resolver_gen.link.atoms import (
+    COMMON_FORMS,
+    INDIRECT,
+    REL32,
+    Atom,
+    LinkError,
+    Ref,
+    Use,
+    relative,
+)
 from resolver_gen.link.elf import STT_OBJECT, Symbol
 
 BRANCH = relative("branch", 4, branch=True)

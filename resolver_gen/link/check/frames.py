@@ -29,7 +29,9 @@ def check_frameless(
         if atom not in destinations.copies:  # A stub for cuts. Only the trap calls anything.
             own = own_trap_function(program, request)
             return atom != linked.stubs[Cut.TRAP] or (
-                destinations.address_of(own) in claimed if own else request.trap_function in harmless
+                destinations.address_of(own) in claimed
+                if own
+                else request.trap_function in harmless
             )
         refs = destinations.references(atom)
         if program.is_import_stub(atom):

@@ -24,7 +24,9 @@ class Analysis:
     def __init__(self, forms: Sequence[Form], tables: Mapping[str, bytes]) -> None:
         self._forms = forms
         self._tables = {name: array("i", tables.get(name, b"")) for name in _COLUMNS}
-        self._atoms = atoms = records(Atom, ((s, e, _AREAS[a], n) for s, e, a, n in self._rows("atoms")))
+        self._atoms = atoms = records(
+            Atom, ((s, e, _AREAS[a], n) for s, e, a, n in self._rows("atoms"))
+        )
         self._decoded = {atoms[row]: slice(*span) for row, *span in self._rows("decoded")}
         self.found = {(address, width): atoms[row] for address, width, row in self._rows("found")}
 

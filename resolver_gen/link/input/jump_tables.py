@@ -10,6 +10,7 @@ in place, so entries taken from a neighbour do no harm.
 
 import struct
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from resolver_gen.link.atoms import Atom
 
@@ -34,7 +35,8 @@ def likely_tables(
     """Each place in a range whose first two entries would lead into one function, with that."""
     start += -start % ENTRY_SIZE
     offsets = memoryview(image)[start : end - (end - start) % ENTRY_SIZE].cast("i")
-    for site, first, second in zip(range(start, end, ENTRY_SIZE), offsets, offsets[1:], strict=False):
-        if 0 < site + first < len(image) and (function := function_at(site + first)):
-            if function.start <= site + second <= function.end:
-                yield site, function
+    for index, (first, second) in enumerate(pairwise(offsets)):
+        site = start + ENTRY_SIZE * index
+        function = function_at(site + first) if 0 < site + first < len(image) else None
+        if function and function.start <= site + second <= function.end:
+            yield site, function

@@ -17,7 +17,12 @@ from collections.abc import Iterable
 
 from resolver_gen.link.atoms import Area, Atom, Ref
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.passes.constructors import WRITABLE, initialised_by, named_by, stream_initialiser
+from resolver_gen.link.passes.constructors import (
+    WRITABLE,
+    initialised_by,
+    named_by,
+    stream_initialiser,
+)
 from resolver_gen.link.request import Cut, CutPolicy
 from resolver_gen.link.result import Marks
 

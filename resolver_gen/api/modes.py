@@ -1,0 +1,97 @@
+"""Builds each mode, and measures what it costs in bytes and in time."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import mkdtemp
+
+from resolver_gen.backends import named
+from resolver_gen.backends.python.bundle import CLIENT, make_bundle
+from resolver_gen.backends.python.core import python_core
+from resolver_gen.backends.slim import SlimBackend
+from resolver_gen.errors import InputError, UnsupportedError
+from resolver_gen.model.records import Model
+from resolver_gen.scratch import scratch_folder
+from resolver_gen.spec import BuildSpec
+from resolver_gen.stages import Progress, stage
+from resolver_gen.validate.process import Engine, Worker
+from resolver_gen.validate.seeded import refuse_huge_tensors
+from resolver_gen.validate.stock import extra_imports, stock_engine
+from resolver_gen.validate.timing import inference_seconds
+
+
+@dataclass(frozen=True)
+class Mode:
+    """`seconds` has inference time by model. What could not be had is None, with a `note`."""
+
+    name: str
+    bytes: int | None
+    seconds: dict[str, float | None]
+    note: str = ""
+
+
+def linked_backend(spec: BuildSpec, models: Sequence[Model], stack: ExitStack) -> SlimBackend:
+    scratch = stack.enter_context(scratch_folder())
+    backend: SlimBackend = named(spec.format).load()(spec, models, scratch, stack)
+    backend.select()
+    backend.link()
+    return backend
+
+
+def installed_bytes(backend: SlimBackend) -> int:
+    return sum(map(len, backend.deploy().installed.values()))
+
+
+def compare_modes(spec: BuildSpec, models: Sequence[Model], progress: Progress) -> list[Mode]:
+    if not spec.xnnpack or not spec.fallback:
+        raise InputError("--compare builds every mode. Drop --no-xnnpack and --no-fallback.")
+    specs = {
+        "default": spec,
+        "--no-fallback": replace(spec, fallback=False),
+        "--no-xnnpack": replace(spec, xnnpack=False),
+    }
+    built, refused, labels = {}, [], [model.label for model in models]
+    with ExitStack() as stack:
+        for name, mode in specs.items():
+            try:
+                with stage(f"Linking {name}", progress):
+                    built[name] = linked_backend(mode, models, stack)
+            except UnsupportedError as error:
+                if not built:
+                    raise
+                cause = error.problems[0] if error.problems else error
+                refused.append(Mode(name, None, dict.fromkeys(labels), str(cause)))
+        package = built["default"].plan.package
+        sizes = {"stock": package.installed_bytes}
+        sizes |= {name: installed_bytes(backend) for name, backend in built.items()}
+        times: list[Sequence[float | None]] = [[None] * len(sizes)] * len(models)
+        note = f"not timed, since linux-{package.machine} cannot run here"
+        if package.runs_here:
+            with stage("Timing", progress):
+                times = _times([*built.values()], models, stack)
+            note = "a model that does not run on generated inputs is not timed"
+    return [
+        Mode(name, size, dict(zip(labels, seconds, strict=True)), "" if all(seconds) else note)
+        for (name, size), seconds in zip(sizes.items(), zip(*times, strict=True), strict=True)
+    ] + refused
+
+
+def _times(
+    backends: Sequence[SlimBackend], models: Sequence[Model], stack: ExitStack
+) -> list[Sequence[float | None]]:
+    """Stock's and each build's, by model. Every format has the same kernels as the Python one."""
+    scratch, imports = backends[0].scratch, extra_imports(models)
+    engines = [stock_engine(backends[0].plan.package, models, xnnpack=True)]
+    for plan in (backend.plan for backend in backends):
+        root = Path(mkdtemp(dir=scratch))
+        for name, data in (
+            make_bundle(plan, plan.link(python_core(plan))).files("resolver.py").items()
+        ):
+            (root / name).write_bytes(data)
+        kind, modules = CLIENT
+        engines.append(Engine(kind, modules[-1], str(root), plan.xnnpack, imports, modules))
+    workers = [stack.enter_context(Worker(engine, scratch)) for engine in engines]
+    for model in models:
+        refuse_huge_tensors(model)
+    return [inference_seconds(workers, model) for model in models]
