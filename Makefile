@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 MODELS ?= generated
 
-.PHONY: demo test test-slow lint shim generated example benchmark
+.PHONY: demo test test-slow test-matrix lint shim generated example benchmark
 
 demo: .venv/base
 	$(BIN)/resolver-gen generated/example.tflite -o build/demo/resolver.py
@@ -12,6 +12,10 @@ test: .venv/dev
 
 test-slow: .venv/dev
 	$(BIN)/pytest -q -n auto --dist worksteal -m slow
+
+test-matrix: .venv/dev
+	REQUIRE_SET_UP=1 $(BIN)/pytest -q -n auto --dist worksteal -m matrix --whole-matrix
+	$(BIN)/python tests/support/matrix.py
 
 lint: .venv/dev
 	$(BIN)/ruff check

@@ -23,7 +23,7 @@ from statistics import geometric_mean, median
 SUBJECT, FIRST_RESULT = (Path(__file__).with_name(f"{n}.py") for n in ("subject", "first_result"))
 TOOL = Path(sys.executable).with_name("resolver-gen")
 STOCK, SLIM, SMALLEST, TFLITE = "stock LiteRT", "slim", "slim, no XNNPACK", "tflite-runtime 2.14"
-C_LIBRARY = "slim C library"
+C_LIBRARY, NO_FALLBACK = "slim C library", "slim, no fallback"
 PROCESSES, BURSTS = 5, 4
 
 
@@ -65,10 +65,8 @@ def sizes(folder: Path) -> tuple[int, int]:
     return sum(path.stat().st_size for path in files), buffer.tell()
 
 
-def timed(*arguments: object) -> float:
-    start = time.perf_counter()
+def build(*arguments: object) -> None:
     subprocess.run([TOOL, *map(str, arguments)], capture_output=True, check=True)
-    return time.perf_counter() - start
 
 
 def take_turns(model: Path, runtimes: dict[str, Runtime], results: dict[str, Result]) -> None:
@@ -107,17 +105,15 @@ def first_result(model: Path, runtime: Runtime, result: Result, python: Path) ->
         result.start_up.append(time.perf_counter() - start)
 
 
-def measure(
-    model: Path, others: dict[str, Runtime], scratch: Path
-) -> tuple[dict[str, Result], float, float]:
-    """Give each runtime's result, and the seconds that a build and `inspect` take."""
-    folders = {SLIM: scratch / "default", SMALLEST: scratch / "smallest"}
-    building = timed(model, "-o", folders[SLIM] / "resolver.py")
-    timed(model, "-o", folders[SMALLEST] / "resolver.py", "--no-xnnpack")
+def measure(model: Path, others: dict[str, Runtime], scratch: Path) -> dict[str, Result]:
+    flags = {SLIM: [], NO_FALLBACK: ["--no-fallback"], SMALLEST: ["--no-xnnpack"]}
+    folders = {name: scratch / str(number) for number, name in enumerate(flags)}
+    for name, folder in folders.items():
+        build(model, "-o", folder / "resolver.py", *flags[name])
     runtimes = others | {
         name: Runtime(sys.executable, "resolver", f) for name, f in folders.items()
     }
-    timed(model, "-o", scratch / "c/libtensorflowlite_c.so")
+    build(model, "-o", scratch / "c/libtensorflowlite_c.so")
     runtimes[C_LIBRARY] = Runtime(sys.executable, "c", scratch / "c")
     results = {name: Result(*sizes(r.folder), r.numpy) for name, r in runtimes.items()}
     venv.create(scratch / "bare", symlinks=True)
@@ -126,11 +122,7 @@ def measure(
         for name, runtime in runtimes.items():
             if name != C_LIBRARY and results[name].rounds:
                 first_result(model, runtime, results[name], scratch / "bare/bin/python")
-    return (
-        {name: r for name, r in results.items() if r.rounds},
-        building,
-        timed("inspect", model),
-    )
+    return {name: r for name, r in results.items() if r.rounds}
 
 
 def row(*cells: object) -> None:
@@ -158,7 +150,7 @@ def summarise(everything: dict[str, dict[str, Result]]) -> None:
         "First result, ms",
         "Peak memory, MB",
     )
-    for name in (STOCK, TFLITE, SLIM, SMALLEST, C_LIBRARY):
+    for name in (STOCK, TFLITE, SLIM, NO_FALLBACK, SMALLEST, C_LIBRARY):
         if not (runs := [results for results in everything.values() if name in results]):
             continue
         own, in_python = [results[name] for results in runs], ["", "", ""]
@@ -185,7 +177,7 @@ def draw(everything: dict[str, dict[str, Result]], path: Path) -> None:
     rcParams["svg.fonttype"] = "none"
     models = sorted(everything, key=lambda model: everything[model][SLIM].installed)
     figure, axes = pyplot.subplots(figsize=(8, 1.2 + 0.26 * len(models)), layout="constrained")
-    for name in (SLIM, SMALLEST):
+    for name in (SLIM, NO_FALLBACK, SMALLEST):
         axes.barh(models, [everything[m][name].installed / 1e6 for m in models], label=name)
     fixed = {
         name: r.installed / 1e6 for results in everything.values() for name, r in results.items()
@@ -213,33 +205,31 @@ def main() -> None:
     header(
         "Model",
         "Slim, bytes",
+        "No fallback, bytes",
         "No XNNPACK, bytes",
         "C, bytes",
         "Stock, ms",
         "Slim",
+        "No fallback",
         "No XNNPACK",
         "C",
         "2.14",
         "First result",
         "Memory",
-        "Build, s",
-        "Inspect, s",
     )
     for model in models:
         with tempfile.TemporaryDirectory() as scratch:
-            results, building, inspecting = measure(model, others, Path(scratch))
+            results = measure(model, others, Path(scratch))
         everything[model.stem] = results
         row(
             model.stem,
-            *(f"{results[name].installed:,}" for name in (SLIM, SMALLEST, C_LIBRARY)),
+            *(f"{results[name].installed:,}" for name in (SLIM, NO_FALLBACK, SMALLEST, C_LIBRARY)),
             f"{min(results[STOCK].rounds) * 1e3:.3g}",
             *(
                 f"{ratio(results, name):.2f}" if name in results else "fails"
-                for name in (SLIM, SMALLEST, C_LIBRARY, TFLITE)
+                for name in (SLIM, NO_FALLBACK, SMALLEST, C_LIBRARY, TFLITE)
             ),
             *(f"{ratio(results, SLIM, of):.2f}" for of in ("start_up", "memory")),
-            f"{building:.1f}",
-            f"{inspecting:.2f}",
         )
     print()
     summarise(everything)

@@ -53,7 +53,7 @@ BUILD = {
     "format": 2,
     "litert": "2.4.1",
     "machine": "x86_64",
-    "library": "libslim_0ffd310477fcfc5f.so",
+    "library": "libslim_868fc06931be2756.so",
     "embedded": False,
     "xnnpack": True,
     "trimmed": True,
@@ -74,8 +74,8 @@ EMBEDDED_LIBRARY = b""
 
 def _for_pyinstaller():
     """Never called. Packagers that follow imports find the library by these."""
-    import libslim_0ffd310477fcfc5f as beside
-    from . import libslim_0ffd310477fcfc5f as in_this_package
+    import libslim_868fc06931be2756 as beside
+    from . import libslim_868fc06931be2756 as in_this_package
 
     return beside, in_this_package
 

@@ -21,7 +21,7 @@ fi
 glibc=$build/glibc-2.17-$machine
 if [ ! -e "$glibc/complete" ]; then
   if ! command -v micromamba >/dev/null; then
-    echo "glibc 2.17 needs micromamba, so its tests will be skipped." >&2
+    echo "glibc 2.17 needs micromamba." >&2
     exit
   fi
   rm -rf "$glibc"

@@ -41,7 +41,7 @@ make_environment() {
     touch "$folder/complete"
   else
     rm -rf "$folder"
-    echo "build/$3 cannot be had, so its tests will be skipped." >&2
+    echo "build/$3 cannot be had." >&2
   fi
 }
 

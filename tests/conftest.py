@@ -1,18 +1,35 @@
+import shutil
+from importlib.util import find_spec
 from uuid import uuid4
 
 import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support import matrix  # noqa: E402
 from support.bench import Bench, plan_of  # noqa: E402
+from support.machines import HOST  # noqa: E402
+from support.needs import require  # noqa: E402
 from support.tool import load  # noqa: E402
 
 from resolver_gen import Target  # noqa: E402
 from resolver_gen.litert.linker import Order  # noqa: E402
 from resolver_gen.litert.package import find_package  # noqa: E402
+from resolver_gen.validate.micro import has_interpreter  # noqa: E402
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.whole_matrix or not matrix.has_passed():
+        return
+    cases = [i for i in items if i.get_closest_marker("matrix") and i.get_closest_marker("slow")]
+    chosen = matrix.sample([item.nodeid for item in cases], matrix.commit())
+    others = {item for item in cases if item.nodeid not in chosen}
+    config.hook.pytest_deselected(items=[*others])
+    items[:] = [item for item in items if item not in others]
 
 
 def pytest_addoption(parser):
+    parser.addoption("--whole-matrix", action="store_true", help="Take no sample of the matrix.")
     parser.addoption("--litert-version", help="Compare the kernels on this LiteRT release.")
     parser.addoption("--target-python", help="Compare the kernels in the Python that this starts.")
 
@@ -29,10 +46,27 @@ def bench(tmp_path_factory, pytestconfig):
 @pytest.fixture(autouse=True)
 def planted_faults_stay_out_of_the_cache(request):
     """A test that patches our code must really link, and what it links must not be reused."""
-    if "monkeypatch" in request.fixturenames:
+    if "monkeypatch" in request.fixturenames and not request.node.get_closest_marker("real_cache"):
         monkeypatch = request.getfixturevalue("monkeypatch")
         described = Order.described
         monkeypatch.setattr(Order, "described", lambda order: (*described(order), uuid4()))
+
+
+@pytest.fixture
+def tensorflow():
+    require(find_spec("tensorflow"), "the tensorflow extra")
+
+
+@pytest.fixture
+def micro_interpreter():
+    if HOST != "x86_64":
+        pytest.skip("tflite-micro has no wheel for this machine")
+    require(has_interpreter(), "the micro extra")
+
+
+@pytest.fixture
+def c_compiler():
+    require(shutil.which("cc"), "a C compiler")
 
 
 @pytest.fixture

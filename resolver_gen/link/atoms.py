@@ -134,5 +134,5 @@ POINTER = Form("pointer", 8, lambda *_: 0, lambda *_: 0, mask=0)
 # A function keeps its unwind entry alive without holding its address.
 KEEPS = Form("dependency", 0, lambda *_: 0, lambda *_: 0, mask=0)
 # A function that calls or jumps through a pointer has one of these, to itself.
-INDIRECT = Form("indirect transfer", 0, lambda *_: 0, lambda *_: 0, mask=0)
+INDIRECT = Form("indirect transfer", 0, lambda *_: 0, lambda *_: 0, mask=0, branch=True)
 COMMON_FORMS = (REL32, REL64, BACK32, POINTER, KEEPS, INDIRECT)

@@ -1,9 +1,11 @@
 """The library refuses what it cannot run, and nothing that it is given ends the host program."""
 
+import ctypes
 import inspect
 import random
 import re
 import sys
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -151,12 +153,38 @@ def test_damaged_models_are_loaded_or_refused_with_a_message(sdk, save, tmp_path
 
 @pytest.mark.parametrize("xnnpack", [True, False])
 def test_an_unsound_cut_is_an_error_and_no_crash(save, tmp_path, monkeypatch, xnnpack):
-    monkeypatch.setattr(cuts.Rule, "is_needed", lambda *_: False)
+    always = [replace(rule, needed_by=frozenset()) for rule in cuts.rules()]
+    monkeypatch.setattr(cuts, "rules", lambda: always)
     monkeypatch.setattr(cuts.Policy, "left_out", lambda _: {})
     with pytest.raises(
         ValidationError, match=r"inputs: (?!it crashed).*reached code that resolver-gen"
     ):
         resolver_gen.build(save(APPS["cnn_int8"]()), tmp_path / "lib.so", xnnpack=xnnpack)
+
+
+@pytest.mark.parametrize("keep_all_types", [False, True])
+def test_a_client_s_own_builtin_with_options_needs_all_types(sdk, save, capfd, keep_all_types):
+    g = Graph()
+    model = save(g.build(g.op("SOFTMAX", [g.input("float32", [1, 4])], beta=2.0)))
+    library = ctypes.CDLL(str(sdk(add(), xnnpack=False, keep_all_types=keep_all_types) / IN_SDK))
+
+    def call(name, *arguments):
+        function = library[name]
+        function.restype = ctypes.c_void_p
+        return ctypes.c_void_p(function(*arguments))
+
+    options, kernel = call("TfLiteInterpreterOptionsCreate"), bytes(128)
+    call(
+        "TfLiteInterpreterOptionsAddBuiltinOp",
+        options,
+        schema.BuiltinOperator.SOFTMAX,
+        kernel,
+        1,
+        1,
+    )
+    loaded = call("TfLiteModelCreateFromFile", bytes(model))
+    assert bool(call("TfLiteInterpreterCreate", loaded, options)) == keep_all_types
+    assert ("has options that were cut" in capfd.readouterr().err) != keep_all_types
 
 
 def test_an_assertion_in_a_kernel_is_an_error_and_ends_only_that_interpreter(sdk, save):
@@ -203,6 +231,7 @@ def test_the_shim_s_field_numbers_are_the_schema_s():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("xnnpack", [True, False])
+@pytest.mark.matrix
 def test_every_op_matches_stock_through_the_c_api(sdk, tmp_path, subtests, xnnpack):
     cases = [case for case in CASES if xnnpack or not case.xnnpack_only]
     # Each op once, and each type of input and output through an op that takes them all.

@@ -43,6 +43,7 @@ def target_of(machine):
 @each_libc
 @both_modes
 @pytest.mark.parametrize("machine", [HOST, pytest.param(OTHER, marks=pytest.mark.slow)])
+@pytest.mark.matrix
 def test_outputs_are_those_of_stock_on_a_new_glibc(sdk, save, tmp_path, name, xnnpack, machine):
     system = libc(name, machine)
     folder = sdk(*MODELS.values(), xnnpack=xnnpack, target=target_of(machine))

@@ -40,6 +40,7 @@ def test_an_empty_output_is_empty(sdk, save):
 @pytest.mark.slow
 @both_modes
 @pytest.mark.parametrize("path", sorted(CORPUS.glob("apps/*.tflite")), ids=lambda path: path.stem)
+@pytest.mark.matrix
 def test_public_apps(sdk, path, xnnpack):
     assert compare_with_stock(path, sdk(path.read_bytes(), xnnpack=xnnpack), xnnpack) > 0
 
@@ -47,6 +48,7 @@ def test_public_apps(sdk, path, xnnpack):
 @pytest.mark.slow
 @both_modes
 @pytest.mark.parametrize("name", APPS)
+@pytest.mark.matrix
 def test_zoo_apps_on_the_other_cpu(sdk, save, name, xnnpack):
     models = {name: app() for name, app in APPS.items()}
     folder = sdk(*models.values(), xnnpack=xnnpack, target=Target(f"linux-{OTHER}"))

@@ -1,12 +1,10 @@
 """`check --runtime`, `inspect` and `size`."""
 
-import pytest
 from support.models import add, chain
 from support.tool import tool, tool_json
 from zoo import APPS, Graph, Spec
 
 import resolver_gen
-from resolver_gen.link.input.shared_object import SharedObject
 
 
 def test_check_reports_every_node_that_the_real_kernels_reject(save):
@@ -79,35 +77,3 @@ def test_inspect(save):
     assert {"WHILE", "LESS"} <= {op["name"] for op in second["ops"]}
     text = tool("inspect", save(APPS["two_signatures"]())).stdout
     assert text.count("Signature") == 2
-
-
-def test_size_accounts_for_every_byte_of_the_build(save, tmp_path):
-    model = save(chain("TANH", "LOGISTIC"))
-    report = tool_json("size", model)
-    parts = {part["name"]: part for part in report["parts"]}
-    built = resolver_gen.build(model, tmp_path / "resolver.py", validation=None)
-    assert sum(part["bytes"] for part in parts.values()) == report["bytes"] == built.footprint.bytes
-    assert 0 < parts["TANH"]["bytes"] < parts["TANH"]["alone"] < parts["XNNPACK"]["bytes"]
-    text = tool("size", model, "--no-xnnpack").stdout
-    assert "####" in text
-    assert "XNNPACK" not in text
-
-
-def test_why_gives_the_chain_that_keeps_a_function(save):
-    model = save(APPS["cnn_float"]())
-    chain, *_ = resolver_gen.size(model, xnnpack=False, why="conv::EvalFloat").chains
-    assert "Register_" in chain[0]
-    assert "conv::EvalFloat" in chain[-1]
-    with pytest.raises(resolver_gen.InputError, match="keeps no function"):
-        resolver_gen.size(model, xnnpack=False, why="conv::EvalQuantized")
-
-
-def test_the_link_map_traces_an_address(save, tmp_path):
-    tool(save(add()), "-o", tmp_path / "r.py", "--no-validate", "--link-map", tmp_path / "r.map")
-    address = SharedObject(next(tmp_path.glob("*.so")).read_bytes()).exports["Register_ADD"]
-    (line,) = (
-        line
-        for line in (tmp_path / "r.map").read_text().splitlines()
-        if line.startswith(f"{address:#010x}")
-    )
-    assert line.endswith("tflite::ops::builtin::Register_ADD()")

@@ -5,11 +5,14 @@ from support.tool import CORPUS
 
 import resolver_gen
 from resolver_gen import UnsupportedError
-from resolver_gen.validate.micro import has_interpreter
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CORPUS.is_dir(), reason="no public models")]
-needs_micro = pytest.mark.skipif(not has_interpreter(), reason="needs the micro extra")
-BUDGETS = {"mobilenet_v1_025_float": (2_200_000, 900_000), "mlperf_vww_int8": (2_200_000, 950_000)}
+needs_micro = pytest.mark.usefixtures("micro_interpreter")
+MODES = {"default": {}, "no-fallback": {"fallback": False}, "no-xnnpack": {"xnnpack": False}}
+BUDGETS = {
+    "mobilenet_v1_025_float": (1_300_000, 1_000_000, 650_000),
+    "mlperf_vww_int8": (1_400_000, 1_250_000, 580_000),
+}
 
 
 def named(*patterns):
@@ -18,10 +21,11 @@ def named(*patterns):
 
 
 @named("apps/*")
-@pytest.mark.parametrize("xnnpack", [True, False])
-def test_apps_validate_within_their_budgets(tmp_path, model, xnnpack):
-    budget = BUDGETS.get(model.stem, (3_500_000, 1_600_000))[not xnnpack]
-    report = resolver_gen.build(model, tmp_path / "resolver.py", xnnpack=xnnpack, max_bytes=budget)
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.matrix
+def test_apps_validate_within_their_budgets(tmp_path, model, mode):
+    budget = BUDGETS.get(model.stem, (2_200_000, 2_200_000, 1_100_000))[[*MODES].index(mode)]
+    report = resolver_gen.build(model, tmp_path / "resolver.py", max_bytes=budget, **MODES[mode])
     assert report.validation.outputs > 0
 
 

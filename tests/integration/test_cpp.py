@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from support.models import add, chain
+from support.needs import require
 from support.tool import ROOT, run, tool, tool_json
 from zoo import APPS, stock
 
@@ -48,8 +49,9 @@ int main(int, char** argv) {
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     """A generated resolver, and a function that compiles a program around some version of it."""
-    if not (SDK / "complete").exists() or not shutil.which("g++"):
-        pytest.skip("needs g++ and Debian's libtensorflow-lite-dev: run scripts/make_tflite_sdk.sh")
+    require(
+        shutil.which("g++") and (SDK / "complete").exists(), "g++ and scripts/make_tflite_sdk.sh"
+    )
     folder = tmp_path_factory.mktemp("cpp")
     models = {name: APPS[name]() for name in MODELS}
     models |= {

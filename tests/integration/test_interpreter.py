@@ -4,7 +4,6 @@ import ctypes
 import gc
 import inspect
 import re
-import shutil
 import sys
 
 import numpy as np
@@ -16,7 +15,7 @@ from support.tool import load, run
 from zoo import APPS, Graph, Quant
 from zoo.stock import run as invoke
 
-needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+needs_compiler = pytest.mark.usefixtures("c_compiler")
 
 
 def ready(module, content, **options):

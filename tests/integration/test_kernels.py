@@ -23,6 +23,7 @@ def test_every_op_of_the_runtime_has_a_model():
 @pytest.mark.parametrize(
     "op", [pytest.param(op, marks=[pytest.mark.slow] * (op not in QUICK_OPS)) for op in BY_OP]
 )
+@pytest.mark.matrix
 def test_kernel_matches_stock_in_every_type_and_mode(bench, subtests, op):
     older = bench.release.version != LITERT_RELEASES[-1]
     for index, case in enumerate(BY_OP[op]):
@@ -47,5 +48,6 @@ def test_app_matches_stock(bench, name, xnnpack):
 @pytest.mark.parametrize(
     "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 10)) for seed in range(60)]
 )
+@pytest.mark.matrix
 def test_random_graph_matches_stock(bench, seed, xnnpack):
     assert bench.compare(random_model(seed), xnnpack) > 0

@@ -12,7 +12,7 @@ import resolver_gen
 from resolver_gen import UnsupportedError, Validation, ValidationError
 from resolver_gen.validate import compare, micro
 
-needs_micro = pytest.mark.skipif(not micro.has_interpreter(), reason="needs the micro extra")
+needs_micro = pytest.mark.usefixtures("micro_interpreter")
 
 
 @pytest.fixture

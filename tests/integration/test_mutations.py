@@ -46,6 +46,7 @@ def change_opcode(rng, model, node):
 @pytest.mark.parametrize(
     "seed", [pytest.param(s, marks=[pytest.mark.slow] * (s >= 6)) for s in range(30)]
 )
+@pytest.mark.matrix
 def test_a_mutant_is_refused_by_node_or_matches_stock(bench, mutate, seed):
     rng = random.Random(seed)
     model = schema.ModelT.InitFromPackedBuf(APPS[STRAIGHT_APPS[seed % len(STRAIGHT_APPS)]]())

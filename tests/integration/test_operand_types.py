@@ -56,5 +56,6 @@ def test_a_build_for_other_types_refuses_it(slim, name):
 
 @pytest.mark.parametrize("xnnpack", [pytest.param(True, marks=pytest.mark.slow), False])
 @pytest.mark.parametrize("name", PAIRS)
+@pytest.mark.matrix
 def test_its_own_build_matches_stock(bench, name, xnnpack):
     assert bench.compare(PAIRS[name][1], xnnpack) > 0

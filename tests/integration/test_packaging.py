@@ -16,6 +16,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from support.bench import stock_release
 from support.models import add
+from support.needs import require
 from support.tool import ROOT, run, tool, tool_json
 from zoo import APPS
 
@@ -157,10 +158,9 @@ def test_installed_outside_the_checkout_it_does_the_main_job(save, tmp_path, env
     if source == "wheel":
         run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", ROOT)
         pip("install", *tmp_path.glob("dist/*.whl"))
-    elif shutil.which("git") and (ROOT / ".git").exists():
-        pip("install", f"git+{ROOT.as_uri()}")
     else:
-        pytest.skip("needs a git checkout")
+        require(shutil.which("git") and (ROOT / ".git").exists(), "a git checkout")
+        pip("install", f"git+{ROOT.as_uri()}")
     assert "tensorflow" not in pip("list").lower()
     summary = run(
         python.with_name("resolver-gen"), save(add()), "-o", "resolver.py", cwd=tmp_path

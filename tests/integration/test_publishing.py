@@ -113,11 +113,11 @@ def test_an_output_that_is_an_input_is_refused(save, tmp_path, name):
 
 
 def workers_in(folder):
-    commands = (path / "cmdline" for path in Path("/proc").glob("[0-9]*"))
     found = 0
-    for command in commands:
+    for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            found += os.fsencode(folder) in command.read_bytes()
+            is_worker = b"worker.py" in (process / "cmdline").read_bytes()
+            found += is_worker and os.fsencode(folder) in (process / "environ").read_bytes()
     return found
 
 

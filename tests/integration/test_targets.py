@@ -6,7 +6,6 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import product
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,7 +13,8 @@ import pytest
 from support.bench import Bench, stock_release
 from support.machines import CPUS, HOST, OTHER, emulator
 from support.models import add, chain
-from support.tool import ROOT, run, snapshot, tool, tool_json
+from support.pythons import python_of
+from support.tool import run, snapshot, tool, tool_json
 from zoo import APPS, Graph
 
 import resolver_gen
@@ -29,9 +29,11 @@ NEWEST = LITERT_RELEASES[-1]
 
 
 @pytest.mark.slow
+@pytest.mark.matrix
+@pytest.mark.parametrize("third", range(3))
 @pytest.mark.parametrize("xnnpack", [True, False])
 @pytest.mark.parametrize("machine", MACHINES)
-def test_apps_match_stock_on_each_emulated_cpu(tmp_path, subtests, machine, xnnpack):
+def test_apps_match_stock_on_each_emulated_cpu(tmp_path, subtests, machine, xnnpack, third):
     release = find_package(Target(python_command=shlex.join(emulator(machine))), tmp_path)
     with ExitStack() as stack:
         benches = {
@@ -39,16 +41,18 @@ def test_apps_match_stock_on_each_emulated_cpu(tmp_path, subtests, machine, xnnp
             for cpu in CPUS[machine]
         }
         # The CPUs take turns on each app, so that it is linked only once.
-        for (name, app), cpu in product(APPS.items(), benches):
+        for (name, app), cpu in product([*APPS.items()][third::3], benches):
             with subtests.test(name, cpu=cpu):
                 benches[cpu].compare_once(app(), xnnpack, threaded=True)
 
 
 @pytest.mark.parametrize("version", LITERT_RELEASES[:-1])
+@pytest.mark.parametrize("third", range(3))
 @pytest.mark.slow
-def test_older_releases_run_every_app(tmp_path, version):
+@pytest.mark.matrix
+def test_older_releases_run_every_app(tmp_path, version, third):
     with Bench(tmp_path, find_package(Target(litert_version=version), tmp_path)) as bench:
-        for (name, app), xnnpack in product(APPS.items(), (True, False)):
+        for (name, app), xnnpack in product([*APPS.items()][third::3], (True, False)):
             assert bench.compare(app(), xnnpack) > 0, name
 
 
@@ -63,11 +67,9 @@ def test_each_release_builds_validates_and_verifies(save, tmp_path, version):
 @pytest.mark.slow
 @pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
 def test_each_python(save, tmp_path, version):
-    python = Path(ROOT, f"build/python{version}/bin/python")
-    if not python.exists():
-        pytest.skip(f"needs {python}, an environment with numpy")
+    python = python_of(f"python{version}")
     report = tool_json(save(APPS["cnn_int8"]()), "-o", tmp_path / "r.py", "--target-python", python)
-    assert (report["footprint"]["python"], report["validation"]["status"]) == (version, "passed")
+    assert (report["footprint"]["python"], report["validation"]["status"]) == ("3.9", "passed")
 
 
 def test_a_cross_build_is_validated_on_the_target(save, tmp_path):

@@ -1,6 +1,6 @@
 """Validation can fail, copes with hard models, and takes the user's own data."""
 
-from importlib.util import find_spec
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -88,7 +88,8 @@ def test_a_silent_loss_of_xnnpack_is_caught(slim_path, save):
 
 
 def test_an_unsound_cut_reaches_the_trap_and_nothing_is_written(build, monkeypatch, tmp_path):
-    monkeypatch.setattr(cuts.Rule, "is_needed", lambda *_: False)
+    always = [replace(rule, needed_by=frozenset()) for rule in cuts.rules()]
+    monkeypatch.setattr(cuts, "rules", lambda: always)
     monkeypatch.setattr(cuts.Policy, "left_out", lambda _: {})
     with pytest.raises(ValidationError, match="reached code that resolver-gen left out"):
         build(add("int8"))
@@ -182,12 +183,12 @@ def test_a_fault_in_state_or_in_a_later_signature_is_caught(slim_path, save):
             resolver_gen.verify(path, save(APPS[name]()))
 
 
-@pytest.mark.skipif(not find_spec("tensorflow"), reason="needs the tensorflow extra")
+@pytest.mark.usefixtures("tensorflow")
 def test_tensorflow_as_a_second_reference(build):
     assert "close to TensorFlow" in build(APPS["cnn_int8"](), tensorflow=True).checked[-1]
 
 
 def test_format_2_of_the_build_record_keeps_its_fields():
     record = plan_of(add()).bundle().record
-    fields = "format litert machine library embedded xnnpack trimmed custom_ops"
+    fields = "format litert machine library embedded xnnpack trimmed custom_ops without_fallback"
     assert (record.format, " ".join(vars(record))) == (2, fields)

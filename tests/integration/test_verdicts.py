@@ -16,7 +16,7 @@ from resolver_gen import InputError, Validation, ValidationError
 from resolver_gen.validate import micro
 from resolver_gen.validate.process import Worker
 
-needs_micro = pytest.mark.skipif(not micro.has_interpreter(), reason="needs the micro extra")
+needs_micro = pytest.mark.usefixtures("micro_interpreter")
 
 
 @pytest.fixture

@@ -60,3 +60,29 @@ def test_only_the_arrays_in_use_and_their_possible_neighbours_stay(machine):
     if tiny.runs_here:
         results = tiny.evaluate("text(lib.constant), text(lib.variable), lib.length()")
         assert results == ("wanted", "live buffer", 256)
+
+
+# Nothing here has a symbol, so the three would be one piece.
+AROUND_A_TABLE = r"""
+#define FUNCTION(name, code) \
+    ".text; .type " #name ", @function; " #name ": " code "; .size " #name ", . - " #name ";"
+asm(FUNCTION(before, "lea 5f(%rip), %rax; mov (%rax, %rdi, 4), %eax; ret")
+    FUNCTION(after, "lea 7f(%rip), %rax; mov (%rax, %rdi, 4), %eax; ret")
+    FUNCTION(dead, "lea 6f(%rip), %rax; movslq (%rax, %rdi, 4), %rcx; add %rax, %rcx; jmp *%rcx;"
+                   "1: ret")
+    ".section .rodata; .p2align 2;"
+    "5: .fill 79, 4, 0x11111111; .long 3;"
+    "6: .rept 20; .long 1b - 6b; .endr;"
+    "7: .fill 79, 4, 0x22222222; .long 6; .text");
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "ends", "other"),
+    [("before", (0x11111111, 3), b'""""'), ("after", (0x22222222, 6), b"\x11" * 4)],
+)
+def test_a_jump_table_bounds_the_nameless_arrays_beside_it(name, ends, other):
+    tiny = relink(AROUND_A_TABLE, "x86_64", name)
+    assert other not in tiny.linked.content
+    if tiny.runs_here:
+        assert tiny.evaluate(f"lib.{name}(0), lib.{name}(79)") == ends

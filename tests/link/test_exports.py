@@ -7,6 +7,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from shims import relink_with_shim
 from support.machines import HOST
+from support.needs import require
 from support.tiny import ZIG, each_machine, relink, shim_of
 from support.tool import run
 
@@ -74,8 +75,8 @@ def test_a_name_that_is_imported_too_is_not_exported(machine):
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
 def test_a_c_program_links_against_it(linker, tmp_path):
-    if not shutil.which("g++") or not (linker == "lld" or shutil.which(f"ld.{linker}")):
-        pytest.skip(f"needs g++ and ld.{linker}")
+    require(shutil.which("g++"), "g++")
+    require(linker == "lld" or shutil.which(f"ld.{linker}"), f"ld.{linker}")
     (tmp_path / "ld.lld").write_text(f'#!/bin/sh\nexec {" ".join(ZIG)} ld.lld "$@"\n')
     (tmp_path / "ld.lld").chmod(0o755)
     tiny = relink_with_shim(HOST, "calls", "guarded", soname="libtiny.so.1")

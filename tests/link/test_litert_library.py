@@ -16,7 +16,7 @@ from zoo import APPS
 
 from resolver_gen.link import Cut, Request, link
 from resolver_gen.link.arch import aarch64
-from resolver_gen.link.atoms import KEEPS, POINTER, Area, LinkError
+from resolver_gen.link.atoms import INDIRECT, KEEPS, POINTER, Area, LinkError
 from resolver_gen.link.check import check_structure
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
@@ -202,7 +202,7 @@ def test_the_structural_check_catches_a_mispatch_of_every_form_in_every_area(mac
         (atom.area, ref.form.name): ref.site - atom.start + address
         for atom, address in linked.addresses.items()
         for ref in linked.graph[atom]
-        if ref.form not in (KEEPS, POINTER) and atom not in linked.stubs.values()
+        if ref.form not in (KEEPS, POINTER, INDIRECT) and atom not in linked.stubs.values()
     }
     assert {area for area, _ in sites} == {Area.CODE, Area.TABLE, Area.UNWIND, Area.LSDA}
     for (_, form), site in sites.items():

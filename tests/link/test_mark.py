@@ -73,6 +73,13 @@ def test_a_skip_returns_zero_even_if_the_function_stays(machine):
         assert tiny.evaluate("lib.root(1), lib.other(1)") == (1000, 2008)
 
 
+def test_an_accept_returns_one(machine):
+    tiny = relink(CUTS, machine, "root", cuts={("root", "optional"): Cut.ACCEPT})
+    assert tiny.functions == {"root", "(cut: accept)"}
+    if tiny.runs_here:
+        assert tiny.evaluate("lib.root(5)") == 1001
+
+
 def test_a_pointer_in_data_is_cut_too(machine):
     tiny = relink(CUTS, machine, "through_table", cuts={("table", "optional"): Cut.SKIP})
     assert tiny.functions == {"through_table", "(cut: skip)"}

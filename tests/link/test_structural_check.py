@@ -58,7 +58,9 @@ SWITCH(backwards, 2b, 1b);
 extern "C" __attribute__((visibility("hidden"))) int forwards(long), onwards(long), backwards(long);
 FN int switches(long n) { return 100 * forwards(n) + 10 * onwards(n) + backwards(n); }
 """
-TRAP, SKIP = ({("via_fivefold", "fivefold"): cut} for cut in (Cut.TRAP, Cut.SKIP))
+TRAP, SKIP, ACCEPT = (
+    {("via_fivefold", "fivefold"): cut} for cut in (Cut.TRAP, Cut.SKIP, Cut.ACCEPT)
+)
 
 
 @pytest.fixture
@@ -161,12 +163,13 @@ def test_a_trap_that_is_not_the_requested_one(machine, monkeypatch, wrong, messa
         relink(SOURCE, machine, "root", cuts=TRAP)
 
 
-@pytest.mark.parametrize("cuts", [TRAP, SKIP], ids=["trap", "skip"])
+@pytest.mark.parametrize("cuts", [TRAP, SKIP, ACCEPT], ids=["trap", "skip", "accept"])
 def test_the_stubs_in_each_other_s_place(machine, plant, cuts):
-    plant(
-        "add_stubs",
-        lambda made, *_: (made[0], dict(zip(made[1], [*made[1].values()][::-1], strict=True))),
-    )
+    def rotate(made, *_):
+        first, *others = made[1].values()
+        return made[0], dict(zip(made[1], [*others, first], strict=True))
+
+    plant("add_stubs", rotate)
     with pytest.raises(LinkError, match=r"code of the \w+ stub"):
         relink(SOURCE, machine, "root", cuts=cuts)
 

@@ -3,7 +3,6 @@
 import atexit
 import io
 import math
-import os
 import shutil
 import struct
 from functools import cache
@@ -11,7 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
-import pytest
 from zoo.tensors import PACKED_BITS, encode, numpy_type
 
 from resolver_gen.validate.process import Engine, Worker
@@ -19,17 +17,13 @@ from resolver_gen.validate.reference import Reference
 from resolver_gen.validate.scenario import entries
 from support.bench import model_of, stock_release
 from support.machines import CPUS, HOST, emulator, release_for
+from support.needs import require
 from support.tool import ROOT, run
 
 SOURCES = ROOT / "tests/c"
 OUR_HEADERS = ROOT / "templates/c/include"
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 _PATIENCE_SECONDS = 900
-
-
-def require(present, what):
-    if not present:
-        (pytest.fail if os.environ.get("REQUIRE_EMULATORS") else pytest.skip)(f"needs {what}")
 
 
 def installed(command):

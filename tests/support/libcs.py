@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from resolver_gen.link import SharedObject
-from support.c_programs import OUR_HEADERS, SOURCES, compiler, require
+from support.c_programs import OUR_HEADERS, SOURCES, compiler
+from support.needs import require
 from support.tool import ROOT, run
 
 LIBCS = ("musl", "glibc-2.17")

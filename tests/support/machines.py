@@ -1,19 +1,17 @@
 """Emulated machines. `.ci/run` sets them up, and requires them."""
 
 import atexit
-import os
 import platform
 import shutil
 from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 
-import pytest
-
 from resolver_gen import Target
 from resolver_gen.litert.package import find_package
 from resolver_gen.litert.target import MACHINES
 from resolver_gen.manifest import LITERT_RELEASES
+from support.needs import require
 from support.tool import ROOT
 
 HOST = platform.machine()
@@ -26,11 +24,11 @@ CPUS = {
 
 
 def emulator(machine, cpu=None):
-    """The command that starts a machine's Python. Where there is none, the test is skipped."""
+    """The command that starts a machine's Python."""
     qemu, python = f"qemu-{machine}-static", ROOT / f"build/emulated-{machine}/python"
-    if not shutil.which(qemu) or not python.exists():
-        missing = pytest.fail if os.environ.get("REQUIRE_EMULATORS") else pytest.skip
-        missing(f"needs {qemu} and `scripts/make_emulator.sh {machine}`")
+    require(
+        shutil.which(qemu) and python.exists(), f"{qemu} and scripts/make_emulator.sh {machine}"
+    )
     return ["env", f"QEMU_CPU={cpu or CPUS[machine][1]}", str(python)]
 
 

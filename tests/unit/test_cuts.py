@@ -4,17 +4,20 @@ import re
 from collections import defaultdict
 
 import pytest
-from support.bench import called_from, linker_of
+from ai_edge_litert import schema_py_generated as schema
+from support.bench import called_from, linker_of, model_of
 from support.machines import release_for
+from zoo import CASES
 
+from resolver_gen.link import Cut
 from resolver_gen.link.arch import MACHINES
 from resolver_gen.link.atoms import Area
-from resolver_gen.litert.cuts import Policy, rules, short_name
+from resolver_gen.litert.cuts import Policy, facts_of, rules, short_name
 from resolver_gen.manifest import LITERT_RELEASES, manifest
 from resolver_gen.model.facts import FIXED_OUTPUTS, TYPES
 
 OPS_BY_CHOOSER = {
-    "gemm|conv|mulcaddc|spmm|pack_lh": "CONV_2D",
+    "gemm|conv|mulcaddc|spmm|pack_lh|qp8": "CONV_2D",
     "gelu": "GELU",
     "tanh": "TANH",
     "sigmoid": "LOGISTIC",
@@ -27,6 +30,8 @@ OPS_BY_CHOOSER = {
     "hswish": "HARD_SWISH",
     "sqrt": "SQRT",
     "rnd": "ROUND",
+    "_abs": "ABS",
+    "rsum": "SUM",
     "": "ADD",
 }
 
@@ -42,7 +47,11 @@ def least_facts(chooser):
     )
     if re.search(r"^q(d|du|p)8_|f32_qc\dw|qdu?int8", chooser):
         traits = {"float32", "hybrid", f"{weights} weights"}
-    elif re.match("p?qs8|s8|x8_.*pack", chooser):
+    elif re.match("x8_packq|f32_to_qp8", chooser):
+        traits = {"float32", "hybrid", "int8 weights"}
+    elif re.search(r"_to_q[su]8", chooser):
+        traits = {"float32", "int8"}
+    elif re.match("p?qs8|s8|x8_.*(pack|lut)|x8_lut", chooser):
         traits = {"int8", f"{weights} weights"}
     elif re.match("q?u8", chooser):
         traits = {"uint8", "uint8 weights"}
@@ -97,7 +106,7 @@ def test_a_family_in_use_keeps_its_microkernels_for_every_cpu(machine, version):
 
 
 @pytest.mark.parametrize("machine", MACHINES)
-def test_nothing_that_chooses_microkernels_or_verifies_a_model_is_ever_cut(machine):
+def test_nothing_that_chooses_microkernels_or_verifies_a_model_is_ever_trapped(machine):
     program = linker_of(release_for(machine)).program
     policy = Policy({}, xnnpack=True, keep_all_types=False)
     roots = re.compile(r"(xnn_)?init_\w+_config|xnn_subgraph_fallback|.*VerifyAndBuildFrom")
@@ -108,9 +117,22 @@ def test_nothing_that_chooses_microkernels_or_verifies_a_model_is_ever_cut(machi
     cut = [
         program.name(a)
         for a in called
-        if a.start in program.names and policy([], program.names[a.start])
+        if a.start in program.names and policy([], program.names[a.start]) is Cut.TRAP
     ]
-    assert cut == []
+    # The fallback from half precision runs a conversion, which has one axis.
+    assert [name for name in cut if not re.fullmatch("pthreadpool_.*_[56]d_tile_2d", name)] == []
+
+
+def test_options_are_verified_wherever_they_are_parsed():
+    """The schema's names tie the two: `Conv2DOptions` and `ParseConv2D` both belong to CONV_2D."""
+    for case in {case.op: case for case in CASES}.values():
+        graph = schema.ModelT.InitFromPackedBuf(case.build()).subgraphs[0]
+        policy = Policy(facts_of([model_of(case.build())]), xnnpack=True, keep_all_types=False)
+        for node in graph.operators:
+            for options in filter(None, [node.builtinOptions, node.builtinOptions2]):
+                table = type(options).__name__.removesuffix("T")
+                assert not policy([], [f"_ZNK6tflite{len(table)}{table}6VerifyILb0EEEb"]), case.op
+    assert policy([], ["_ZNK6tflite11SVDFOptions6VerifyILb0EEEb"]) is Cut.ACCEPT
 
 
 def test_every_cut_matches_some_function():

@@ -8,7 +8,6 @@ import resource
 import struct
 import sys
 import zipfile
-from importlib.util import find_spec
 
 import pytest
 from support.fuzz import mutated
@@ -107,7 +106,7 @@ def test_an_external_tensor_names_its_file(damage, name):
     assert [tensor.external for tensor in tensors] == ["a.bin", name, None]
 
 
-@pytest.mark.skipif(not find_spec("tensorflow"), reason="needs the tensorflow extra")
+@pytest.mark.usefixtures("tensorflow")
 @pytest.mark.slow
 def test_saved_models_and_keras_files(tmp_path):
     script = (

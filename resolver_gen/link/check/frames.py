@@ -43,7 +43,7 @@ def check_frameless(
             ref.form is not INDIRECT
             and destinations.address(atom, ref) - (ref.target - ref.atom.start) in claimed
             for ref in refs
-            if ref.form.branch or ref.form is INDIRECT
+            if ref.form.branch
         )
 
     for atom in linked.frameless:

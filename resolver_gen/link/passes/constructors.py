@@ -38,7 +38,8 @@ def initialised_by(program: Program, constructor: Atom) -> set[int]:
     """The variables that a constructor names, itself or in the helpers split off from it."""
     variables = named_by(program, constructor)
     for ref in program.references(constructor):
-        if ref.form.branch and program.name(ref.atom).startswith(_SPLIT_OFF_HELPERS):
+        is_call = ref.form.branch and ref.atom != constructor
+        if is_call and program.name(ref.atom).startswith(_SPLIT_OFF_HELPERS):
             variables |= initialised_by(program, ref.atom)
     return variables
 
