@@ -74,6 +74,7 @@ asm(FUNCTION(before, "lea 5f(%rip), %rax; mov (%rax, %rdi, 4), %eax; ret")
     "5: .fill 79, 4, 0x11111111; .long 3;"
     "6: .rept 20; .long 1b - 6b; .endr;"
     "7: .fill 79, 4, 0x22222222; .long 6; .text");
+FN int with_an_unwind_record() { return 1; }
 """
 
 
