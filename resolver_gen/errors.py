@@ -1,9 +1,17 @@
 """The errors that resolver-gen reports. Each knows the exit code that it stands for."""
 
+import lzma
+import zipfile
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from resolver_gen.text import printable
+
+ZIP_ERRORS = (
+    zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, ValueError,
+)  # fmt: skip
+"""What reading a damaged archive can raise. A damaged bzip2 stream is an `OSError`."""
 
 
 @dataclass(frozen=True)

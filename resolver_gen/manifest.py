@@ -3,10 +3,13 @@
 import tomllib
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 
 from resolver_gen.assets import ROOT
 
-LITERT_RELEASES = ("2.1.2", "2.3.0", "2.4.1")
+RELEASES_FILE = Path(__file__).with_name("releases.toml")
+RELEASES: dict[str, dict[str, str]] = tomllib.loads(RELEASES_FILE.read_text(encoding="utf-8"))
+LITERT_RELEASES = tuple(RELEASES)
 """The releases that are tested, oldest first. The manifest has the version ranges of each."""
 
 

@@ -1,7 +1,7 @@
 """A build of any format: models, selection, link, render, validate, publish."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from resolver_gen import backends
@@ -20,12 +20,8 @@ from resolver_gen.validate.verdict import nothing_run, verdict
 
 def run(spec: BuildSpec, progress: Progress = quiet) -> Report:
     """Nothing is written unless every check passes."""
-    form = backends.named(spec.format)
-    form.refuse_other_flags(spec.particular_flags)
-    with stage("Reading the models", progress):
-        models = open_models(spec.models)
-    with scratch_folder() as scratch, ExitStack() as workers:
-        backend: Backend = form.load()(spec, models, scratch, workers)
+    with _opened(spec, progress) as backend:
+        models = backend.models
         _guard(backend, backend.outputs())
         with stage("Selecting the ops", progress):
             runtime, selection = backend.select()
@@ -56,6 +52,24 @@ def run(spec: BuildSpec, progress: Progress = quiet) -> Report:
         footprint=product.footprint,
         arena_bytes=product.arena_bytes,
     )
+
+
+def stale_files(spec: BuildSpec, progress: Progress = quiet) -> list[Path]:
+    """The files that a build would write or change. This writes none."""
+    with _opened(spec, progress) as backend, stage("Comparing", progress):
+        _, selection = backend.select()
+        backend.link(to_run=False)
+        return backend.stale(backend.render(selection))
+
+
+@contextmanager
+def _opened(spec: BuildSpec, progress: Progress) -> Iterator[Backend]:
+    form = backends.named(spec.format)
+    form.refuse_other_flags(spec.particular_flags)
+    with stage("Reading the models", progress):
+        models = open_models(spec.models) if spec.models or spec.needs_a_model else []
+    with scratch_folder() as scratch, ExitStack() as workers:
+        yield form.load()(spec, models, scratch, workers)
 
 
 def _guard(backend: Backend, outputs: Iterable[Path]) -> None:

@@ -38,6 +38,7 @@ class BuildSpec:
     force: bool = False
     wheel_name: str | None = None
     fallback: bool = True
+    needs_a_model: bool = True
 
     @property
     def other_inputs(self) -> list[Path]:

@@ -1,9 +1,9 @@
 """Records in ops_manifest.toml which versions of each op a real runtime registers.
 
-    python scripts/record_versions.py 2.4.1 .venv/bin/python
     python scripts/record_versions.py tflite-2.14 OTHER_VENV/bin/python
 
-The second argument is a Python that has that runtime installed.
+The second argument is a Python that has that runtime installed. qualify.py does this for a release
+of LiteRT.
 """
 
 import json
@@ -16,6 +16,7 @@ from typing import Any
 import flatbuffers
 import tomlkit
 from ai_edge_litert import schema_py_generated as schema
+from packaging.version import Version
 
 MANIFEST = Path(__file__).parents[1] / "ops_manifest.toml"
 VERSIONS = range(1, 21)
@@ -62,7 +63,9 @@ def probe_model(name: str, entry: dict[str, Any], version: int) -> bytes:
     return bytes(builder.Output())
 
 
-def registered_versions(manifest: Any, runtime: str, python: str) -> dict[str, list[int]]:
+def registered_versions(
+    manifest: Any, runtime: str, python: str, env: Any = None
+) -> dict[str, list[int]]:
     """Ask the runtime. Give the lowest and the highest version of each op that it has."""
     module = "tflite_runtime" if runtime.startswith("tflite") else "ai_edge_litert"
     with tempfile.TemporaryDirectory() as folder:
@@ -72,21 +75,26 @@ def registered_versions(manifest: Any, runtime: str, python: str) -> dict[str, l
                     model = probe_model(name, entry, version)
                     Path(folder, f"{name}@{version}.{kind}").write_bytes(model)
         command = [python, "-c", PROBE, f"{module}.interpreter", folder]
-        output = subprocess.run(command, capture_output=True, check=True).stdout
+        output = subprocess.run(command, capture_output=True, env=env, check=True).stdout
     found: dict[str, list[int]] = {}
     for name, _, number in (stem.rpartition("@") for stem in json.loads(output)):
         found.setdefault(name, []).append(int(number))
     return {name: [min(numbers), max(numbers)] for name, numbers in found.items()}
 
 
-def main(runtime: str, python: str) -> None:
+def main(runtime: str, python: str, env: Any = None) -> None:
     manifest: Any = tomlkit.parse(MANIFEST.read_text(encoding="utf-8"))
-    found = registered_versions(manifest, runtime, python)
+    found = registered_versions(manifest, runtime, python, env)
     for name, entry in (*manifest["builtin"].items(), *manifest["custom"].items()):
         if "kernel" in entry:
             versions = {**entry["versions"].unwrap(), runtime: found.get(name)}
             entry["versions"] = tomlkit.inline_table()
-            entry["versions"].update({key: span for key, span in versions.items() if span})
+            newest_first = sorted(
+                versions,
+                key=lambda key: (key[0].isdigit(), Version(key.rpartition("-")[2])),
+                reverse=True,
+            )
+            entry["versions"].update({key: versions[key] for key in newest_first if versions[key]})
     MANIFEST.write_text(tomlkit.dumps(manifest), encoding="utf-8")
 
 

@@ -21,7 +21,7 @@ def verify(
     validation: Validation = Validation(),
     progress: Progress = quiet,
 ) -> ValidationReport:
-    """Validate a `resolver.py`, a C library or an SDK against the release that it came from.
+    """Validate a `resolver.py`, a wheel, a C library or an SDK against its own release.
 
     Of `target`, only `litert_wheel` and `python_command` count: the resolver records the rest.
     """

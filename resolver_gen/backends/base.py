@@ -46,8 +46,8 @@ class Backend(ABC):
     def select(self) -> tuple[Runtime, Selection]:
         """Say what will run the models, and which of its ops they need."""
 
-    def link(self) -> None:  # noqa: B027 (a format of text alone links nothing)
-        """Make the slim library."""
+    def link(self, *, to_run: bool = True) -> None:  # noqa: B027 (text alone links nothing)
+        """Make the slim library. If it is `to_run`, what validation needs may start meanwhile."""
 
     @abstractmethod
     def render(self, selection: Selection) -> Product: ...
@@ -59,6 +59,18 @@ class Backend(ABC):
     def complete(self, product: Product) -> Product:
         """Add what only running the models can tell."""
         return product
+
+    def is_current(self, path: Path, content: bytes) -> bool:
+        """Whether a file holds what was rendered for it. Git may have changed its line ends."""
+        found = path.read_bytes()
+        return found == content or found.replace(b"\r\n", b"\n") == content
+
+    def stale(self, product: Product) -> list[Path]:
+        """In place of all from `validate` on: the files that a build would write or change."""
+        files = product.files.items()
+        return [
+            path for path, data in files if not (path.is_file() and self.is_current(path, data))
+        ]
 
     def superseded(self) -> Iterable[Path]:
         """The files of an earlier build that can go once this one is in place."""

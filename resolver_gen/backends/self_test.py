@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from resolver_gen.model.records import Model
 from resolver_gen.validate.compare import ACROSS_RUNTIMES, numbers
 from resolver_gen.validate.reference import Baseline
 from resolver_gen.validate.rounding import choice_behind
@@ -56,6 +57,16 @@ def self_test_data(baselines: Sequence[Baseline], *, foreign: bool) -> bytes:
     plan = json.dumps({"format": FORMAT_VERSION, "runs": runs})
     np.savez_compressed(data, plan=np.array(plan), **arrays)
     return data.getvalue()
+
+
+def is_self_test_of(path: Path, models: Sequence[Model]) -> bool:
+    """Whether it was made from these very files. Its outputs depend on the CPU, so cannot tell."""
+    try:
+        with np.load(path) as arrays:
+            stored = {run["sha256"] for run in json.loads(str(arrays["plan"]))["runs"]}
+    except Exception:  # Whatever is wrong with it, a build mends it.
+        return False
+    return bool(stored) and stored <= {hashlib.sha256(model.data).hexdigest() for model in models}
 
 
 def is_self_test_data(path: Path) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from resolver_gen.backends.base import Backend, Product
 from resolver_gen.backends.fallback import Delegation, find_delegation
 from resolver_gen.backends.plan import Plan
-from resolver_gen.backends.self_test import is_self_test_data
+from resolver_gen.backends.self_test import is_self_test_data, is_self_test_of
 from resolver_gen.errors import InputError, ValidationError
 from resolver_gen.litert.link_map import LINK_MAP_HEADING, make_link_map
 from resolver_gen.litert.linker import Core
@@ -81,10 +81,10 @@ class SlimBackend(Backend):
             self.plan = replace(self.plan, without_fallback=self._delegation.ops)
         return self.plan.runtime, self.plan.selection
 
-    def link(self) -> None:
+    def link(self, *, to_run: bool = True) -> None:
         spec, core = self.spec, self.core()
         self._link_checks: list[Callable[[], None]] = []
-        if not spec.validate:
+        if not (spec.validate and to_run):
             self.library = self.plan.link(core)
             return
         # Stock runs while we link, and the link is checked while the result runs.
@@ -132,6 +132,14 @@ class SlimBackend(Backend):
             if model not in covered
         ]
         return replace(product, files=files, warnings=(*product.warnings, *left_out))
+
+    def stale(self, product: Product) -> list[Path]:
+        if not self.spec.self_test:
+            return super().stale(product)
+        script, data = self.self_test_script, self.self_test_script.with_suffix(".npz")
+        files = product.files | {script: self.self_test([], foreign=False)[script]}
+        stale = super().stale(replace(product, files=files))
+        return stale if is_self_test_of(data, self.models) else [*stale, data]
 
     def _baselines(self) -> list[Baseline]:
         """A build that cannot be run here takes its reference from this machine's LiteRT."""

@@ -1,7 +1,6 @@
 """The command line. Each command parses its arguments, calls the API and prints."""
 
 import gc
-import io
 import os
 import signal
 import sys
@@ -10,9 +9,11 @@ from typing import Annotated
 
 import typer
 
-from resolver_gen import __version__
+from resolver_gen import InputError, __version__
 from resolver_gen.cli import build, check, inspect, size, upstream, verify
-from resolver_gen.cli.groups import flattened
+from resolver_gen.cli.config import find_config
+from resolver_gen.cli.groups import GroupedHelp, flattened
+from resolver_gen.cli.streams import guarded_streams
 
 app = typer.Typer(
     add_completion=False,
@@ -29,7 +30,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "size": size.command,
 }
 for _name, _command in _COMMANDS.items():
-    app.command(_name)(flattened(_command))
+    app.command(_name, cls=GroupedHelp)(flattened(_command))
 app.command("upstream", hidden=True)(flattened(upstream.command))
 
 
@@ -49,6 +50,8 @@ def _options(
     """Make a slim LiteRT interpreter, or a C++ or TFLite Micro resolver, for your models.
 
     `build` is the default command: resolver-gen model.tflite -o resolver.py
+
+    With no arguments, it makes the builds in resolver-gen.toml.
     """
 
 
@@ -59,6 +62,13 @@ def _allow_many_open_files() -> None:
 
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def _has_config() -> bool:
+    try:
+        return bool(find_config())
+    except InputError:  # The build says what is wrong with it.
+        return True
 
 
 def main() -> None:
@@ -73,11 +83,15 @@ def main() -> None:
         arguments = ["upstream", *arguments]
     elif arguments and arguments[0] not in (*_COMMANDS, "-h", "--help", "--version"):
         arguments = ["build", *arguments]
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    elif not arguments and _has_config():
+        arguments = ["build"]
     # Unwinding stops the workers and removes temporary files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
-        app(arguments, prog_name="resolver-gen")
+        with guarded_streams():
+            app(arguments, prog_name="resolver-gen")
     finally:
         gc.freeze()  # Python would go through them all once more as it exits.

@@ -1,24 +1,31 @@
-"""`resolver-gen [build] MODEL... -o OUTPUT`"""
+"""`resolver-gen [build] MODEL... -o OUTPUT`, and the same for each build of a config file."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from resolver_gen import backends
 from resolver_gen.cli import options
+from resolver_gen.cli.config import FILE_NAME, find_config, read_builds
 from resolver_gen.cli.console import working
-from resolver_gen.cli.summary import print_report
-from resolver_gen.errors import InputError
-from resolver_gen.text import printable
+from resolver_gen.cli.summary import print_reports, print_stale
+from resolver_gen.errors import InputError, ResolverGenError
+from resolver_gen.text import listed, printable
 from resolver_gen.validate.launch import spare_workers
+
+if TYPE_CHECKING:
+    from resolver_gen.reports import Report
+    from resolver_gen.spec import BuildSpec
 
 
 @dataclass(frozen=True)
 class Written:
-    """What is written, and where."""
+    """What is written"""
 
     output: Annotated[
         str | None,
@@ -47,7 +54,7 @@ class Written:
         bool, Option("--self-test", help="Also write a check to run on the device.")
     ] = False
     max_bytes: Annotated[
-        int | None, Option(metavar="N", min=0, help="Fail if the build is larger.")
+        str | None, Option(metavar="SIZE", help="Fail if the build is larger, such as 1.5MB.")
     ] = None
     link_map: Annotated[
         Path | None, Option(metavar="FILE", help="Also write each function's address.")
@@ -76,16 +83,12 @@ class Written:
 
 @dataclass(frozen=True)
 class Cxx:
-    """How C++ text is written."""
+    """C++ and Micro"""
 
-    namespace: Annotated[
-        str, Option(metavar="NAME", help="C++ and Micro: a namespace such as app::ops.")
-    ] = ""
+    namespace: Annotated[str, Option(metavar="NAME", help="A namespace such as app::ops.")] = ""
     tflite_path: Annotated[
         str | None,
-        Option(
-            metavar="PREFIX", help="C++ and Micro: the include prefix. [default: tensorflow/lite]"
-        ),
+        Option(metavar="PREFIX", help="The include prefix. [default: tensorflow/lite]"),
     ] = None
     header: Annotated[Path | None, Option(metavar="FILE", help="C++: also write this header.")] = (
         None
@@ -95,49 +98,133 @@ class Cxx:
     ] = False
 
 
+@dataclass(frozen=True)
+class Checked(options.Trial):
+    """Validation"""
+
+    no_validate: Annotated[bool, Option("--no-validate", help="Run nothing.")] = False
+
+
+@dataclass(frozen=True)
+class Project:
+    """Several builds, and CI"""
+
+    config: Annotated[
+        Path | None,
+        Option(metavar="FILE", help=f"With no MODEL: in place of the nearest {FILE_NAME}."),
+    ] = None
+    check: Annotated[
+        bool, Option("--check", help="Write nothing. Fail if an output is missing or stale.")
+    ] = False
+
+
+GROUPS = (Written, options.Kept, options.Machine, Checked, Cxx)
+
+
 def command(
-    models: options.Models,
     written: Written,
     kept: options.Kept,
     machine: options.Machine,
-    trial: options.Trial,
+    trial: Checked,
     cxx: Cxx,
+    project: Project,
     console: options.Console,
-    no_validate: Annotated[bool, Option("--no-validate", help="Run nothing.")] = False,
+    models: Annotated[list[Path] | None, options.MODELS] = None,
 ) -> None:
-    """Write a resolver for the models, and validate it. This is the default command."""
-    runs_here = not no_validate and not trial.target_python
+    """Write a resolver for the models, and validate it. This is the default command.
+
+    With no MODEL, make each build in resolver-gen.toml, or in pyproject.toml's [tool.resolver-gen].
+    """
+    groups = (written, kept, machine, trial, cxx)
+    runs_here = not (trial.no_validate or trial.target_python or project.check)
     with working(console) as progress, spare_workers(2 if runs_here else 0):
         from resolver_gen import pipeline  # It is slow to import, and `inspect` must be quick.
-        from resolver_gen.spec import BuildSpec
 
-        form = written.format()
-        if no_validate:
-            _refuse_without_validation(trial, self_test=written.self_test)
-        spec = BuildSpec(
-            models,
-            Path(written.output or form.default_output),
-            form.name,
-            xnnpack=not kept.no_xnnpack,
-            fallback=not kept.no_fallback,
-            keep_all_types=kept.keep_all_types,
-            custom_ops=options.custom_ops(kept.custom_op),
-            target=machine.target(trial.target_python),
-            validate=not no_validate,
-            validation=trial.validation(),
-            self_test=written.self_test,
-            max_bytes=written.max_bytes,
-            link_map=written.link_map,
-            namespace=cxx.namespace,
-            tflite_path=cxx.tflite_path or None,
-            header=cxx.header,
-            build_op_resolver=cxx.build_op_resolver,
-            embed=written.embed,
-            force=written.force,
-            wheel_name=written.wheel_name,
+        if models and project.config:
+            raise InputError("--config has no meaning with a MODEL. Drop one of them.")
+        if not models and any(
+            group not in (type(group)(), Written(force=True)) for group in groups
+        ):
+            raise InputError("No model was given. Name one, or put those options in a config file.")
+        specs = {"": _spec(models, *groups)} if models else _configured(project.config, written)
+        stale, reports = {}, dict[str, "Report"]()
+        for name, spec in specs.items():
+            with _named(name, made=[*reports]):
+                if project.check:
+                    stale[name] = pipeline.stale_files(spec, progress)
+                else:
+                    reports[name] = pipeline.run(spec, progress)
+    if project.check:
+        print_stale(stale, as_json=console.as_json)
+        raise Exit(int(any(stale.values())))
+    print_reports(reports, as_json=console.as_json)
+
+
+def _configured(path: Path | None, written: Written) -> "dict[str, BuildSpec]":
+    if not (path := path or find_config()):
+        raise InputError(
+            f"No model was given, and there is no {FILE_NAME} here or above. Name a model."
         )
-        report = pipeline.run(spec, progress)
-    print_report(report, as_json=console.as_json)
+    specs: dict[str, BuildSpec] = {}
+    for build in read_builds(path, GROUPS):
+        with _named(build.name, path):
+            spec = _spec(build.models, *(build.groups[group] for group in GROUPS))
+            backends.named(spec.format).refuse_other_flags(spec.particular_flags)
+            for name, other in specs.items():
+                same = os.path.realpath(other.output) == os.path.realpath(spec.output)
+                if same and spec.format != "wheel":
+                    raise InputError(f"build '{printable(name)}' has that output too. Change one.")
+        specs[build.name] = replace(spec, force=spec.force or written.force)
+    return specs
+
+
+@contextmanager
+def _named(build: str, config: Path | None = None, made: Sequence[str] = ()) -> Iterator[None]:
+    try:
+        yield
+    except ResolverGenError as error:
+        if build:
+            start = f"{printable(config)}: " if config else ""
+            end = f"\nAlready made: {listed(made)}." if made else ""
+            error.args = (f"{start}build '{printable(build)}': {error}{end}",)
+        raise
+
+
+def _spec(
+    models: list[Path],
+    written: Written,
+    kept: options.Kept,
+    machine: options.Machine,
+    trial: Checked,
+    cxx: Cxx,
+) -> "BuildSpec":
+    from resolver_gen.spec import BuildSpec
+
+    form = written.format()
+    if trial.no_validate:
+        _refuse_without_validation(trial, self_test=written.self_test)
+    return BuildSpec(
+        models,
+        Path(written.output or form.default_output),
+        form.name,
+        xnnpack=not kept.no_xnnpack,
+        fallback=not kept.no_fallback,
+        keep_all_types=kept.keep_all_types,
+        custom_ops=options.custom_ops(kept.custom_op),
+        target=machine.target(trial.target_python),
+        validate=not trial.no_validate,
+        validation=trial.validation(),
+        self_test=written.self_test,
+        max_bytes=options.byte_count(written.max_bytes),
+        link_map=written.link_map,
+        namespace=cxx.namespace,
+        tflite_path=cxx.tflite_path or None,
+        header=cxx.header,
+        build_op_resolver=cxx.build_op_resolver,
+        embed=written.embed,
+        force=written.force,
+        wheel_name=written.wheel_name,
+    )
 
 
 def _refuse_without_validation(trial: options.Trial, *, self_test: bool) -> None:

@@ -26,7 +26,7 @@ def command(
         Path | None,
         Option(
             metavar="FILE",
-            help="A Python, C++ or Micro resolver, or our C library. It is never run.",
+            help="A Python, C++ or Micro resolver, or our wheel or C library. It is never run.",
         ),
     ] = None,
     no_xnnpack: options.NoXnnpack = False,

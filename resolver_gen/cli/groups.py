@@ -1,9 +1,12 @@
-"""Lets a command take a dataclass of related options as one parameter."""
+"""Lets a command take a dataclass of related options as one parameter and one part of its help."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from inspect import Parameter, Signature, signature
 from typing import Any
+
+from typer.core import TyperCommand
 
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:
@@ -25,4 +28,30 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
     regrouped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     flat = Signature([parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in parameters])
     vars(regrouped)["__signature__"] = flat
+    vars(regrouped)["headings"] = {
+        field: group.__doc__ for group in groups.values() for field in signature(group).parameters
+    }
     return regrouped
+
+
+class GroupedHelp(TyperCommand):
+    """Lists each group's options under its docstring, and shows no argument's Python type."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        arguments = [param for param in self.params if param.param_type_name == "argument"]
+        return ["[OPTIONS]", *(_shown(p) if p.required else f"[{_shown(p)}]" for p in arguments)]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        headings, sections = getattr(self.callback, "headings", {}), defaultdict(list)
+        for param in self.get_params(ctx):
+            if param.param_type_name == "argument":
+                sections["Arguments"].append((_shown(param), getattr(param, "help", "")))
+            elif record := param.get_help_record(ctx):
+                sections[headings.get(param.name, "Options")].append(record)
+        for heading in sorted(sections, key=lambda heading: heading != "Arguments"):
+            with formatter.section(heading):
+                formatter.write_dl(sections[heading])
+
+
+def _shown(argument: Any) -> str:
+    return str(argument.metavar or argument.name.upper())

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -12,21 +13,25 @@ import resolver_gen
 from resolver_gen.errors import InputError
 from resolver_gen.text import printable
 
+# "1,500 MB" could be either of two numbers, so commas group plain bytes only.
+_BYTE_COUNT = re.compile(
+    r"\+?(?=\.?\d)(?P<whole>\d{1,3}(,\d{3})+(?= ?(b|bytes)?$)|[\d_]{0,18})(?P<fraction>\.\d{1,9})?"
+    r" ?((?P<prefix>[kmg])(?P<binary>i)?)?(b|bytes)?"
+)
+
 
 class Reference(StrEnum):
     LITERT = "litert"
     TENSORFLOW = "tensorflow"
 
 
-Models = Annotated[
-    list[Path],
-    Argument(
-        metavar="MODEL",
-        readable=False,
-        show_default=False,
-        help="A .tflite or .task file, a C array, a SavedModel, a .keras file, or a folder.",
-    ),
-]
+MODELS = Argument(
+    metavar="MODEL...",
+    readable=False,
+    show_default=False,
+    help="A .tflite or .task file, a C array, a SavedModel, a .keras file, or a folder.",
+)
+Models = Annotated[list[Path], MODELS]
 NoXnnpack = Annotated[bool, Option("--no-xnnpack", help="Leave XNNPACK out: smallest, but slower.")]
 CustomOps = Annotated[
     list[str] | None,
@@ -54,7 +59,7 @@ InputShapes = Annotated[
 
 @dataclass(frozen=True)
 class Console:
-    """How a command prints."""
+    """What is printed"""
 
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False
     verbose: Annotated[
@@ -64,7 +69,7 @@ class Console:
 
 @dataclass(frozen=True)
 class Kept:
-    """What a build keeps."""
+    """What is kept"""
 
     no_xnnpack: NoXnnpack = False
     no_fallback: Annotated[
@@ -83,7 +88,7 @@ class Kept:
 
 @dataclass(frozen=True)
 class Machine:
-    """What a build is for."""
+    """What it is for"""
 
     platform: Annotated[
         str | None, Option("--target", metavar="PLATFORM", help="linux-x86_64 or linux-aarch64.")
@@ -109,7 +114,7 @@ class Machine:
 
 @dataclass(frozen=True)
 class Trial:
-    """How a build is validated."""
+    """Validation"""
 
     target_python: Annotated[
         str | None, Option(metavar="COMMAND", help="Starts the target's Python, to validate there.")
@@ -124,12 +129,27 @@ class Trial:
         Option("--reference", help="tensorflow also compares with TensorFlow's interpreter."),
     ] = Reference.LITERT
     timeout: Annotated[
-        float | None, Option(metavar="SECONDS", help="How long one run of a model may take.")
+        float | None, Option(metavar="SECONDS", help="How long one call of a model may take.")
     ] = None
 
     def validation(self) -> "resolver_gen.Validation":
         tensorflow, shapes = self.reference is Reference.TENSORFLOW, input_shapes(self.input_shape)
         return resolver_gen.Validation(self.inputs, self.expected, tensorflow, self.timeout, shapes)
+
+
+def byte_count(text: str | None) -> int | None:
+    """Read 1500000, 1,500,000, 1.5MB or 640 KiB."""
+    if text is None:
+        return None
+    parts = _BYTE_COUNT.fullmatch(text.strip().lower())
+    if not parts or (parts["fraction"] and not parts["prefix"]):
+        raise InputError(
+            f"--max-bytes {printable(text)}: write it as 1500000, 1.5MB or 640KiB, with a point "
+            "for decimals."
+        )
+    number = Decimal(re.sub("[,_]", "", parts["whole"] or "0") + (parts["fraction"] or ""))
+    power = " kmg".index(parts["prefix"] or " ")
+    return int(number * (1024 if parts["binary"] else 1000) ** power)
 
 
 def custom_ops(given: list[str] | None) -> dict[str, str | None]:

@@ -11,10 +11,40 @@ from resolver_gen.cli.console import field, print_json, table, wrapped
 from resolver_gen.text import listed, printable
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from resolver_gen.reports import Footprint, Report
     from resolver_gen.validate.verdict import ValidationReport
 
 _VERDICTS = {"passed": "passed", "partial": "passed in part", "skipped": "NOT VALIDATED"}
+
+
+def print_reports(reports: dict[str, Report], *, as_json: bool) -> None:
+    """A build from the command line has no name."""
+    if "" in reports:
+        print_report(reports[""], as_json=as_json)
+    elif as_json:
+        print_json(builds={name: asdict(report) for name, report in reports.items()})
+    else:
+        for number, (name, report) in enumerate(reports.items()):
+            print(end="\n" * bool(number))
+            field("Build", [printable(name)])
+            print_report(report, as_json=False)
+
+
+def print_stale(stale: dict[str, list[Path]], *, as_json: bool) -> None:
+    files = [
+        {"build": name, "path": str(path), "state": "stale" if path.exists() else "missing"}
+        for name, paths in stale.items()
+        for path in paths
+    ]
+    if as_json:
+        print_json(ok=not files, stale=files)
+        return
+    for file in files:
+        build = f" (build '{file['build']}')" if file["build"] else ""
+        print(printable(f"{file['path']}{build} is {file['state']}"))
+    print("Run it again without --check." if files else "Everything is up to date.")
 
 
 def print_report(report: Report, *, as_json: bool) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import resolver_gen
 from resolver_gen.cli import options
@@ -17,12 +17,18 @@ from resolver_gen.manifest import manifest
 from resolver_gen.output.cxx_names import conventional_functions
 from resolver_gen.text import listed, printable, source_text
 
-FLAGS = ("--input_models", "--output_registration", "--input_tflite_files", "--common_tflite_path")
+FLAGS = (
+    "--input_models", "--output_registration", "--for_micro", "--input_tflite_files",
+    "--common_tflite_path",
+)  # fmt: skip
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 MICRO_HEADER = "gen_micro_mutable_op_resolver.h"
 
 
 def command(
     console: options.Console,
+    more_models: Annotated[list[Path] | None, Argument(readable=False)] = None,
+    for_micro: Annotated[str, Option("--for_micro")] = "false",
     input_models: Annotated[str, Option("--input_models")] = "",
     output_registration: Annotated[str, Option("--output_registration")] = "",
     tflite_path: Annotated[str, Option("--tflite_path", "--tflite-path")] = "",
@@ -37,45 +43,45 @@ def command(
 ) -> None:
     """Stand in for generate_op_registrations or generate_micro_mutable_op_resolver_from_model."""
     with working(console) as progress:
-        given, prefix = options.custom_ops(custom_op), tflite_path or "tensorflow/lite"
-        validation = None if no_validate else resolver_gen.Validation()
-        if input_models and output_registration:
-            models = _split(input_models, "")
-            guessed, flex = _foreign_ops(models, given)
-            report = resolver_gen.write_cpp(
-                models,
-                output_registration,
-                namespace=namespace,
-                tflite_path=prefix,
-                custom_ops=guessed | dict.fromkeys(flex) | given,
-                validation=validation,
-                force=force,
-                progress=progress,
-            )
-            notes = [
-                f"your application must define {name}() for '{printable(op)}'"
-                for op, name in guessed.items()
-            ]
-            report = replace(report, warnings=(*report.warnings, *notes))
+        from resolver_gen import pipeline
+        from resolver_gen.spec import BuildSpec
+
+        if for_micro not in _BOOLEANS:
+            raise InputError(f"--for_micro={printable(for_micro)}: write true or false.")
+        if output_registration:
+            models = [*_split(input_models, ""), *(more_models or ())]
+            output, micro = Path(output_registration), _BOOLEANS[for_micro]
         elif input_tflite_files and output_dir:
-            models = _split(input_tflite_files, common_tflite_path)
-            if micro_header:
-                _require_methods(models, micro_header)
-            report = resolver_gen.write_micro(
-                models,
-                Path(output_dir, MICRO_HEADER),
-                namespace=namespace,
-                tflite_path=prefix,
-                custom_ops=given,
-                validation=validation,
-                force=force,
-                progress=progress,
-            )
+            models = [*_split(input_tflite_files, common_tflite_path), *(more_models or ())]
+            output, micro = Path(output_dir, MICRO_HEADER), True
         else:
             raise InputError(
                 "Give --input_models with --output_registration, or --input_tflite_files with "
                 "--output_dir."
             )
+        given = options.custom_ops(custom_op)
+        guessed, flex = _foreign_ops(models, given) if models and not micro else ({}, [])
+        if micro_header and micro and models:
+            _require_methods(models, micro_header)
+        spec = BuildSpec(
+            models,
+            output,
+            "micro" if micro else "cpp",
+            custom_ops={**guessed, **dict.fromkeys(flex), **given},
+            validate=bool(models) and not no_validate,
+            namespace=namespace,
+            tflite_path=tflite_path or "tensorflow/lite",
+            force=force,
+            needs_a_model=not output_registration,  # Bazel's rule gives none by default.
+        )
+        report = pipeline.run(spec, progress)
+        notes = [
+            f"your application must define {name}() for '{printable(op)}'"
+            for op, name in guessed.items()
+        ]
+        if _BOOLEANS[for_micro]:
+            notes.append("this is a header for today's TFLite Micro, so include it")
+        report = replace(report, warnings=(*report.warnings, *notes))
     print_report(report, as_json=console.as_json)
 
 

@@ -14,7 +14,8 @@ from resolver_gen.cli.summary import print_validation
 
 def command(
     resolver: Annotated[
-        Path, Argument(readable=False, help="A generated resolver.py, C library or SDK folder.")
+        Path,
+        Argument(readable=False, help="A generated resolver.py, wheel, C library or SDK folder."),
     ],
     models: options.Models,
     trial: options.Trial,

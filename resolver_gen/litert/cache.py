@@ -17,6 +17,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from resolver_gen.manifest import RELEASES_FILE
+
 CACHE_VARIABLE = "RESOLVER_GEN_CACHE"
 MOST_ENTRIES = 64
 """Of each kind. Those that were last used longest ago make room."""
@@ -32,6 +34,7 @@ def cache_folder() -> Path:
 def _our_hash() -> bytes:
     paths = (path for folder in _LINKING_CODE for path in (_PACKAGE / folder).rglob("*"))
     sources = sorted(path for path in paths if path.suffix in (".py", ".toml"))
+    sources.append(RELEASES_FILE)
     return hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + sys.byteorder.encode()).digest()
 
 

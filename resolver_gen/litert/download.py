@@ -8,11 +8,13 @@ import hashlib
 import subprocess
 import sys
 import tempfile
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
-from resolver_gen.errors import InputError
+from resolver_gen.errors import ZIP_ERRORS, InputError
 from resolver_gen.litert.cache import CACHE_VARIABLE, cache_folder
+from resolver_gen.litert.release import SLIM_MARK
 from resolver_gen.manifest import LITERT_RELEASES
 from resolver_gen.text import listed, printable
 
@@ -27,8 +29,9 @@ def cached_wheel(version: str, python: str, machine: str) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         for wheel in sorted(folder.glob("*.whl")):
             with suppress(FileNotFoundError):
-                if _sha256(wheel) == wheel.stem:
+                if _sha256(wheel) == wheel.stem and not _is_slim(wheel):
                     return wheel
+                wheel.unlink()
         with tempfile.TemporaryDirectory(dir=folder) as partial:
             wheel = _download(version, python, machine, Path(partial))
             return wheel.replace(folder / f"{_sha256(wheel)}.whl")
@@ -37,6 +40,13 @@ def cached_wheel(version: str, python: str, machine: str) -> Path:
             f"{printable(cache)}: cannot use the cache folder: {error.strerror}. "
             f"Set {CACHE_VARIABLE} to a folder that can be written, or use --litert-wheel."
         ) from None
+
+
+def _is_slim(wheel: Path) -> bool:
+    """Earlier releases could take one of our own wheels from the user's index."""
+    with suppress(*ZIP_ERRORS), zipfile.ZipFile(wheel) as archive:
+        return any(SLIM_MARK in name for name in archive.namelist())
+    return False
 
 
 def _sha256(path: Path) -> str:
@@ -51,7 +61,7 @@ def _download(version: str, python: str, machine: str, folder: Path) -> Path:
         *("--quiet", "--disable-pip-version-check", "--no-input", f"--dest={folder}"),
         *("--implementation=cp", f"--python-version={python}"),
         *(f"--platform={tag}_{machine}" for tag in tags),
-        f"ai-edge-litert=={version}",
+        f"ai-edge-litert==={version}",  # With two signs, a slim wheel's local version would match.
     ]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     wheel = next(folder.glob("*.whl"), None)
@@ -61,5 +71,10 @@ def _download(version: str, python: str, machine: str, folder: Path) -> Path:
             f"pip could not get ai-edge-litert {version} for Python {python} on linux-{machine}: "
             f"{cause}. Check the version ({listed(LITERT_RELEASES)} work) and your network, "
             "or give the wheel with --litert-wheel."
+        )
+    if _is_slim(wheel):
+        raise InputError(
+            f"Your package index gives a slim build for ai-edge-litert {version}. Add the official "
+            "wheel to it, or give that with --litert-wheel."
         )
     return wheel

@@ -5,22 +5,20 @@ import hashlib
 import re
 import shutil
 import zipfile
-import zlib
 from dataclasses import dataclass, replace
 from email.parser import HeaderParser
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
-from resolver_gen.errors import InputError
-from resolver_gen.litert.release import LIBRARY, Release
+from resolver_gen.errors import ZIP_ERRORS, InputError
+from resolver_gen.litert.release import LIBRARY, SLIM_MARK, Release
 from resolver_gen.litert.target import PLATFORMS, Target, host_machine, host_python
 from resolver_gen.manifest import LITERT_RELEASES
 from resolver_gen.text import printable
 
 DISTRIBUTION, PACKAGE = "ai-edge-litert", "ai_edge_litert"
 OLD_DISTRIBUTION, OLD_PACKAGE = "tflite-runtime", "tflite_runtime"
-SLIM_MARK = "+slim."
 _MOST_UNPACKED_BYTES = 1_000_000_000
 # What the interpreter needs: accelerators and compiler plug-ins make up the rest of a wheel.
 _NEEDED = re.compile(rf"{PACKAGE}/(\w+\.py|_pywrap\w+\.so|libLiteRt\.so|{LIBRARY})")
@@ -134,8 +132,8 @@ def _unpack(wheel: Path, scratch: Path) -> StockPackage:
                     raise ValueError("it unpacks to over 1 GB")
                 archive.extractall(scratch / "stock", members)
                 size = sum(member.file_size for member in archive.infolist())
-    except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        cause = error.strerror if isinstance(error, OSError) else printable(error)
+    except (*ZIP_ERRORS, LookupError) as error:
+        cause = getattr(error, "strerror", None) or printable(error)
         raise InputError(
             f"{printable(wheel)}: cannot use it: {cause}. Give an official {DISTRIBUTION} wheel "
             "for Linux."

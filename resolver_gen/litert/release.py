@@ -9,6 +9,8 @@ from resolver_gen.manifest import LITERT_RELEASES
 from resolver_gen.text import listed, printable
 
 LIBRARY = "libpywrap_litert_common.so"
+SLIM_MARK = "+slim."
+"""In the version of each wheel of ours."""
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,11 @@ import os
 import shutil
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from resolver_gen.errors import InputError
+from resolver_gen.errors import ZIP_ERRORS, InputError
 from resolver_gen.model import c_array, convert, foreign
 from resolver_gen.model.reader import is_model, read_model
 from resolver_gen.model.records import Model
@@ -113,7 +112,7 @@ def _in_stream(
             raise InputError(f"{printable(label)}: it is {cause}")
         with zipfile.ZipFile(file) as archive:
             models = list(_in_archive(archive, label, allowance, depth))
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+    except ZIP_ERRORS as error:
         raise InputError(
             f"{printable(label)}: the zip archive cannot be read: {printable(error)}. "
             "Download it again, or unpack it yourself."

@@ -33,11 +33,12 @@ def refuse_bad_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 def publish(files: Mapping[Path, bytes]) -> None:
-    """Write the files, and put them in place in the order given."""
+    """Write the files, and put them in place in the order given. A link is written through."""
     partial: dict[Path, Path] = {}
     path = Path()
     try:
-        for path, content in files.items():
+        for name, content in files.items():
+            path = Path(os.path.realpath(name)) if name.is_symlink() else name
             path.parent.mkdir(parents=True, exist_ok=True)
             partial[path] = path.with_name(f".resolver-gen-{secrets.token_hex(8)}.partial")
             with partial[path].open("xb") as file:

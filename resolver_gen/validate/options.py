@@ -13,7 +13,7 @@ class Validation:
     """How to validate.
 
     `inputs` is an `.npz` file of real inputs, and `expected` one of the outputs that they must
-    give. `tensorflow` also compares with TensorFlow's interpreter. `timeout` is in seconds per run.
+    give. `tensorflow` also compares with TensorFlow's interpreter. `timeout` is seconds per call.
     `input_shapes` gives, by name, the shapes at which inputs with dynamic axes are generated.
     """
 

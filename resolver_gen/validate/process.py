@@ -26,6 +26,7 @@ from resolver_gen.validate.seeded import ample_arena, working_bytes
 
 _START_SECONDS = 300
 _GRACE_SECONDS = 30
+_MOST_SECONDS = 4_000_000  # What a timer takes on every system.
 _EMULATION_FACTOR = 20
 
 
@@ -151,7 +152,7 @@ class Worker:
         return self._models[model]
 
     def seconds(self, model: Model) -> float:
-        """How long a job may take: longer for a big model, and for what may be an emulator."""
+        """How long a call may take: longer for a big model, and for what may be an emulator."""
         native = 10 + len(model.data) / 1e6 + min(working_bytes(model) / 2e7, 300)
         return self._timeout or native * (_EMULATION_FACTOR if self._command else 1)
 
@@ -200,7 +201,7 @@ class Worker:
             | {"omit": omit, "task": task}
             | {"arena": arena or ample_arena(scenario.model)}
         )
-        answer = self._receive(seconds + _GRACE_SECONDS)
+        answer = self._receive(min(seconds * (1 + len(calls)) + _GRACE_SECONDS, _MOST_SECONDS))
         if answer is None and not self._closed:
             self._stop()
             answer = {"exit": self._process.returncode or 1}

@@ -13,6 +13,7 @@ from resolver_gen.validate.scenario import Array, Call, Entry
 
 KINDS = ("random", "small positive", "all-one", "all-zero")
 """From the most telling to the most likely to be accepted."""
+MOST_AXES = 32
 MOST_INPUT_BYTES = 500_000_000
 MOST_TENSOR_BYTES = 4_000_000_000
 SHORT_LENGTHS = (2, 16, 64, 256)
@@ -40,12 +41,24 @@ def refuse_huge_tensors(model: Model) -> None:
     inputs = {id(tensor) for graph in model.subgraphs for tensor in graph.inputs}
     for tensor in model.tensors():
         limit = MOST_INPUT_BYTES if id(tensor) in inputs else MOST_TENSOR_BYTES
-        plausible = len(tensor.shape) <= 32 and min(tensor.shape, default=0) >= -1
-        if not tensor.constant and not (plausible and tensor_bytes(tensor, tensor.shape) <= limit):
+        if tensor.constant:
+            continue
+        start = f"{model}: the tensor '{printable(tensor.name)}' has"
+        if len(tensor.shape) > MOST_AXES:
             raise InputError(
-                f"{model}: the tensor '{printable(tensor.name)}' has the shape "
-                f"{list(tensor.shape[:32])}, which is past the limit of {limit:,} bytes that "
-                "validation allocates. If that shape is right, use --no-validate."
+                f"{start} {len(tensor.shape):,} axes, which is past the limit of {MOST_AXES} for "
+                "validation. If that is right, use --no-validate."
+            )
+        if min(tensor.shape, default=0) < -1:
+            raise InputError(
+                f"{start} the shape {list(tensor.shape)}, with a negative length. "
+                "Export the model again."
+            )
+        if tensor_bytes(tensor, tensor.shape) > limit:
+            raise InputError(
+                f"{start} the shape {list(tensor.shape)}, which is past the limit of "
+                f"{limit:,} bytes that validation allocates. If that shape is right, "
+                "use --no-validate."
             )
 
 

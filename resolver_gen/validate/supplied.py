@@ -5,8 +5,8 @@ as `np.savez` names arrays that have none. An extra leading axis holds one value
 """
 
 import zipfile
-import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -43,16 +43,9 @@ class ArrayFile:
                     name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
                     for name in archive.namelist()
                 }
-        except OSError as error:
-            raise self.error(f"cannot read it: {error.strerror}. Check the path.") from None
-        except (
-            ValueError,
-            EOFError,
-            MemoryError,
-            RuntimeError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ) as error:
+        except Exception as error:  # numpy lets through whatever parsing a header raises.
+            if isinstance(error, OSError) and error.filename:
+                raise self.error(f"cannot read it: {error.strerror}. Check the path.") from None
             pickled = "allow_pickle" in str(error)
             cause = (
                 "it holds pickled objects, which are never loaded" if pickled else printable(error)
@@ -107,10 +100,20 @@ class ArrayFile:
             f"{advice} as your application does."
         )
 
-    def refuse_unused(self, names: list[str]) -> None:
+    def refuse_unused(self, tensors: list[tuple[Model, list[tuple[str, Tensor]]]]) -> None:
         if self._unused or not self.arrays:
             cause = f"no tensor matches {listed(self._unused)}" if self._unused else "it is empty"
-            raise self.error(f"{cause}. Use these keys: {listed(dict.fromkeys(names))}.")
+            keys = (f"{listed(name for name, _ in named)} for {model}" for model, named in tensors)
+            raise self.error(f"{cause}. Use these keys: {'; '.join(dict.fromkeys(keys))}.")
+
+
+@contextmanager
+def _naming(model: Model, entry: Entry) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        way_in = f", signature '{printable(entry.signature)}'" if len(model.signatures) > 1 else ""
+        raise InputError(f"{model}{way_in}: {error}") from None
 
 
 def supplied_scenarios(
@@ -125,16 +128,18 @@ def supplied_scenarios(
     for model, entry in ways_in:
         keys = inputs.match(entry, entry.inputs)
         if keys and len(keys) == len(entry.inputs):
-            calls = _calls(inputs, entry, keys)
-            outputs = _expected(expected, entry, len(calls)) if expected else {}
+            with _naming(model, entry):
+                calls = _calls(inputs, entry, keys)
+                outputs = _expected(expected, entry, len(calls)) if expected else {}
             scenarios.append(Scenario(model, "your inputs", calls, expected=outputs))
         elif keys:
-            incomplete.append([name for i, (name, _) in enumerate(entry.inputs) if i not in keys])
+            lacking = [name for i, (name, _) in enumerate(entry.inputs) if i not in keys]
+            incomplete.append(f"it lacks the inputs {listed(lacking)} of {model}. Add them.")
     if incomplete and not scenarios:
-        raise inputs.error(f"it lacks the inputs {listed(incomplete[0])}. Add them.")
-    inputs.refuse_unused([name for _, entry in ways_in for name, _ in entry.inputs])
+        raise inputs.error(incomplete[0])
+    inputs.refuse_unused([(model, entry.inputs) for model, entry in ways_in])
     if expected:
-        expected.refuse_unused([name for s in scenarios for name, _ in s.calls[0].entry.outputs])
+        expected.refuse_unused([(s.model, s.calls[0].entry.outputs) for s in scenarios])
     return scenarios
 
 

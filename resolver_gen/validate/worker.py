@@ -17,6 +17,7 @@ import select
 import signal
 import sys
 import time
+import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -27,6 +28,7 @@ from typing import Any, TextIO
 import numpy as np
 
 Json = dict[str, Any]
+Tick = Callable[[], object]
 _M_PERTURB, _PR_SET_PDEATHSIG = -6, 1
 # Positions in words, which the C API fixes.
 _CONTEXT_GET_PLAN, _CONTEXT_GET_NODE, _REGISTRATION_CODE = 1, 7, 5
@@ -260,7 +262,7 @@ def _fastest(interpreter: Any, call: Json, values: list[Any]) -> float:
     return best
 
 
-def _run(engine: Json, job: Json, report: Callable[[Json], None]) -> None:
+def _run(engine: Json, job: Json, report: Callable[[Json], None], tick: Tick) -> None:
     report({"stage": "load"})
     if job["task"] == "prepare":
         findings: Json = {"builtin_codes": _builtin_codes(_open_interpreter(engine, job))}
@@ -269,20 +271,20 @@ def _run(engine: Json, job: Json, report: Callable[[Json], None]) -> None:
         return
     invoke, delegated = _open(engine, job, cache(lambda: report({"prepared": True})))
     report({"stage": "run"})
-    outputs: dict[str, Any] = {}
-    with np.load(job["inputs"]) as inputs:
+    with np.load(job["inputs"]) as inputs, zipfile.ZipFile(job["outputs"], "w") as outputs:
         for number, call in enumerate(job["calls"]):
             values = [inputs[f"{number}_{index}"] for index in range(len(call["inputs"]))]
-            results = invoke(call, values)
-            outputs |= {f"{number}_{index}": _storable(v) for index, v in enumerate(results)}
-    np.savez(job["outputs"], **outputs)
+            for index, value in enumerate(invoke(call, values)):
+                with outputs.open(f"{number}_{index}.npy", "w", force_zip64=True) as file:
+                    np.save(file, _storable(value))
+            tick()
     findings = {"delegated": delegated() if job["calls"] else []}
     if job["task"] == "time":
         findings["seconds"] = _fastest(invoke.args[0], call, values)
     report({"stage": "done", "findings": findings})
 
 
-def _attempt(engine: Json, job: Json) -> None:
+def _attempt(engine: Json, job: Json, tick: Tick) -> None:
     status: Json = {}
 
     def report(news: Json) -> None:
@@ -293,7 +295,7 @@ def _attempt(engine: Json, job: Json) -> None:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
     try:
-        _run(engine, job, report)
+        _run(engine, job, report, tick)
     except Exception as error:
         report({"error": str(error) or type(error).__name__})
 
@@ -314,22 +316,25 @@ def _confine(job: Json) -> None:
 
 def _supervise(engine: Json, job: Json) -> Json:
     if not hasattr(os, "fork"):
-        _attempt(engine, job)
+        _attempt(engine, job, lambda: None)
         return {"exit": 0}
     alive, held_by_child = os.pipe()
     if not (child := os.fork()):
         try:
             _confine(job)
-            _attempt(engine, job)
+            _attempt(engine, job, partial(os.write, held_by_child, b"."))
         finally:
             os._exit(0)
     os.close(held_by_child)
-    ready, _, _ = select.select([alive, sys.stdin], [], [], job["timeout"])
+    while True:  # Each call that ends starts the time afresh.
+        ready, _, _ = select.select([alive, sys.stdin], [], [], job["timeout"])
+        if ready != [alive] or not os.read(alive, 4096):
+            break
     os.close(alive)
-    if alive not in ready:
+    if ready != [alive]:
         os.kill(child, signal.SIGKILL)
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    return {"exit": code if alive in ready else None}
+    return {"exit": code if ready == [alive] else None}
 
 
 def _answer(answers: TextIO, message: Json) -> None:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from elftools.elf.elffile import ELFFile
-from support.machines import OTHER, emulator
+from support.machines import OTHER, each_release, emulator
 from support.models import add, chain, front_end
 from support.tool import ROOT, run, snapshot, tool, tool_json
 from zoo import APPS, Graph, Spec
@@ -14,7 +14,6 @@ import resolver_gen
 from resolver_gen import InputError, Target, ValidationError
 from resolver_gen.backends.c import core
 from resolver_gen.link.input.shared_object import SharedObject
-from resolver_gen.manifest import LITERT_RELEASES
 
 NAME = "libtensorflowlite_c.so"
 
@@ -141,8 +140,8 @@ def test_a_cross_build_is_validated_and_tests_itself_there(save, tmp_path):
     assert run(*python, tmp_path / "libtensorflowlite_c_selftest.py").stdout.startswith("OK")
 
 
-@pytest.mark.parametrize("version", LITERT_RELEASES[:-1])
-def test_older_releases(save, tmp_path, version):
+@each_release
+def test_each_release(save, tmp_path, version):
     models = [
         save(APPS[name](), f"{name}.tflite") for name in ("cnn_float", "two_signatures", "loop")
     ]

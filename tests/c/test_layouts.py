@@ -6,26 +6,20 @@ from io import BytesIO
 import pytest
 from elftools.elf.elffile import ELFFile
 from support.bench import linker_of
-from support.machines import HOST, release_for
+from support.machines import HOST, each_release, release_for
 
 from resolver_gen.backends.c.layouts import confirm_layouts, needs, witness_digest
 from resolver_gen.link import MACHINES, LinkError, Program
 from resolver_gen.litert.release import LIBRARY
-from resolver_gen.manifest import LITERT_RELEASES
+from resolver_gen.manifest import RELEASES
 
 
 @pytest.mark.parametrize("machine", MACHINES)
-@pytest.mark.parametrize(
-    "version",
-    [
-        pytest.param(v, marks=[pytest.mark.slow] * (v != LITERT_RELEASES[-1]))
-        for v in LITERT_RELEASES
-    ],
-)
+@each_release
 def test_each_release_is_confirmed_and_has_what_the_shim_calls(version, machine):
     program = linker_of(release_for(machine, version)).program
     confirm_layouts(program)
-    assert witness_digest(program) == needs()["confirmed"][version][machine]
+    assert witness_digest(program) == RELEASES[version][machine]
     assert {*needs()["functions"].values()} <= program.addresses.keys()
 
 

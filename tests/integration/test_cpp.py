@@ -191,3 +191,14 @@ def test_upstream_s_flags(save, tmp_path):
     assert "namespace n {" in source
     assert '"p/kernels/' in source
     assert "FlexErf" in report["warnings"][0]
+
+
+@pytest.mark.parametrize("for_micro", ["false", "0", "true", "1"])
+def test_upstream_s_positional_models_and_for_micro(save, tmp_path, for_micro):
+    flags = f"--output_registration={tmp_path}/x.cc", "--namespace=", f"--for_micro={for_micro}"
+    models = save(chain("TANH"), "b.tflite"), save(chain("ABS"), "c.tflite")
+    report = tool_json(*flags, f"--input_models={save(add())}", *models, "--no-validate")
+    assert [op["name"] for op in report["ops"]] == ["ABS", "ADD", "TANH"]
+    assert report["format"] == ("micro" if for_micro in ("true", "1") else "cpp")
+    assert tool_json(*flags)["ops"] == []  # As Bazel's rule calls it by default.
+    assert "RegisterSelectedOps" in (tmp_path / "x.cc").read_text()

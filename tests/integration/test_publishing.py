@@ -128,7 +128,7 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_no_worker_outlives_an_interrupted_build(build, save, tmp_path, number):
     folder, scratch = build(add()), tmp_path / "scratch"
     before = snapshot(folder)
@@ -137,7 +137,9 @@ def test_no_worker_outlives_an_interrupted_build(build, save, tmp_path, number):
         [*COMMAND, save(endless()), "-o", folder / "resolver.py", "--timeout", "600"],
         env=os.environ | {"TMPDIR": str(scratch)},
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: [
+            signal.signal(n, signal.SIG_DFL) for n in (signal.SIGINT, signal.SIGHUP)
+        ],
     ) as process:
         try:
             wait_for(lambda: workers_in(scratch) == 3)

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from support.bench import Bench, stock_release
-from support.machines import CPUS, HOST, OTHER, emulator
+from support.machines import CPUS, HOST, OTHER, each_release, emulator
 from support.models import add, chain
 from support.pythons import python_of
 from support.tool import run, snapshot, tool, tool_json
@@ -47,16 +47,16 @@ def test_apps_match_stock_on_each_emulated_cpu(tmp_path, subtests, machine, xnnp
 
 
 @pytest.mark.parametrize("version", LITERT_RELEASES[:-1])
-@pytest.mark.parametrize("third", range(3))
 @pytest.mark.slow
 @pytest.mark.matrix
-def test_older_releases_run_every_app(tmp_path, version, third):
+def test_older_releases_run_every_app(tmp_path, subtests, version):
     with Bench(tmp_path, find_package(Target(litert_version=version), tmp_path)) as bench:
-        for (name, app), xnnpack in product([*APPS.items()][third::3], (True, False)):
-            assert bench.compare(app(), xnnpack) > 0, name
+        for (name, app), xnnpack in product(APPS.items(), (True, False)):
+            with subtests.test(name, xnnpack=xnnpack):
+                bench.compare_once(app(), xnnpack, threaded=True)
 
 
-@pytest.mark.parametrize("version", LITERT_RELEASES)
+@each_release
 def test_each_release_builds_validates_and_verifies(save, tmp_path, version):
     model, output = save(APPS["cnn_float"]()), tmp_path / "resolver.py"
     report = tool_json(model, "-o", output, "--litert-version", version)
@@ -193,7 +193,7 @@ def test_a_stripped_library_is_refused_with_the_releases_that_work(save, tmp_pat
         for name in source.namelist():
             if name.endswith((LIBRARY, "WHEEL", ".py")):
                 copy.writestr(name, source.read(name).replace(b"\0.symtab\0", b"\0.nothin\0"))
-    with pytest.raises(UnsupportedError, match=r"stripped.*2\.1\.2, 2\.3\.0, 2\.4\.1"):
+    with pytest.raises(UnsupportedError, match=f"stripped.*{', '.join(LITERT_RELEASES)}"):
         resolver_gen.build(
             save(add()), tmp_path / "r.py", target=Target(litert_wheel=stripped), validation=None
         )

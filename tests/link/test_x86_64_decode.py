@@ -4,11 +4,10 @@ from itertools import product
 
 import pytest
 from support.bench import linker_of
-from support.machines import release_for
+from support.machines import each_release, release_for
 
 from resolver_gen.link.arch.x86_64_decode import decode
 from resolver_gen.link.atoms import LinkError
-from resolver_gen.manifest import LITERT_RELEASES
 
 iced = pytest.importorskip("iced_x86", reason="iced-x86 has no wheel for this machine")
 EVERY_OPCODE = range(0x800)
@@ -27,13 +26,7 @@ def assert_agrees(ours, theirs, start, end):
         assert ours.target is None, theirs
 
 
-@pytest.mark.parametrize(
-    "version",
-    [
-        pytest.param(v, marks=[pytest.mark.slow] * (v != LITERT_RELEASES[-1]))
-        for v in LITERT_RELEASES
-    ],
-)
+@each_release
 def test_every_instruction_of_a_release(version):
     program = linker_of(release_for("x86_64", version)).program
     count = 0

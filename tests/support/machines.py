@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 
+import pytest
+
 from resolver_gen import Target
 from resolver_gen.litert.package import find_package
 from resolver_gen.litert.target import MACHINES
@@ -21,6 +23,17 @@ CPUS = {
     "x86_64": ["SandyBridge", "Haswell", "max"],
     "aarch64": ["cortex-a53", "neoverse-n1", "max"],
 }
+# The newest is quick, and the others are part of the matrix.
+each_release = pytest.mark.parametrize(
+    "version",
+    [
+        *(
+            pytest.param(v, marks=[pytest.mark.slow, pytest.mark.matrix])
+            for v in LITERT_RELEASES[:-1]
+        ),
+        LITERT_RELEASES[-1],
+    ],
+)
 
 
 def emulator(machine, cpu=None):

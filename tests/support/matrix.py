@@ -1,7 +1,7 @@
 """Chooses how much of the matrix of kernels, CPUs and releases a run takes.
 
-All of it runs when the linker, the cuts or the shim differ from those on which it last passed.
-Otherwise a sample runs, seeded by the commit, so that in time every test has its turn.
+All of it runs when the linker, the cuts, the shim or the releases differ from those on which it
+last passed. Otherwise a sample runs, seeded by the commit, so that each has its turn.
 
     python tests/support/matrix.py    records the present ones. `make test-matrix` ends with that
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 RECORD = ROOT / "tests/matrix.sha256"
 SAMPLE = 1 / 8
-_UNDER_TEST = ("link/**/*.py", "litert/cuts.*", "litert/linker.py", "shipped/shim/*.so")
+_UNDER_TEST = ("link/**/*.py", "litert/cuts.*", "litert/linker.py", "shipped/shim/*.so", "*.toml")
 
 
 def digest(package=ROOT / "resolver_gen"):

@@ -21,7 +21,7 @@ def run(*command, expect=0, env=None, **options):
         check=False,
         **options,
     )
-    assert done.returncode == expect, done.stdout + done.stderr
+    assert expect in (None, done.returncode), done.stdout + done.stderr
     return done
 
 

@@ -6,14 +6,14 @@ from collections import defaultdict
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from support.bench import called_from, linker_of, model_of
-from support.machines import release_for
+from support.machines import each_release, release_for
 from zoo import CASES
 
 from resolver_gen.link import Cut
 from resolver_gen.link.arch import MACHINES
 from resolver_gen.link.atoms import Area
 from resolver_gen.litert.cuts import Policy, facts_of, rules, short_name
-from resolver_gen.manifest import LITERT_RELEASES, manifest
+from resolver_gen.manifest import manifest
 from resolver_gen.model.facts import FIXED_OUTPUTS, TYPES
 
 OPS_BY_CHOOSER = {
@@ -82,13 +82,7 @@ def named_by(program, chooser):
 
 
 @pytest.mark.parametrize("machine", MACHINES)
-@pytest.mark.parametrize(
-    "version",
-    [
-        pytest.param(v, marks=[pytest.mark.slow] * (v != LITERT_RELEASES[-1]))
-        for v in LITERT_RELEASES
-    ],
-)
+@each_release
 def test_a_family_in_use_keeps_its_microkernels_for_every_cpu(machine, version):
     program, lost, checked = linker_of(release_for(machine, version)).program, defaultdict(list), 0
     for function in program.functions.values():

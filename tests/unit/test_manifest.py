@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from support.bench import linker_of
-from support.machines import HOST, release_for
+from support.machines import HOST, each_release, release_for
 from support.tool import ROOT, load
 
 from resolver_gen.litert.linker import kernel_symbol
@@ -56,13 +56,7 @@ def test_named_numbers_are_the_schema_s(module):
     assert numbers == {n: builtins[n] if n in builtins else slot_of(n) for n in numbers}
 
 
-@pytest.mark.parametrize(
-    "version",
-    [
-        pytest.param(v, marks=[pytest.mark.slow] * (v != LITERT_RELEASES[-1]))
-        for v in LITERT_RELEASES
-    ],
-)
+@each_release
 def test_versions_and_kernels_are_the_runtime_s(version, monkeypatch):
     release = release_for(HOST, version)
     monkeypatch.setenv("PYTHONPATH", str(release.root))

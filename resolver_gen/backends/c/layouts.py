@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import Any
 
 from resolver_gen.link import LinkError, Program, fingerprint
+from resolver_gen.manifest import RELEASES
 
 _WORD = 8
 _BEFORE_THE_FUNCTIONS = 2 * _WORD  # A virtual table opens with an offset and a type.
@@ -31,7 +32,7 @@ def confirm_layouts(program: Program) -> None:
         if len(found) != len(wanted) or not all(map(str.__contains__, found, wanted)):
             raise LinkError(f"the C API cannot be served, since its virtual table {table} is new")
     digest = witness_digest(program)
-    if not any(digest in by_machine.values() for by_machine in needs()["confirmed"].values()):
+    if not any(digest in by_machine.values() for by_machine in RELEASES.values()):
         raise LinkError(
             f"the C API cannot be served, since its object layouts ({digest}) are not confirmed"
         )

@@ -1,5 +1,6 @@
 """Renders the header, and runs the models on Micro's own interpreter."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from resolver_gen.text import counted
 from resolver_gen.validate.micro import validate_micro
 from resolver_gen.validate.runtime_check import check_runtime
 from resolver_gen.validate.verdict import Evidence
+
+_ARENA = re.compile(rb"^// The (smallest arena|arena size).*?\n\n", re.MULTILINE | re.DOTALL)
 
 
 class MicroBackend(Backend):
@@ -53,7 +56,9 @@ class MicroBackend(Backend):
             calls=calls,
             declarations=list(dict.fromkeys(f for _, f in cxx.own_functions(spec, selection))),
             arena=self._arena,
-            variables=max(len({node.resource for node in m.nodes()} - {None}) for m in models),
+            variables=max(
+                (len({n.resource for n in m.nodes()} - {None}) for m in models), default=0
+            ),
         )
         return Product({spec.output: header}, arena_bytes=self._arena)
 
@@ -62,6 +67,18 @@ class MicroBackend(Backend):
             self.models, self._runtime, self.spec.validation, self.scratch
         )
         return evidence
+
+    def stale(self, product: Product) -> list[Path]:
+        if self.spec.validate:
+            self.validate()
+        return super().stale(self.complete(product))
+
+    def is_current(self, path: Path, content: bytes) -> bool:
+        if self._arena or not self.spec.validate:
+            return super().is_current(path, content)
+        # It may have been measured on a machine that has Micro's interpreter.
+        found = path.read_bytes().replace(b"\r\n", b"\n")
+        return _ARENA.sub(b"", found) == _ARENA.sub(b"", content)
 
     def complete(self, product: Product) -> Product:
         """The header states the arena that validation measured."""

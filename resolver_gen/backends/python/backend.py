@@ -1,5 +1,6 @@
 """Builds `resolver.py` and its library."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -7,16 +8,15 @@ from pathlib import Path
 from resolver_gen.backends.python.bundle import CLIENT, NOTICE, Bundle, make_bundle
 from resolver_gen.backends.python.core import OLDEST_PYTHON, python_core, refuse_old_python
 from resolver_gen.backends.python.minimal import check_lines
+from resolver_gen.backends.python.names import import_warning, refuse_unimportable
 from resolver_gen.backends.python.record import LIBRARY_NAME, libraries_named_by
 from resolver_gen.backends.self_test import self_test_data
 from resolver_gen.backends.slim import Deployment, SlimBackend
-from resolver_gen.errors import InputError
 from resolver_gen.existing.python_resolver import read_python_resolver
 from resolver_gen.existing.source import parse_python
 from resolver_gen.litert.linker import Core
 from resolver_gen.output.render import render
 from resolver_gen.selection import Runtime, Selection
-from resolver_gen.text import printable
 from resolver_gen.validate.reference import Baseline
 from resolver_gen.validate.verdict import Evidence
 
@@ -65,24 +65,30 @@ class PythonBackend(InterpreterBackend):
     def self_test_script(self) -> Path:
         return self.spec.output.parent / f"{self.spec.output.stem}_selftest.py"
 
+    @property
+    def _real_output(self) -> Path:
+        """A resolver looks for its library beside the file that a link leads to."""
+        output = self.spec.output
+        return Path(os.path.realpath(output)) if output.is_symlink() else output
+
     def outputs(self) -> list[Path]:
-        return [self.spec.output, self.spec.output.parent / NOTICE, *super().outputs()]
+        return [self.spec.output, self._real_output.parent / NOTICE, *super().outputs()]
 
     def recognises(self, path: Path, text: str) -> bool:
         return bool(LIBRARY_NAME.fullmatch(path.name)) or super().recognises(path, text)
 
     def select(self) -> tuple[Runtime, Selection]:
-        if (output := self.spec.output).suffix != ".py":
-            raise InputError(f"{printable(output)}: Python cannot import it. Name a .py file.")
+        refuse_unimportable(self.spec.output, force=self.spec.force)
         return super().select()
 
     def deploy(self) -> Deployment:
-        bundle, output = self.bundle, self.spec.output
+        bundle, output = self.bundle, self._real_output
         files = {output.with_name(name): data for name, data in bundle.files(output.name).items()}
         return Deployment(files, bundle.files("resolver.py"), bundle.record.library, OLDEST_PYTHON)
 
     def warnings(self) -> Iterator[str]:
         yield from super().warnings()
+        yield from filter(None, [import_warning(self.spec.output)])
         if not self.spec.embed and (self.spec.output.parent / "__init__.py").is_file():
             yield (
                 "the output is in a package, and setuptools leaves *.so out of one unless it is "
@@ -91,9 +97,9 @@ class PythonBackend(InterpreterBackend):
 
     def superseded(self) -> Iterable[Path]:
         """The library that the old resolver named, unless another resolver here names it too."""
-        output = self.spec.output
+        output = self._real_output
         libraries = libraries_named_by(output)
         for script in output.parent.glob("*.py") if libraries else ():
-            if script != output:
+            if os.path.realpath(script) != os.path.realpath(output):
                 libraries -= libraries_named_by(script)
         return [output.with_name(name) for name in libraries]

@@ -7,12 +7,14 @@ from dataclasses import asdict, dataclass
 from resolver_gen.backends.plan import Plan
 from resolver_gen.backends.python.record import FORMAT_VERSION, BuildRecord, library_name
 from resolver_gen.litert.linker import SlimLibrary
+from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE
 from resolver_gen.output.amalgamate import amalgamate
 from resolver_gen.output.render import render
 from resolver_gen.validate.slim import Client
 
 NOTICE = "libslim.NOTICE.txt"
 CLIENT = Client("slim", ("resolver",))
+WHEEL_CLIENT = Client("slim", (f"{PACKAGE}.interpreter", f"{OLD_PACKAGE}.interpreter"))
 PARTS = (
     "loader", "op_resolver", "structs", "values", "tensors", "native", "delegates",
     "signature_runner", "interpreter", "options", "tensor_buffer", "compiled_signatures",

@@ -1,16 +1,17 @@
-"""Validates a `resolver.py` that was generated earlier, with its library."""
+"""Validates a `resolver.py` that was generated earlier, with its library, or a wheel of them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from resolver_gen.backends.plan import stored_plan
-from resolver_gen.backends.python.bundle import CLIENT
+from resolver_gen.backends.python.bundle import CLIENT, WHEEL_CLIENT
 from resolver_gen.backends.python.minimal import check_lines
 from resolver_gen.backends.python.record import library_name, python_of, read_record
 from resolver_gen.errors import ValidationError
 from resolver_gen.existing.python_resolver import read_python_resolver
 from resolver_gen.existing.source import parse_python, read_source
+from resolver_gen.existing.wheel import RESOLVER, is_wheel, wheel_files
 from resolver_gen.litert.target import Target
 from resolver_gen.model.records import Model
 from resolver_gen.text import printable, source_text
@@ -23,15 +24,18 @@ def validate_stored(
     path: Path, models: Sequence[Model], target: Target, options: Validation, scratch: Path
 ) -> Evidence:
     """`models` may be only some of those that it was made for."""
-    source = read_source(path)
-    module = parse_python(source_text(source), path)
+    files = wheel_files(path) if is_wheel(path) else {"resolver.py": read_source(path)}
+    module = parse_python(source_text(files[RESOLVER if is_wheel(path) else "resolver.py"]), path)
     record, lines = read_record(module, path), read_python_resolver(module, path).entries
-    files = {"resolver.py": source}
-    if not record.embedded:
+    if is_wheel(path):
+        content = files.get(str(PurePosixPath(RESOLVER).with_name(record.library)), b"")
+        _refuse_damaged(content, path / record.library)
+    elif not record.embedded:
         files[record.library] = _library(path.resolve().with_name(record.library))
+    client = WHEEL_CLIENT if is_wheel(path) else CLIENT
     target = replace(target, python_version=python_of(module))
     plan, target = stored_plan(record, models, target, scratch)
-    with plan.stock(options, target, scratch) as stock, SlimCheck(stock, CLIENT) as check:
+    with plan.stock(options, target, scratch) as stock, SlimCheck(stock, client) as check:
         evidence = check.run(files)
         check_lines(lines, check.worker, evidence, all_models=False)
     return evidence
@@ -45,9 +49,13 @@ def _library(path: Path) -> bytes:
             f"{printable(path)}: cannot read the resolver's library: {error.strerror}. "
             "Copy it along with the resolver, or regenerate both."
         ) from None
+    _refuse_damaged(content, path)
+    return content
+
+
+def _refuse_damaged(content: bytes, path: Path) -> None:
     if library_name(content) != path.name:
         raise ValidationError(
             f"{printable(path)}: it is damaged: its content does not match the hash in its name. "
             "Copy it again, or regenerate it."
         )
-    return content

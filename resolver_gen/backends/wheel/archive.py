@@ -11,7 +11,8 @@ from wheel.wheelfile import WheelFile
 
 from resolver_gen.backends.python.bundle import NOTICE, Bundle
 from resolver_gen.backends.wheel.names import ALIASES, OLD_VERSION
-from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE, SLIM_MARK
+from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE
+from resolver_gen.litert.release import SLIM_MARK
 from resolver_gen.model.records import Model
 from resolver_gen.output.render import render
 

@@ -1,0 +1,151 @@
+"""Reads the named builds of `resolver-gen.toml`, or of `[tool.resolver-gen]` in `pyproject.toml`.
+
+A build's keys are the command's own options, so the two cannot drift apart.
+"""
+
+import difflib
+import os
+import shlex
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from types import NoneType
+from typing import Any, get_args, get_origin, get_type_hints
+
+from resolver_gen.errors import InputError
+from resolver_gen.text import listed, printable
+
+FILE_NAME, _PYPROJECT, _TOOL = "resolver-gen.toml", "pyproject.toml", "resolver-gen"
+MOST_BYTES = 1_000_000
+_FLAG_NAMES = {"form": "format", "platform": "target"}
+_KINDS = {bool: "true or false", float: "a number", list: "a list of strings"}
+
+
+@dataclass(frozen=True)
+class Build:
+    """`groups` has an instance of each group of options."""
+
+    name: str
+    models: list[Path]
+    groups: dict[type, Any]
+
+
+def find_config() -> Path | None:
+    """The nearest one, in this folder or above."""
+    for depth in range(len(Path.cwd().parts)):
+        folder = Path(*[os.pardir] * depth)
+        if (folder / FILE_NAME).exists():
+            return folder / FILE_NAME
+        project = folder / _PYPROJECT
+        # Another project's file is not ours to find fault with.
+        mentions_us = project.is_file() and _TOOL.encode() in project.read_bytes()
+        if mentions_us and _settings(project) is not None:
+            return project
+    return None
+
+
+def _settings(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+        if len(content) > MOST_BYTES:
+            raise _error(path, f"it is over the limit of {MOST_BYTES:,} bytes. Check the path")
+        table = tomllib.loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise _error(path, f"cannot read it: {error.strerror}. Check the path") from None
+    except UnicodeDecodeError:
+        raise _error(path, "it is not UTF-8, as TOML must be. Save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise _error(path, f"it is not valid TOML: {printable(error)}. Correct it") from None
+    tools = table.get("tool")
+    if isinstance(tools, dict) and _TOOL in tools:
+        return tools[_TOOL]
+    return None if path.name == _PYPROJECT else table
+
+
+def _error(path: Path, message: str) -> InputError:
+    return InputError(f"{printable(path)}: {message}.")
+
+
+def _unknown(key: str, known: Mapping[str, object] | list[str]) -> str:
+    (nearest,) = difflib.get_close_matches(key, known, n=1, cutoff=0)
+    return f"the key '{printable(key)}' is unknown. The nearest is '{nearest}'"
+
+
+def read_builds(path: Path, groups: tuple[type, ...]) -> list[Build]:
+    settings = _settings(path)
+    for key in settings if isinstance(settings, dict) else ():
+        if key != "builds":
+            raise _error(path, f"{_unknown(key, ['builds'])}, as in [builds.NAME]")
+    builds = settings.get("builds") if isinstance(settings, dict) else None
+    if not builds or not isinstance(builds, dict):
+        table = f"tool.{_TOOL}.builds" if path.name == _PYPROJECT else "builds"
+        raise _error(path, f"it names no build. Add [{table}.NAME], with models and an output")
+    found = []
+    for name, table in builds.items():
+        try:
+            found.append(_build(name, table, groups, path.parent))
+        except ValueError as error:
+            raise _error(path, f"build '{printable(name)}': {error}") from None
+    return found
+
+
+def _options(groups: tuple[type, ...]) -> Iterator[tuple[str, tuple[type, str, Any]]]:
+    """Each flag's name, with its group, its field and its type."""
+    for group in groups:
+        for field, hint in get_type_hints(group).items():
+            kinds = [kind for kind in get_args(hint) if kind is not NoneType] or [hint]
+            yield _FLAG_NAMES.get(field, field).replace("_", "-"), (group, field, kinds[0])
+
+
+def _build(name: str, table: object, groups: tuple[type, ...], folder: Path) -> Build:
+    if not isinstance(table, dict):
+        raise ValueError("it is not a table. Start it with [builds.NAME]")
+    options = dict(_options(groups)) | {"models": (NoneType, "models", list[str])}
+    values: dict[type, dict[str, Any]] = {group: {} for group in (*groups, NoneType)}
+    for written, value in table.items():
+        key = written.replace("_", "-")
+        if f"no-{key}" in options:  # `xnnpack = false`, as the API has it.
+            key, value = f"no-{key}", not value if isinstance(value, bool) else value
+        if key not in options:
+            raise ValueError(_unknown(written, options))
+        group, field, kind = options[key]
+        if field in values[group]:
+            raise ValueError(f"it gives '{key}' twice. Drop one")
+        values[group][field] = _located(key, _typed(key, value, kind), folder)
+    if not (models := values.pop(NoneType).get("models")):
+        raise ValueError('it has no models. Add models = ["model.tflite"]')
+    if "output" not in table:
+        raise ValueError('it has no output. Add output = "resolver.py"')
+    return Build(name, models, {group: group(**given) for group, given in values.items()})
+
+
+def _typed(key: str, value: Any, kind: Any) -> Any:
+    if get_origin(kind) is list:
+        kind, value = list, [value] if isinstance(value, str) else value
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            return value
+    elif issubclass(kind, Enum):
+        if value not in (choices := [choice.value for choice in kind]):
+            raise ValueError(f"'{key}' must be one of {listed(choices)}")
+        return kind(value)
+    elif type(value) is {Path: str}.get(kind, kind) or (kind is float and type(value) is int):
+        return kind(value)
+    elif key == "max-bytes" and type(value) is int:
+        return str(value)
+    raise ValueError(f"'{key}' must be {_KINDS.get(kind, 'a string in quotes')}")
+
+
+def _located(key: str, value: Any, folder: Path) -> Any:
+    """Paths are relative to the file."""
+    if "\0" in "".join(value if isinstance(value, list) else [str(value)]):
+        raise ValueError(f"'{key}' holds a NUL character. Remove it")
+    if key == "models":
+        return [folder / model for model in value]
+    if key == "output":
+        return os.path.join(*folder.parts, value)  # A final slash means a folder.
+    if key == "target-python" and (words := shlex.split(value)) and "/" in words[0]:
+        return shlex.join([os.path.join(folder, words[0]), *words[1:]])
+    return folder / value if isinstance(value, Path) else value
