@@ -35,7 +35,7 @@ struct Op {
   int32_t kernel;
   int32_t min_version;
   int32_t max_version;
-  int32_t data_input;  // Of an op whose second input is weights; otherwise -1.
+  int32_t data_input;   // Of an op whose second input is weights; otherwise -1.
   uint32_t can_invoke;  // Without it, the kernel only prepares nodes for XNNPACK.
   Traits left_out;
 };
