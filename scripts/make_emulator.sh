@@ -28,7 +28,10 @@ if [ "$machine" = aarch64 ]; then
       printf 'CPU variant\t: 0x0\nCPU part\t: %s\nCPU revision\t: 0\n\n' "${cpu#*:}"
     done >"$view/proc/cpuinfo"
   done
-  default=neoverse-n1 view='$QEMU_CPU'
+  # As on AWS Lambda, where cpuinfo cannot read these. VIEW=no-sysfs chooses it.
+  cp -a "$root/neoverse-n1" "$root/no-sysfs"
+  mkdir -p "$root"/no-sysfs/sys/devices/system/cpu/{possible,present}
+  default=neoverse-n1 view='${VIEW:-$QEMU_CPU}'
 else
   ln -sf ../lib/x86_64-linux-gnu/ld-linux-x86-64.so.2 "$root/lib64/ld-linux-x86-64.so.2"
   default=Haswell view=.

@@ -77,10 +77,8 @@ def main() -> None:
             lost = unmatched_cuts(programs.values())
             lost_before = unmatched_cuts(programs_of(nearest, Path(folder, "nearest")).values())
             print(f"{len(lost)} of {len(rules())} cuts match no function of {version}:")
-            for rule in (rule for rule in rules() if rule in lost):
-                print(
-                    f"  {rule.pattern}" + f"  (it matches in {nearest})" * (rule not in lost_before)
-                )
+            for pattern, is_new in sorted({(r.pattern, r not in lost_before) for r in lost}):
+                print(f"  {pattern}" + f"  (it matches in {nearest})" * is_new)
             record(version, programs, Path(folder))
         if not arguments.no_tests:
             pytest = [sys.executable, "-m", "pytest", "-q", "-n", "auto", "--whole-matrix", *TESTS]

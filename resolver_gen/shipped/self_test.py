@@ -99,10 +99,21 @@ def self_test(new_client: Callable[[Any, str], Any], subject: Optional[str]) -> 
     (plan,) = arrays["plan"][2]
     compared, agreed, failed = 0, 0, False
     for run in json.loads(plan.decode("utf-32-le"))["runs"]:
-        client = new_client(subject and beside(subject), find_model(run))
-        for call in run["calls"]:
-            inputs = [(name, arrays[key]) for name, key in call["inputs"]]
-            found = client.call(call["signature"], inputs, [end[:2] for end in call["outputs"]])
+        try:
+            client = new_client(subject and beside(subject), find_model(run))
+            results = [
+                client.call(
+                    call["signature"],
+                    [(name, arrays[key]) for name, key in call["inputs"]],
+                    [end[:2] for end in call["outputs"]],
+                )
+                for call in run["calls"]
+            ]
+        except (RuntimeError, ValueError) as error:
+            failed = True
+            print(f"FAIL: {run['model']!r} does not run here: {error}")
+            continue
+        for call, found in zip(run["calls"], results):
             for value, (_, name, key, allowed, choice) in zip(found, call["outputs"]):
                 compared += 1
                 gap = f"{run['model']!r}: {name!r} is off by more than {allowed:.3g}"
