@@ -147,6 +147,11 @@ def objection(opcode: Opcode, runtime: Runtime) -> Objection | None:
     known = opcode.known
     if opcode.kind != "builtin" and opcode.name in runtime.supplied:
         return None if runtime.key == MICRO or 0 < opcode.version < 1000 else _bad_version(opcode)
+    if opcode.kind == "flex" and runtime.key == MICRO:
+        return (
+            "a Flex (TensorFlow) op, which TFLite Micro cannot run",
+            "Convert the model with builtin ops only.",
+        )
     if opcode.kind == "flex":
         return (
             "a Flex (TensorFlow) op, which has no TensorFlow Lite kernel",

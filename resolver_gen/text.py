@@ -1,11 +1,14 @@
 """Helpers for the text that people read."""
 
+import json
 import re
 from collections.abc import Iterable
 
 _C_PARTS = re.compile(
-    r"""("(?:\\.|[^"\\\n])*+"?|(?<![0-9A-Fa-f])'(?:\\.|[^'\\\n])*+'?)"""
-    r"|//(?:\\\n|[^\n])*+|/\*.*?(?:\*/|\Z)",
+    r"""(?P<raw>\b(?:u8|[uUL])?R"(?P<mark>[^\s()\\]{0,16})\(.*?(?:\)(?P=mark)"|\Z))"""
+    r"""|(?P<kept>"(?:\\.|[^"\\\n])*+"?|(?<![0-9A-Fa-f])'(?:\\.|[^'\\\n])*+'?)"""
+    # In Shift JIS and its kin, a character's second byte may look like a backslash.
+    r"|//(?:(?<!\ufffd)\\\n|[^\n])*+|/\*.*?(?:\*/|\Z)",
     re.DOTALL,
 )
 _ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{1,2})|([0-7]{1,3})|(.))", re.DOTALL)
@@ -26,18 +29,18 @@ def listed(names: Iterable[object]) -> str:
 
 
 def source_text(data: bytes) -> str:
-    """Decode source code. Its syntax is ASCII, so without NULs any Unicode encoding reads alike."""
-    return (
-        data.replace(b"\0", b"")
-        .decode("utf-8-sig", "ignore")
-        .replace("\r\n", "\n")
-        .replace("\r", "\n")
-    )
+    """Decode source code, in any Unicode encoding. Its syntax is ASCII, so others read too."""
+    text = data.decode(json.detect_encoding(data), "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def without_c_comments(source: str) -> str:
-    """Blank the comments of C or C++ code. Every line keeps its number."""
-    return _C_PARTS.sub(lambda part: part[1] or " " + "\n" * part[0].count("\n"), source)
+def without_c_comments(source: str, line_break: str = "\n") -> str:
+    """Blank the comments and raw strings of C or C++ code. Every line keeps its number."""
+
+    def blanked(part: re.Match[str]) -> str:
+        return part["kept"] or ('""' if part["raw"] else " ") + line_break * part[0].count("\n")
+
+    return _C_PARTS.sub(blanked, source)
 
 
 def unescape_c(literal: str) -> bytes:

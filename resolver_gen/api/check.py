@@ -1,14 +1,18 @@
 """Says whether models will run on a runtime, or with an existing resolver."""
 
+import os
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from resolver_gen.errors import InputError, Problem
-from resolver_gen.existing.compare import compare_resolver, unchecked
+from resolver_gen.existing.compare import compare_resolver
+from resolver_gen.existing.entries import Flags
 from resolver_gen.existing.read import read_resolver
 from resolver_gen.litert.package import installed
 from resolver_gen.manifest import LITERT_RELEASES
+from resolver_gen.model.micro_types import unconfirmed
 from resolver_gen.model.sources import Paths, StrPath, open_models
 from resolver_gen.selection import MICRO, TFLITE, Runtime
 from resolver_gen.stages import stage
@@ -27,6 +31,7 @@ class CheckReport:
     problems: tuple[Problem, ...]
     warnings: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = ()
+    lines_to_add: tuple[str, ...] = ()
 
 
 def check(
@@ -38,11 +43,15 @@ def check(
     custom_ops: Collection[str] = (),
     inputs: StrPath | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
+    defines: Sequence[str] = (),
+    undefines: Sequence[str] = (),
+    include_paths: Sequence[StrPath] = (),
 ) -> CheckReport:
     """Hold models against a runtime, a resolver file, or both. With neither, against LiteRT.
 
     `runtime` is `litert`, `micro` or `tflite-2.14`. The resolver file is read, never run.
     `inputs` and `input_shapes` are as in `Validation`, for a model whose inputs cannot be guessed.
+    `defines`, `undefines` and `include_paths` are a compiler's -D, -U and -I, for a C++ resolver.
     """
     if runtime not in (None, *RUNTIMES):
         raise InputError(
@@ -53,6 +62,9 @@ def check(
         raise InputError("--inputs has no meaning where nothing is run. Add --runtime litert.")
     if input_shapes and runtime != "litert":
         raise InputError("--input-shape needs a runtime that resizes inputs. Add --runtime litert.")
+    flags = _flags(defines, undefines, include_paths)
+    if flags != Flags() and not resolver:
+        raise InputError("-D, -U and -I have no meaning without --resolver. Add it, or drop them.")
     with stage("Reading the models"):
         loaded = open_models(models)
     report = CheckReport((), ())
@@ -68,11 +80,30 @@ def check(
     if not resolver:
         return report
     with stage("Reading the resolver"):
-        existing = read_resolver(Path(resolver))
-        problems, warnings = compare_resolver(loaded, existing, custom_ops)
+        held = compare_resolver(loaded, read_resolver(Path(resolver), flags), custom_ops)
+    told = {(p.model, p.subgraph, p.node, p.reason) for p in report.problems}
+    types = unconfirmed(held.for_micro) if runtime != MICRO else ()
     return CheckReport(
         (*report.against, str(resolver)),
-        (*report.problems, *problems),
-        tuple(warnings),
-        (*report.not_checked, *unchecked(loaded, existing)),
+        (
+            *report.problems,
+            *(p for p in held.problems if (p.model, p.subgraph, p.node, p.reason) not in told),
+        ),
+        tuple(held.warnings),
+        (*report.not_checked, *held.not_checked, *types),
+        tuple(held.lines_to_add),
     )
+
+
+def _flags(defines: Sequence[str], undefines: Sequence[str], folders: Sequence[StrPath]) -> Flags:
+    if any(isinstance(given, str) for given in (defines, undefines, folders)):
+        raise InputError("defines, undefines and include_paths are lists. Put the string in one.")
+    for flag, given, form in (("-D", defines, r"(\([\w\s,.]*\))?(=.*)?"), ("-U", undefines, "")):
+        for text in given:
+            if not re.fullmatch(rf"[A-Za-z_]\w*{form}", text, re.ASCII):
+                example = "NAME or NAME=VALUE" if form else "NAME"
+                raise InputError(f"{flag} {printable(text)}: write it as {example}.")
+    for folder in folders:
+        if not os.path.isdir(folder):
+            raise InputError(f"-I {printable(folder)}: it is not a folder. Check the path.")
+    return Flags((*defines,), (*undefines,), (*map(Path, folders),))

@@ -1,6 +1,8 @@
 """`resolver-gen check MODEL...`"""
 
-from dataclasses import asdict
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +11,7 @@ from typer import Exit, Option
 import resolver_gen
 from resolver_gen.cli import options
 from resolver_gen.cli.console import field, print_json, working
-from resolver_gen.errors import describe
+from resolver_gen.errors import Problem, describe
 from resolver_gen.text import counted, listed
 
 
@@ -29,6 +31,20 @@ def command(
             help="A Python, C++ or Micro resolver, or our wheel or C library. It is never run.",
         ),
     ] = None,
+    defines: Annotated[
+        list[str] | None,
+        Option(
+            "-D", "--define", metavar="NAME[=VALUE]", help="Define a macro, as your build does."
+        ),
+    ] = None,
+    undefines: Annotated[
+        list[str] | None,
+        Option("-U", "--undefine", metavar="NAME", help="Say that your build does not define it."),
+    ] = None,
+    include_paths: Annotated[
+        list[Path] | None,
+        Option("-I", "--include-path", metavar="FOLDER", help="Look for headers here too."),
+    ] = None,
     no_xnnpack: options.NoXnnpack = False,
     custom_op: options.CustomOps = None,
     inputs: options.Inputs = None,
@@ -45,12 +61,34 @@ def command(
             custom_ops=options.custom_ops(custom_op),
             inputs=inputs,
             input_shapes=options.input_shapes(input_shape),
+            defines=defines or (),
+            undefines=undefines or (),
+            include_paths=include_paths or (),
         )
     if console.as_json:
         print_json(ok=not report.problems, **asdict(report))
     else:
-        verdict = counted(len(report.problems), "problem") if report.problems else "No problems"
-        print(f"{verdict} against {listed(report.against)}", *describe(report.problems), sep="\n")
+        problems = report.problems if console.verbose else _by_cause(report.problems)
+        verdict = counted(len(problems), "problem") if problems else "No problems"
+        print(f"{verdict} against {listed(report.against)}", *describe(problems), sep="\n")
+        field("Add", report.lines_to_add)
         field("Not checked", report.not_checked)
         field("Warning", report.warnings)
     raise Exit(1 if report.problems else 0)
+
+
+def _by_cause(problems: Sequence[Problem]) -> list[Problem]:
+    """The first node of each op, version or type, with a count of the rest."""
+    causes: dict[tuple[str, ...], list[Problem]] = defaultdict(list)
+    for problem in problems:
+        # What follows the types is the kernel's own message, which may name a node's sizes.
+        cause = problem.reason.partition("): ")[0] if problem.node is not None else problem.reason
+        causes[problem.op, cause, problem.advice, problem.model * (not problem.op)].append(problem)
+    return [replace(same[0], reason=same[0].reason + _count(same)) for same in causes.values()]
+
+
+def _count(problems: Sequence[Problem]) -> str:
+    if problems[0].node is None:
+        return ""
+    models = len({problem.model for problem in problems})
+    return f" ({counted(len(problems), 'node')}{f' in {models} models' * (models > 1)})"

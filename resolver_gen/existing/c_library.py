@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import get_origin
 
 from resolver_gen.errors import InputError
-from resolver_gen.existing.entries import Entry, ResolverFile
+from resolver_gen.existing.entries import Entry, Place, Resolver, ResolverFile
 from resolver_gen.text import printable
 
 FORMAT_VERSION = 1
@@ -86,8 +86,11 @@ def read_c_library(library: Path) -> ResolverFile:
     record = read_library_record(library)
     return ResolverFile(
         library,
-        "c",
-        [Entry(op, 0, versions[0], versions[-1]) for op, versions in record.ops.items()],
+        [
+            Resolver(
+                "c", [Entry(op, Place(), range(v[0], v[-1] + 1)) for op, v in record.ops.items()]
+            )
+        ],
         left_out={op: {*traits} for op, traits in record.left_out.items()},
         unlisted_ops=record.custom_ops,
         without_fallback=record.without_fallback,

@@ -1,6 +1,8 @@
 """Finds the models in C or C++ source: byte arrays, as `xxd -i` or a person writes them."""
 
+import os
 import re
+from pathlib import Path
 
 from resolver_gen.errors import InputError
 from resolver_gen.model.reader import is_model
@@ -11,8 +13,8 @@ MOST_BYTES = 256_000_000
 
 _STRING = r'"(?:\\.|[^"\\\n])*+"'
 _INITIALIZER = re.compile(
-    r"\{(?P<elements>[^{}]*+)(?P<end>\}|\Z)"  # A list, which the end of the file may cut short,
-    rf"|=\s*+(?P<strings>(?:{_STRING}\s*+)++)",  # or string literals, side by side.
+    rf"(?:=(?:\s*+\{{)?|\{{)\s*+(?P<strings>(?:{_STRING}\s*+)++)"  # String literals, side by side,
+    r"|\{(?P<elements>[^{}]*+)(?P<end>\}|\Z)",  # or a list, which the file's end may cut short.
     re.DOTALL,
 )
 _ARRAY_NAME = re.compile(r"(\w++)\s*+\[")
@@ -25,26 +27,29 @@ _NUMBER = re.compile(
     """,
     re.VERBOSE,
 )
+_INCLUDE = re.compile(r'#[ \t]*+include[ \t]*+"([^"\n\0]++)"')
+_WITHIN_INITIALIZER = re.compile(r'(?:[=\]]\s*+\{|[=,]|^\s*+"[^\n]*")\s*+\Z', re.MULTILINE)
 _HEAD_BYTES = 8
+_MOST_INCLUDES = 1000
 _LONGEST_NUMBER = 100
 _DECLARATION_LENGTH = 300
 
 
-def read_arrays(data: bytes, label: str) -> dict[str, bytes]:
+def read_arrays(data: bytes, path: Path, *, must_be_whole: bool = True) -> dict[str, bytes]:
     """Give each array that holds a model, by its name."""
-    source = without_c_comments(source_text(data))
+    label, source = str(path), without_c_comments(source_text(data))
+    source, absent = _with_included_bytes(source, path)
+    if starts_a_model(source) or source.lstrip().startswith('"'):  # Made to be included.
+        source = f"{{{source}}}"
     arrays: dict[str, bytes] = {}
     for match in _INITIALIZER.finditer(source):
-        if strings := match["strings"]:
-            head = _string(strings)
-        else:
-            head = _bytes(match["elements"].split(",", _HEAD_BYTES)[:_HEAD_BYTES])
-        if not is_model(head):
+        head = _string(strings) if (strings := match["strings"]) else b""
+        if not (is_model(head) if strings else starts_a_model(match["elements"])):
             continue
         declaration = source[max(0, match.start() - _DECLARATION_LENGTH) : match.start()]
         name = [f"array{len(arrays)}", *_ARRAY_NAME.findall(declaration.rpartition(";")[2])][-1]
         where = f"{printable(label)}: the array {printable(name)}"
-        content = head if strings else _whole_array(match, where)
+        content = head if strings else whole_array(match, where)
         stated = _stated_length(source, name)
         if stated > len(content) + bool(strings):  # A string's length may count its NUL.
             raise InputError(
@@ -52,7 +57,43 @@ def read_arrays(data: bytes, label: str) -> dict[str, bytes]:
                 "Part of it is missing: generate it again."
             )
         arrays[f"{name}#{len(arrays) + 1}" if name in arrays else name] = content
+    if absent and not arrays and must_be_whole:
+        raise InputError(
+            f"{printable(label)}: its array includes '{printable(absent[0])}', which is not beside "
+            "it. Give that file instead."
+        )
     return arrays
+
+
+def _with_included_bytes(source: str, path: Path) -> tuple[str, list[str]]:
+    """Put in what an `#include` within an initializer names. Also give those not found."""
+    absent, allowance, position = [], MOST_BYTES - len(source), 0
+    for _ in range(_MOST_INCLUDES):
+        if not (match := _INCLUDE.search(source, position)):
+            break
+        start, position = match.span()
+        if not _WITHIN_INITIALIZER.search(source[max(0, start - _DECLARATION_LENGTH) : start]):
+            continue
+        included = path.parent / match[1].replace("\\", "/")
+        if not os.path.isfile(included):
+            absent.append(match[1])
+        elif (allowance := allowance - included.stat().st_size) < 0:
+            raise too_large(path)
+        elif not os.path.samefile(included, path):
+            content = without_c_comments(source_text(included.read_bytes()))
+            source, position = source[:start] + content + source[position:], start
+    return source, absent
+
+
+def too_large(path: Path) -> InputError:
+    return InputError(
+        f"{printable(path)}: it is over the limit of {MOST_BYTES:,} bytes for source code. "
+        "Give the .tflite file."
+    )
+
+
+def starts_a_model(elements: str) -> bool:
+    return is_model(_bytes(elements.split(",", _HEAD_BYTES)[:_HEAD_BYTES]))
 
 
 def _stated_length(source: str, name: str) -> int:
@@ -61,7 +102,7 @@ def _stated_length(source: str, name: str) -> int:
     return int(stated[1]) if stated else 0
 
 
-def _whole_array(match: re.Match[str], where: str) -> bytes:
+def whole_array(match: re.Match[str], where: str) -> bytes:
     if not match["end"]:
         raise InputError(f"{where} never ends. The file is cut short: generate it again.")
     elements = match["elements"].rstrip().removesuffix(",").split(",")

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from resolver_gen.errors import ZIP_ERRORS, InputError
-from resolver_gen.model import c_array, convert, foreign
+from resolver_gen.model import c_array, convert, foreign, python_array
 from resolver_gen.model.reader import is_model, read_model
 from resolver_gen.model.records import Model
 from resolver_gen.text import printable
@@ -77,21 +77,21 @@ def _in_folder(folder: Path) -> Iterator[Model]:
         hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
         may_hold_model = path.suffix.lower() in _MODEL_SUFFIXES + c_array.SUFFIXES
         if may_hold_model and not hidden and path.is_file():
-            yield from _in_file(path)
+            yield from _in_file(path, named=False)
 
 
-def _in_file(path: Path) -> list[Model]:
-    label = str(path)
+def _in_file(path: Path, *, named: bool = True) -> list[Model]:
+    label, suffix = str(path), path.suffix.lower()
     with path.open("rb") as file:
-        if path.suffix.lower() not in c_array.SUFFIXES or is_model(file.read(8)):
+        if suffix not in (*c_array.SUFFIXES, python_array.SUFFIX) or is_model(file.read(8)):
             allowance = [_FREE_ZIP_BYTES + MOST_ZIP_RATIO * path.stat().st_size]
             return _in_stream(file, label, path, allowance, depth=0)
     if path.stat().st_size > c_array.MOST_BYTES:
-        raise InputError(
-            f"{printable(path)}: it is over the limit of {c_array.MOST_BYTES:,} bytes for C "
-            "source. Give the .tflite file."
-        )
-    arrays = c_array.read_arrays(path.read_bytes(), label)
+        raise c_array.too_large(path)
+    if suffix == python_array.SUFFIX:
+        arrays = python_array.read_arrays(path.read_bytes(), label)
+    else:
+        arrays = c_array.read_arrays(path.read_bytes(), path, must_be_whole=named)
     return [
         read_model(content, label if len(arrays) == 1 else f"{label}:{name}", path.name)
         for name, content in arrays.items()

@@ -92,6 +92,9 @@ def _check_model(
         gap = f"{model} was not run: in Micro's Python wheel, {outcome.cause}"
         evidence.gaps.append((model, gap))
         return None
+    if outcome.is_out_of_arena:
+        evidence.gaps.append((model, f"{model} was not run: {outcome.cause}"))
+        return None
     if outside := external_weights(model):  # Micro would run on whatever its arena holds.
         raise UnsupportedError(f"{model}: TFLite Micro cannot run it.", outside)
     if outcome.failure:
@@ -99,7 +102,7 @@ def _check_model(
             f"{model}: TFLite Micro cannot run it: {outcome.cause}.",
             probe.blame(micro, model, outcome),
         )
-    arena = _smallest_arena(micro, scenario)
+    arena = _smallest_arena(micro, scenario, outcome.arena)
     evidence.checked.append(f"{model} runs on TFLite Micro, in an arena of {arena:,} bytes")
     if agreed := compare.require_expected(scenario, outcome.outputs):
         evidence.checked.append(compare.as_expected(len(agreed)))
@@ -147,10 +150,10 @@ def _compare(
     return agreed
 
 
-def _smallest_arena(micro: Worker, scenario: Scenario) -> int:
+def _smallest_arena(micro: Worker, scenario: Scenario, enough: int) -> int:
     """Bisect: preparing a model can take more than the arena holds once it is done."""
     one_call = replace(scenario, calls=scenario.calls[:1])
-    fails, works = 0, seeded.ample_arena(scenario.model) // _ARENA_STEP
+    fails, works = 0, enough // _ARENA_STEP
     while works - fails > 1:
         middle = (fails + works) // 2
         if micro.run(one_call, arena=middle * _ARENA_STEP).failure:

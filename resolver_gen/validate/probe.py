@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterable
 from importlib.util import find_spec
 
 from resolver_gen.errors import InputError, Problem
+from resolver_gen.model.micro_types import CONVERT, needs_int8
 from resolver_gen.model.reader import read_model
 from resolver_gen.model.records import Model, Node
 from resolver_gen.selection import problem
@@ -49,13 +50,15 @@ def rejected_nodes(
         if key not in verdicts and len(verdicts) < MOST_PROBES:
             verdicts[key] = _rejection(worker, model, node, strict=strict)
         if reason := verdicts.get(key):
-            problems.append(problem(model, node, (f"{_operands(node)}: {reason}", _ADVICE)))
+            problems.append(
+                problem(model, node, (f"{_operands(node)}: {reason}", _advice(worker, node)))
+            )
     return problems
 
 
 def blame(worker: Worker, model: Model, failure: Outcome) -> list[Problem]:
     """The nodes behind a failure of the whole model."""
-    if failure.hung:
+    if failure.hung or failure.is_out_of_arena:
         return []
     if problems := rejected_nodes(worker, model, model.nodes()):
         return problems
@@ -65,10 +68,14 @@ def blame(worker: Worker, model: Model, failure: Outcome) -> list[Problem]:
         op.replace(".", "_").upper() for op in re.findall(r"'(stablehlo\.\w+)'", failure.cause)
     }
     return [
-        problem(model, node, ("the runtime stopped at this node", _ADVICE))
+        problem(model, node, (f"the runtime stopped here: {failure.cause}", _advice(worker, node)))
         for node in model.nodes()
         if (str(node.index), node.opcode.name) in named or node.opcode.name in quoted
     ]
+
+
+def _advice(worker: Worker, node: Node) -> str:
+    return CONVERT if worker.engine.kind == "micro" and needs_int8(node) else _ADVICE
 
 
 def _can_stand_alone(node: Node) -> bool:
@@ -105,15 +112,14 @@ def _rejection(worker: Worker, model: Model, node: Node, *, strict: bool) -> str
     except InputError:
         return None
     outcome = best_attempt(worker, alone, main_entry(alone), any_run=True).outcome
-    if not outcome.failure or lacks_kernel(outcome):
+    if not outcome.failure or lacks_kernel(outcome) or outcome.is_out_of_arena:
         return None
     # Alone, a node gets made-up sizes and indices. Only a complaint about its operands counts then.
     computed = [tensor for tensor in node.inputs if tensor and not tensor.constant]
     guessed = any(tensor.dynamic or tensor.type in ("int32", "int64") for tensor in computed)
     doubtful = (guessed and strict) if outcome.crashed else (guessed or strict)
-    if doubtful and outcome.loaded and not is_about_operands(outcome):
+    unconverted = worker.engine.kind == "micro" and needs_int8(node)
+    if doubtful and outcome.loaded and not (unconverted or is_about_operands(outcome)):
         return None
-    return (
-        re.sub(r" ?Node (number 0 \(.*?\)|\S+ \(number 0\w?\)) failed.*", "", outcome.cause)
-        or outcome.cause
-    )
+    said = re.sub(r" ?Node (number 0 \(.*?\)|\S+ \(number 0\w?\)) failed.*", "", outcome.cause)
+    return said or ("it fails on them, and gives no message" if unconverted else outcome.cause)

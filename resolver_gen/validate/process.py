@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
@@ -22,12 +22,13 @@ from resolver_gen.model.records import Model
 from resolver_gen.text import printable
 from resolver_gen.validate.launch import SCRIPT, launch, launch_here
 from resolver_gen.validate.scenario import Outcome, Scenario
-from resolver_gen.validate.seeded import ample_arena, working_bytes
+from resolver_gen.validate.seeded import MOST_ARENA, ample_arena, working_bytes
 
 _START_SECONDS = 300
 _GRACE_SECONDS = 30
 _MOST_SECONDS = 4_000_000  # What a timer takes on every system.
 _EMULATION_FACTOR = 20
+_ARENA_GROWTH = 8
 
 
 @dataclass(frozen=True)
@@ -176,8 +177,6 @@ class Worker:
         self.identity()
         files = {name: self._folder / name for name in ("status", "log")}
         files |= {name: self._folder / f"{name}.npz" for name in ("inputs", "outputs")}
-        files["status"].write_text("{}", encoding="utf-8")
-        files["log"].write_bytes(b"")
         arrays: dict[str, Any] = {
             f"{number}_{index}": value
             for number, call in enumerate(scenario.calls)
@@ -194,19 +193,30 @@ class Worker:
             for call in scenario.calls
         ]
         seconds = patience * self.seconds(scenario.model)
-        self._send(
+        job = (
             {name: str(path) for name, path in files.items()}
             | {"model": str(self._stage(scenario.model)), "threads": scenario.threads}
             | {"calls": calls, "timeout": seconds, "perturb": perturb, "memory": memory}
             | {"omit": omit, "task": task}
-            | {"arena": arena or ample_arena(scenario.model)}
         )
+        size = arena or ample_arena(scenario.model)
+        # A kernel's scratch memory has no bound in the model's tensors.
+        while (outcome := self._job(job, files, size)).is_out_of_arena and not arena:
+            if size == (size := min(_ARENA_GROWTH * size, MOST_ARENA)):
+                break
+        return outcome
+
+    def _job(self, job: dict[str, Any], files: dict[str, Path], arena: int) -> Outcome:
+        files["status"].write_text("{}", encoding="utf-8")
+        files["log"].write_bytes(b"")
+        self._send(job | {"arena": arena})
+        seconds, calls = job["timeout"], job["calls"]
         answer = self._receive(min(seconds * (1 + len(calls)) + _GRACE_SECONDS, _MOST_SECONDS))
         if answer is None and not self._closed:
             self._stop()
             answer = {"exit": self._process.returncode or 1}
             self._start()
-        return _outcome(files, answer["exit"] if answer else 1, seconds)
+        return replace(_outcome(files, answer["exit"] if answer else 1, seconds), arena=arena)
 
 
 def _last_words(log: bytes, count: int = 1) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from resolver_gen.errors import Problem
 from resolver_gen.litert.package import installed
+from resolver_gen.model.micro_types import needs_int8
 from resolver_gen.model.records import Model
 from resolver_gen.scratch import scratch_folder
 from resolver_gen.selection import (
@@ -95,6 +96,9 @@ class _Trial:
             outcome = worker.run(given) if given else best_attempt(worker, model, entry).outcome
             if not outcome.failure:
                 continue
+            if outcome.is_out_of_arena:
+                self._skip(outcome.cause)
+                return probe.rejected_nodes(worker, model, model.nodes())
             if probe.lacks_kernel(outcome):
                 self._skip(f"in the Python wheel, {outcome.cause}")
                 return probe.rejected_nodes(worker, model, model.nodes())
@@ -103,6 +107,10 @@ class _Trial:
                     tensor.dynamic for tensor in model.subgraphs[entry.subgraph].inputs
                 )
                 return self._blame(outcome, on_given=bool(given) or shaped)
+            if self.runtime.key == MICRO:  # Some of its kernels refuse uint8 without a word.
+                suspects = filter(needs_int8, model.nodes())
+                if probe.rejected_nodes(worker, model, suspects, strict=True):
+                    return probe.rejected_nodes(worker, model, model.nodes(), strict=True)
             unguessed = True
             self._skip(
                 f"no generated input suits {way_in(entry)} ({outcome.cause}). "

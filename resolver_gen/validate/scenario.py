@@ -1,5 +1,6 @@
 """What a worker is asked to run, and what comes back."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -7,6 +8,10 @@ import numpy as np
 
 from resolver_gen.model.records import Model, Tensor
 from resolver_gen.text import printable
+
+_OUT_OF_ARENA = re.compile(
+    r"Failed to (resize buffer|allocate (tail |temp\S* )?memory)|Too many buffers"
+)
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Key = tuple[int, int]
@@ -77,11 +82,19 @@ class Outcome:
     builtin_codes: list[int] = field(default_factory=list)
     seconds: float | None = None
     log: str = ""
+    arena: int = 0
 
     @property
     def cause(self) -> str:
         """TFLite Micro raises a bare error, and prints the reason."""
-        return self.log if self.log and "TFLM" in str(self.failure) else str(self.failure)
+        if self.is_out_of_arena:
+            return f"it needs more than the {self.arena:,} bytes of arena that it was given here"
+        is_bare = any(words in str(self.failure) for words in ("TFLM", "invocation failed"))
+        return self.log if self.log and is_bare else str(self.failure)
+
+    @property
+    def is_out_of_arena(self) -> bool:
+        return bool(self.failure and _OUT_OF_ARENA.search(self.log))
 
 
 def main_entry(model: Model) -> Entry:

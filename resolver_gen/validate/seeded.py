@@ -14,6 +14,7 @@ from resolver_gen.validate.scenario import Array, Call, Entry
 KINDS = ("random", "small positive", "all-one", "all-zero")
 """From the most telling to the most likely to be accepted."""
 MOST_AXES = 32
+MOST_ARENA = 2**31 - 1
 MOST_INPUT_BYTES = 500_000_000
 MOST_TENSOR_BYTES = 4_000_000_000
 SHORT_LENGTHS = (2, 16, 64, 256)
@@ -70,9 +71,9 @@ def working_bytes(model: Model) -> int:
 
 
 def ample_arena(model: Model) -> int:
-    """A TFLite Micro arena that would hold every tensor at once, with room for scratch."""
+    """A TFLite Micro arena that would hold every tensor at once, with some room for scratch."""
     return min(
-        1_000_000 + 3 * sum(tensor_bytes(t, t.shape) + 200 for t in model.tensors()), 2**31 - 1
+        1_000_000 + 3 * sum(tensor_bytes(t, t.shape) + 200 for t in model.tensors()), MOST_ARENA
     )
 
 

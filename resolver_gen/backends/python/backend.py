@@ -12,7 +12,7 @@ from resolver_gen.backends.python.names import import_warning, refuse_unimportab
 from resolver_gen.backends.python.record import LIBRARY_NAME, libraries_named_by
 from resolver_gen.backends.self_test import self_test_data
 from resolver_gen.backends.slim import Deployment, SlimBackend
-from resolver_gen.existing.python_resolver import read_python_resolver
+from resolver_gen.existing.python_resolver import registered_lines
 from resolver_gen.existing.source import parse_python
 from resolver_gen.litert.linker import Core
 from resolver_gen.output.render import render
@@ -42,8 +42,8 @@ class InterpreterBackend(SlimBackend):
     def run_models(self) -> Evidence:
         evidence, path = super().run_models(), self.spec.output
         head = self.bundle.resolver.decode().partition("\nBUILD = ")[0]
-        resolver = read_python_resolver(parse_python(head, path), path)
-        check_lines(resolver.entries, self.check.worker, evidence, all_models=True)
+        lines = registered_lines(parse_python(head, path), path)
+        check_lines(lines, self.check.worker, evidence, all_models=True)
         return evidence
 
     def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:

@@ -24,13 +24,13 @@ def check_lines(
     """A line that no model uses is a fault only if these are `all_models` of the build."""
     for first, second in combinations(lines, 2):
         if first.op == second.op and _overlap(first, second):
-            raise _not_minimal(f"line {second.line} repeats {printable(first.op)}")
+            raise _not_minimal(f"line {second.place.line} repeats {printable(first.op)}")
     by_size = sorted(evidence.models, key=lambda model: len(model.data))
     opcodes = {model: {node.opcode for node in model.nodes()} for model in by_size}
     users: dict[str, Model] = {}
     unused = []
     for line in lines:
-        versions = range(line.min_version, line.max_version + 1)
+        versions = line.versions or ()
         for model, used in opcodes.items():
             if any(code.name == line.op and code.version in versions for code in used):
                 users[line.op] = model
@@ -54,7 +54,8 @@ def check_lines(
 
 
 def _overlap(first: Entry, second: Entry) -> bool:
-    return first.min_version <= second.max_version and second.min_version <= first.max_version
+    old, new = first.versions, second.versions
+    return bool(old and new and new.start < old.stop and old.start < new.stop)
 
 
 def _not_minimal(cause: str) -> ValidationError:

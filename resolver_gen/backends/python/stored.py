@@ -9,7 +9,7 @@ from resolver_gen.backends.python.bundle import CLIENT, WHEEL_CLIENT
 from resolver_gen.backends.python.minimal import check_lines
 from resolver_gen.backends.python.record import library_name, python_of, read_record
 from resolver_gen.errors import ValidationError
-from resolver_gen.existing.python_resolver import read_python_resolver
+from resolver_gen.existing.python_resolver import registered_lines
 from resolver_gen.existing.source import parse_python, read_source
 from resolver_gen.existing.wheel import RESOLVER, is_wheel, wheel_files
 from resolver_gen.litert.target import Target
@@ -26,7 +26,7 @@ def validate_stored(
     """`models` may be only some of those that it was made for."""
     files = wheel_files(path) if is_wheel(path) else {"resolver.py": read_source(path)}
     module = parse_python(source_text(files[RESOLVER if is_wheel(path) else "resolver.py"]), path)
-    record, lines = read_record(module, path), read_python_resolver(module, path).entries
+    record, lines = read_record(module, path), registered_lines(module, path)
     if is_wheel(path):
         content = files.get(str(PurePosixPath(RESOLVER).with_name(record.library)), b"")
         _refuse_damaged(content, path / record.library)

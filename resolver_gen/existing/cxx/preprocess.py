@@ -1,0 +1,230 @@
+"""Follows a file's directives. Where the build decides an `#if`, every branch is kept."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+
+from resolver_gen.errors import InputError
+from resolver_gen.existing.cxx.macros import UNREAD, Macros, Token, TooManyTokensError, spelled
+from resolver_gen.existing.entries import Condition, Conditions, Flags, Place
+from resolver_gen.text import printable, source_text, without_c_comments
+
+MOST_CODE_BYTES = 1_000_000
+MOST_HEADER_BYTES = 64_000_000
+_DEEPEST = 64
+_DATA = re.compile(
+    r"(?:(?<![\w.])(?:-?\d[\w.]*+|'(?:\\\w{1,3}|.)')\s*+,\s*+){300,}+"
+    r'|(?:"(?:\\.|[^"\\\n])*+"\s*+){20,}+'
+)
+_ODD_SPACE = re.compile(r"[^\S\n]|[\x00-\x08\x0e-\x1f\u200b\ufeff]")
+# What these declare is built in, and reading them would take seconds.
+_RUNTIME_HEADER = re.compile(
+    r"(?:^|/)(?:flatbuffers/|(?:tensorflow/lite|tflite)/(?:experimental/)?"
+    r"(?:(?:c|core|kernels|schema|delegates|micro/kernels|micro/testing)/|(?:micro/)?\w+\.h$))"
+)
+_HEADER_NAME = re.compile(r'"([^"\0]+)"|<([^>\0]+)>')
+_ASKS_IF_DEFINED = re.compile(r"(!?)\s*defined\s*\(?\s*(\w+)\s*\)?")
+
+
+@dataclass
+class Choice:
+    """An `#if` that the build decides. An `#elif` is another choice within `otherwise`."""
+
+    place: Place
+    conditions: tuple[Condition, Condition]
+    taken: list["Item"] = field(default_factory=list)
+    otherwise: list["Item"] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Absent:
+    """An `#include` that was not found."""
+
+    place: Place
+    name: str
+
+
+Item = Token | Choice | Absent
+
+
+@dataclass
+class _Branching:
+    """An open `#if`: where its next branch would go, which is nowhere once one is sure to run."""
+
+    place: Place
+    outer: tuple[list[Item] | None, Conditions]
+    rest: tuple[list[Item] | None, Conditions]
+
+
+class _Preprocessor:
+    def __init__(self, path: Path, flags: Flags) -> None:
+        self._path, self._flags, self._macros = path, flags, Macros()
+        self._once: set[str] = set()
+        self._open: list[str] = []
+        self._allowance = MOST_CODE_BYTES
+        self._items: list[Item] | None = []
+        self._conditions: Conditions = ()
+
+    def run(self, source: str) -> list[Item]:
+        prelude = Path(__file__).with_name("prelude.h")
+        self._file(prelude.read_text(encoding="utf-8"), prelude)
+        for given in self._flags.defines:
+            name, equals, value = given.partition("=")
+            self._macros.add(self._macros.tokenize(f"{name} {value if equals else 1}"), ())
+        for name in self._flags.undefines:
+            self._macros.remove(name, ())
+        if (is_release := self._macros.is_defined("NDEBUG", ())) is not None:
+            self._macros.define(f"assert(a) {'0' if is_release else 'TFLITE_CHECK(a)'}")
+        items: list[Item] = []
+        self._items = items
+        if not self._file(source, self._path):
+            raise InputError(
+                f"{printable(self._path)}: it is over the limit of {MOST_CODE_BYTES:,} bytes of "
+                "code for a C++ resolver. Give the file that registers the ops."
+            )
+        return items
+
+    def _error(self, place: Place, cause: str) -> InputError:
+        return InputError(
+            f"{printable(self._path)}: {printable(place)}: {cause}. Correct the file, which may "
+            "be cut short."
+        )
+
+    def _file(self, source: str, path: Path) -> bool:
+        """Give False if there is no room left for it."""
+        code = without_c_comments(_ODD_SPACE.sub(" ", source), line_break=" \\\n")
+        code = _DATA.sub(lambda data: _in_place_of(data[0]), code)
+        if (size := len(code) - code.count(" ") - code.count("\n")) > self._allowance:
+            return False
+        self._allowance -= size
+        self._open.append(os.path.realpath(path))
+        label = "" if path is self._path else path.name
+        stack: list[_Branching] = []
+        pending: list[Token] = []
+        for line in self._macros.lines(code + "\n", label):
+            words = [token for token in line if token.value.strip()]
+            if not words:
+                continue
+            if words[0].value != "#":
+                pending += line if self._items is not None else ()
+            elif len(words) > 1:
+                self._emit(pending)
+                rest = self._macros.tokenstrip(line[line.index(words[1]) + 1 :])
+                place = Place(words[0].lineno, label)
+                if re.fullmatch("(el)?if(n?def)?|else|endif", word := words[1].value):
+                    self._conditional(word, spelled(rest), place, stack, code)
+                elif self._items is not None and rest:
+                    self._directive(word, rest, place, path)
+        self._emit(pending)
+        if stack:
+            raise self._error(stack[-1].place, "this #if has no #endif")
+        self._open.pop()
+        return True
+
+    def _emit(self, pending: list[Token]) -> None:
+        if self._items is not None:
+            self._items += self._macros.expand_macros([*pending])
+        pending.clear()
+
+    def _directive(self, word: str, rest: list[Token], place: Place, path: Path) -> None:
+        if word == "define" and rest[0].value.isidentifier():
+            self._macros.add(rest, self._conditions)
+        elif word == "undef":
+            self._macros.remove(rest[0].value, self._conditions)
+        elif word == "pragma" and rest[0].value == "once":
+            self._once.add(self._open[-1])
+        elif word == "include":
+            written = spelled(
+                rest if rest[0].value[0] in '"<' else self._macros.expand_macros(rest)
+            )
+            if not self._include(written, path) and self._items is not None:
+                self._items.append(Absent(place, written))
+
+    def _include(self, written: str, includer: Path) -> bool:
+        if not (found := _HEADER_NAME.match(written)):
+            return False
+        name = (found[1] or found[2]).replace("\\", "/")
+        if _RUNTIME_HEADER.search(name):
+            return True
+        folders = chain([includer.parent] if found[1] else [], self._flags.include_paths)
+        path = next((f / name for f in folders if os.path.isfile(f / name)), None)
+        if not path or path.stat().st_size > MOST_HEADER_BYTES or len(self._open) >= _DEEPEST:
+            return False
+        if (real := os.path.realpath(path)) in self._once or self._open.count(real) > 1:
+            return True
+        try:
+            return self._file(source_text(path.read_bytes()), path)
+        except OSError:
+            return False
+
+    def _conditional(
+        self, word: str, rest: str, place: Place, stack: list[_Branching], code: str
+    ) -> None:
+        if word.startswith("if"):
+            here = (self._items, self._conditions)
+            stack.append(_Branching(place, here, here))
+            if len(stack) > _DEEPEST:
+                raise self._error(place, f"#if is nested over {_DEEPEST} deep")
+        elif not stack:
+            raise self._error(place, f"#{word} has no #if")
+        if word == "endif":
+            self._items, self._conditions = stack.pop().outer
+            return
+        branching = stack[-1]
+        items, conditions = self._items, self._conditions = branching.rest
+        if items is None:
+            return
+        test = "1" if word == "else" else rest
+        if word.endswith("def"):
+            test = f"{'!' * word.endswith('ndef')}defined({rest})"
+        asked = _ASKS_IF_DEFINED.fullmatch(test)
+        answer = self._macros.decide(test, conditions)
+        if answer is None and asked and asked[1] and self._is_default(asked[2], code):
+            answer = True
+        if answer is None:
+            question, yes = (f"defined({asked[2]})", not asked[1]) if asked else (test, True)
+            said = " ".join(f"#{word} {rest}".split())[:100]
+            sides = (
+                Condition(question, yes, f"under {said}"),
+                Condition(question, not yes, f"under the #else of {said}"),
+            )
+            items.append(choice := Choice(place, sides))
+            self._items, self._conditions = choice.taken, (*conditions, sides[0])
+            branching.rest = (choice.otherwise, (*conditions, sides[1]))
+        elif answer:
+            branching.rest = (None, conditions)
+        else:
+            self._items = None
+
+    def _is_default(self, name: str, code: str) -> bool:
+        """Whether the file defines it where the build has not, as an include guard does."""
+        definition = rf"#\s*define\s+{name}\b"
+        return self._macros.is_open(name) and bool(re.search(definition, code))
+
+
+def _in_place_of(data: str) -> str:
+    """A model's bytes would take seconds to read, and say nothing of a resolver."""
+    body = data.rstrip()
+    filler = UNREAD + "," * body.endswith(",")
+    return filler + " \\\n" * body.count("\n") + data[len(body) :]
+
+
+def tokens_of(items: list[Item]) -> Iterator[Token]:
+    for item in items:
+        if isinstance(item, Choice):
+            yield from tokens_of([*item.taken, *item.otherwise])
+        elif not isinstance(item, Absent):
+            yield item
+
+
+def preprocess(source: str, path: Path, flags: Flags) -> list[Item]:
+    try:
+        return _Preprocessor(path, flags).run(source)
+    except (TooManyTokensError, RecursionError):
+        cause = "its macros expand without end"
+    except IndexError:  # pcpp's answer to a definition that stops halfway.
+        cause = "one of its macros is malformed"
+    raise InputError(f"{printable(path)}: {cause}. Correct the file.")
