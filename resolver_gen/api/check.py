@@ -82,7 +82,7 @@ def check(
     with stage("Reading the resolver"):
         held = compare_resolver(loaded, read_resolver(Path(resolver), flags), custom_ops)
     told = {(p.model, p.subgraph, p.node, p.reason) for p in report.problems}
-    types = unconfirmed(held.for_micro) if runtime != MICRO else ()
+    types = unconfirmed(held.for_micro, {p.op for p in held.problems}) if runtime != MICRO else ()
     return CheckReport(
         (*report.against, str(resolver)),
         (

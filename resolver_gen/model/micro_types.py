@@ -2,7 +2,7 @@
 
 import tomllib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from resolver_gen.model.records import Model, Node, Tensor
@@ -36,14 +36,14 @@ def needs_int8(node: Node) -> bool:
     return is_hybrid(node) or ("uint8" in node.types and node.opcode.name not in _TAKES_UINT8)
 
 
-def unconfirmed(models: Sequence[Model]) -> Iterator[str]:
-    """A line for each model with types that Micro has not been seen to run."""
+def unconfirmed(models: Sequence[Model], missing: Collection[str]) -> Iterator[str]:
+    """A line for each model with types that Micro has not been seen to run, `missing` ops aside."""
     taken = tomllib.loads(RECORD.read_text(encoding="utf-8")) if models else {}
     for model in models:
         nodes = [
             node
             for node in model.nodes()
-            if node.opcode.kind == "builtin" and node.opcode.known and node.opcode.known.micro
+            if node.opcode.kind == "builtin" and node.opcode.name not in missing
             if signature(node) not in taken.get(node.opcode.name, ())
         ]
         if kinds := Counter(f"{node.opcode.name} ({signature(node)})" for node in nodes):

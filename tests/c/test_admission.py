@@ -62,7 +62,7 @@ def test_the_native_check_agrees_with_the_facts_of_the_build(sdk, save, xnnpack)
     resolver = read_resolver(folder)
     for name, original in zoo().items():
         for content in (original, mistyped(original, rng)):
-            problems, _ = compare_resolver([model_of(content)], resolver, ())
+            problems = compare_resolver([model_of(content)], resolver, ()).problems
             said = refusal(folder, save(content)) or ""
             if content is original or "Didn't find op" in said or not said:
                 assert ("Regenerate the library" in said) == bool(problems), (name, said)

@@ -175,7 +175,7 @@ def test_a_terminal_gets_progress(save, tmp_path):
         with pytest.raises(OSError, match="Input/output"):  # noqa: PT012 (how a terminal ends)
             while True:
                 seen += os.read(reader, 4096)
-    assert b"Linking" in seen
+    assert b"Validating" in seen  # A quick step may end before it is drawn.
 
 
 def test_the_main_job_does_not_import_tensorflow(save, tmp_path):

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from resolver_gen.existing.cxx.declarations import name_of
-from resolver_gen.existing.cxx.ledger import is_resolver, micro_methods
+from resolver_gen.existing.cxx.ledger import is_resolver
+from resolver_gen.existing.cxx.methods import has_add_call, micro_methods
 from resolver_gen.existing.cxx.statements import Leaving, Statements
 from resolver_gen.existing.cxx.syntax import name_parts, part, parts, shown, text, unwrapped
 from resolver_gen.existing.cxx.unit import Unit
@@ -33,7 +34,7 @@ Argument = tuple[Node, Value]
 _SHORT_FUNCTION = 300
 _DEEPEST_CALL = 12
 _ENDS_THE_PROGRAM = ("abort", "exit", "_Exit", "terminate", "esp_restart", "NVIC_SystemReset")
-_GIVES_ITS_ARGUMENT = re.compile(r"move|forward|ref|string|(static|const|reinterpret)_cast|\w+_ptr")
+_GIVES_ITS_ARGUMENT = re.compile(r"move|forward|ref|int|string|\w+_cast|\w+_ptr")
 # The hook of our own BuildOpResolver is among these, since --custom-op names what it adds.
 _ONLY_READS = re.compile(r"(?i)interpreter|builder|runner|invoke|infer|print|\blog|^add_own_ops$")
 _SOUNDS_LIKE_REGISTERING = re.compile(
@@ -136,7 +137,7 @@ class Calls(Statements):
                 results.append(None)
             elif function.node in self._active or len(self._active) > _DEEPEST_CALL:
                 results.append(None)
-                if self.matters(body):
+                if has_add_call(text(body)) or any(resolvers_of(v) for _, v in arguments):
                     reason = "this call is recursive or too deep, and was not followed"
                     self.ledger.doubt(self.ledger.resolvers, node, reason, remote=True)
             else:

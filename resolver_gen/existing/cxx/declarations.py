@@ -233,7 +233,8 @@ class Declarations(ABC):
             ]
         is_handle = bool({"pointer", "reference"} & {*around}) or kind.name in POINTERS
         if "array" in around or kind.name in ("array", "vector", "initializer_list"):
-            return self.evaluate(start, scope) if start and not start.has_error else None
+            rows = self.evaluate(start, scope) if start and not start.has_error else None
+            return [self._row(row, kind) for row in rows] if isinstance(rows, list) else rows
         if start and start.type not in ("argument_list", "initializer_list"):
             value = self.evaluate(start, scope)
         elif is_handle or "extern" in specifiers(node) or kind.name in ("auto", "string"):
@@ -241,6 +242,17 @@ class Declarations(ABC):
         else:
             return self.construct(text(name), kind, arguments, scope, name or node)
         return self.typed(value, text(name), kind, name or node)
+
+    def _row(self, values: Value, kind: Type) -> Value:
+        """An element of a table of structs."""
+        if not (kind.known and isinstance(values, list)):
+            return values
+        row = self.new_object(kind.name, kind)
+        fields = [name for name, field in row.members.names.items() if isinstance(field, Variable)]
+        if len(fields) != len(values):
+            return None
+        row.members.names |= zip(fields, map(Variable, values), strict=True)
+        return row
 
     def typed(self, value: Value, name: str, kind: Type, node: Node) -> Value:
         """Give a value from elsewhere what its declared type says of it."""

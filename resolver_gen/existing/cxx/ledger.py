@@ -4,13 +4,19 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from functools import cache
 
 from tree_sitter import Node
 
+from resolver_gen.existing.cxx.methods import (
+    ANOTHER_RESOLVER,
+    ONE_OP,
+    micro_methods,
+    op_of,
+    registers,
+)
 from resolver_gen.existing.cxx.syntax import shown, text
 from resolver_gen.existing.cxx.unit import Unit
-from resolver_gen.existing.cxx.values import Failure, Thing, Type, Value, resolvers_of
+from resolver_gen.existing.cxx.values import Failure, Thing, Type, Value, merged, resolvers_of
 from resolver_gen.existing.entries import (
     Condition,
     Conditions,
@@ -21,10 +27,8 @@ from resolver_gen.existing.entries import (
     Resolver,
     exclusive,
 )
-from resolver_gen.manifest import manifest
 from resolver_gen.model.records import Opcode
 
-GENERAL_METHODS = ("AddBuiltin", "AddCustom", "AddAll", "ChainOpResolver")
 _FIRST_MICRO_CAPACITY = 128  # TFLITE_REGISTRATIONS_MAX, before the class was a template.
 _FROM_UPSTREAM = {"GetString_ETHOSU()": "ethos-u"}
 _ALL_OPS = (
@@ -35,11 +39,6 @@ _ALL_OPS = (
 
 _Exit = tuple[Condition, set[Resolver] | None]
 """A condition, and the resolvers that it holds for if not all."""
-
-
-@cache
-def micro_methods() -> dict[str, str]:
-    return {op.micro: op.name for op in manifest().ops if op.micro}
 
 
 def _blank(kind: Type) -> Resolver | None:
@@ -73,13 +72,13 @@ class Ledger:
         self.gaps: list[Gap] = [*unit.gaps]
         self.branches: Conditions = ()
         self.given: Conditions = ()
-        self.calls = 0
+        self.progress: set[tuple[Place, str, range | None]] = set()
         self.reached: set[int] = set()
         self.borrowed: dict[Resolver, str] = {}
         self.spare: set[Resolver] = set()
         self._exits: list[_Exit] = []
         self._late: list[_Exit] = []
-        self._added: dict[tuple[Resolver, str], tuple[Node, Entry]] = {}
+        self._added: dict[tuple[Resolver, str], list[tuple[Node, Entry]]] = {}
 
     def start_afresh(self, given: Conditions) -> None:
         """Begin a function that is called from elsewhere, and so perhaps instead of the last."""
@@ -158,9 +157,8 @@ class Ledger:
             resolver.gaps.append(Gap(self.unit.place(node), reason, remote=remote))
 
     def is_add(self, thing: Thing, method: str) -> bool:
-        if method in micro_methods() or method in GENERAL_METHODS[:2]:
-            return True
-        return bool(thing.resolvers) and (method in GENERAL_METHODS or method.startswith("Add"))
+        may_be = method.startswith("Add") or method in ANOTHER_RESOLVER
+        return registers(method) or (may_be and bool(thing.resolvers))
 
     def add(
         self, thing: Thing, receiver: str, method: Node, arguments: list[tuple[Node, Value]]
@@ -173,7 +171,7 @@ class Ledger:
             # An object from another file exists whether or not this call runs.
             outside = self._open(thing, Resolver("cpp"), method)
             outside.conditions, self.borrowed[outside] = self.given, "unknown"
-        status: Value = 0
+        statuses: list[Value] = []
         for resolver in thing.resolvers:
             if exclusive(resolver.conditions, self.branches):
                 continue
@@ -185,20 +183,23 @@ class Ledger:
                     is_sure = found.takes_a_slot and {*self.branches} <= {*resolver.conditions}
                     resolver.gaps.append(replace(found, takes_a_slot=is_sure))
                 else:
-                    status = self._enter(resolver, found, method) or status
-        return status
+                    statuses.append(self._enter(resolver, found, method))
+        return merged(statuses or [0])
 
-    def _enter(self, resolver: Resolver, entry: Entry, method: Node) -> Failure | None:
+    def _enter(self, resolver: Resolver, entry: Entry, method: Node) -> int | None:
         exits = (c for c, of in (*self._exits, *self._late) if of is None or resolver in of)
         around = (*entry.conditions, *self.branches, *self.unit.conditions(method), *exits)
         own = tuple(c for c in dict.fromkeys(around) if c not in resolver.conditions)
         if (entry := replace(entry, conditions=own)) not in resolver.entries:
             resolver.entries.append(entry)
-            self.calls += 1
-        if resolver.versioned:
-            return None
-        site, first = self._added.setdefault((resolver, entry.op), (method, entry))
-        if first is entry or site == method or not {*first.conditions} <= {*own}:
+            self.progress.add((entry.place, entry.op, entry.versions))
+        earlier = self._added.setdefault((resolver, entry.op), [])
+        possible = [(site, e) for site, e in earlier if not exclusive(e.conditions, own)]
+        earlier.append((method, entry))
+        if resolver.versioned or not possible:
+            return 0
+        # A function that seems to run twice is likely to be guarded by something unseen.
+        if not any(site != method and {*e.conditions} <= {*own} for site, e in possible):
             return None
         reason = f"{entry.place} adds {entry.op} again, which Micro answers with an error"
         return Failure(1, resolver, reason)
@@ -207,15 +208,15 @@ class Ledger:
 def _registered(
     resolver: Resolver, method: str, place: Place, arguments: list[tuple[Node, Value]]
 ) -> Iterator[Entry | Gap]:
-    if method in micro_methods():
+    if method not in ONE_OP and (op := op_of(method)):
         kernel = " ".join(_kernel(*argument) for argument in arguments[:1])
-        yield Entry(micro_methods()[method], place, registration=kernel)
-    elif method not in GENERAL_METHODS:
+        yield Entry(op, place, registration=kernel)
+    elif method not in (*ONE_OP, *ANOTHER_RESOLVER):
         reach: Reach = (
             "any op" if re.search("Op(erator)?s|Kernels", method) else "an op that Micro lacks"
         )
         yield Gap(place, f"{method}() is not a method of upstream's resolvers", reach)
-    elif method in GENERAL_METHODS[2:]:
+    elif method in ANOTHER_RESOLVER:
         others = [other for _, value in arguments for other in resolvers_of(value)]
         if not others:
             yield Gap(place, f"{method}() takes the ops of a resolver from another file")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from pcpp import Preprocessor
@@ -10,16 +11,25 @@ from resolver_gen.existing.cxx.syntax import constant, parse
 from resolver_gen.existing.entries import Conditions, exclusive
 
 Token = Any
-"""pcpp's, with a `type`, a `value`, a `source` and a `lineno`."""
+"""pcpp's, with a `value` and a `lineno`."""
+Line = tuple[int, str]
 
-MOST_TOKENS = 3_000_000
+MOST_TOKENS = 500_000
 UNREAD = "__unread"
 """Stands for code that could not be put in its place."""
+_WORD = re.compile(r"\w+")
+_LITERAL = re.compile(r"""'(?:\\.|[^'\\])'|"(?:\\.|[^"\\])*+"?""")
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 
 
 class TooManyTokensError(Exception):
     pass
+
+
+def nesting(code: str, pair: str) -> int:
+    """How many more of some brackets it opens than it closes."""
+    code = _LITERAL.sub("", code)
+    return code.count(pair[0]) - code.count(pair[1])
 
 
 def spelled(tokens: list[Token]) -> str:
@@ -42,8 +52,26 @@ class Macros(Preprocessor):  # type: ignore[misc]
             raise TooManyTokensError
         return list(super().expand_macros(tokens, within or []))
 
-    def lines(self, source: str, file: str) -> Iterator[list[Token]]:
-        yield from self.group_lines(source, file)
+    def expanded(self, lines: list[Line]) -> Iterator[Line]:
+        """Only lines that use a macro go through pcpp, which is slow."""
+        index = 0
+        while index < len(lines):
+            number, code = lines[index]
+            start, index = index, index + 1
+            if self.macros.keys().isdisjoint(_WORD.findall(code)):
+                yield number, code
+                continue
+            depth = nesting(code, "()")
+            while index < len(lines) and (depth > 0 or lines[index][1].lstrip().startswith("(")):
+                depth += nesting(lines[index][1], "()")
+                index += 1
+            tokens = []
+            for number, code in lines[start:index]:
+                for token in self.tokenize(f"{code} "):
+                    token.lineno = number
+                    tokens.append(token)
+            for number, same in groupby(self.expand_macros(tokens), lambda token: token.lineno):
+                yield number, spelled([*same])
 
     def is_defined(self, name: str, conditions: Conditions) -> bool | None:
         if not {*self._depends.get(name, ())} <= {*conditions}:
@@ -54,8 +82,7 @@ class Macros(Preprocessor):  # type: ignore[misc]
         """Whether only the build could have defined it so far."""
         return not (name in self.macros or name in self._undefined or name in self._depends)
 
-    def add(self, definition: list[Token], conditions: Conditions) -> None:
-        name = definition[0].value
+    def add(self, name: str, definition: str, conditions: Conditions) -> None:
         earlier, depended = self.macros.get(name), self._depends.get(name)
         self.define(definition)
         self._depends[name] = conditions

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from resolver_gen.errors import InputError
-from resolver_gen.existing.cxx.macros import UNREAD, Macros, Token, TooManyTokensError, spelled
+from resolver_gen.existing.cxx.macros import UNREAD, Line, Macros, TooManyTokensError
 from resolver_gen.existing.entries import Condition, Conditions, Flags, Place
 from resolver_gen.text import printable, source_text, without_c_comments
 
@@ -25,6 +25,8 @@ _RUNTIME_HEADER = re.compile(
     r"(?:^|/)(?:flatbuffers/|(?:tensorflow/lite|tflite)/(?:experimental/)?"
     r"(?:(?:c|core|kernels|schema|delegates|micro/kernels|micro/testing)/|(?:micro/)?\w+\.h$))"
 )
+_LOGICAL_LINE = re.compile(r"^(?:[^\n\\]++|\\\n?)*+", re.MULTILINE)
+_DIRECTIVE = re.compile(r" *+# *+(\w*+)(.*)")
 _HEADER_NAME = re.compile(r'"([^"\0]+)"|<([^>\0]+)>')
 _ASKS_IF_DEFINED = re.compile(r"(!?)\s*defined\s*\(?\s*(\w+)\s*\)?")
 
@@ -47,7 +49,15 @@ class Absent:
     name: str
 
 
-Item = Token | Choice | Absent
+@dataclass(frozen=True)
+class Code:
+    """A line, with its macros expanded."""
+
+    place: Place
+    text: str
+
+
+Item = Code | Choice | Absent
 
 
 @dataclass
@@ -73,7 +83,7 @@ class _Preprocessor:
         self._file(prelude.read_text(encoding="utf-8"), prelude)
         for given in self._flags.defines:
             name, equals, value = given.partition("=")
-            self._macros.add(self._macros.tokenize(f"{name} {value if equals else 1}"), ())
+            self._macros.add(name.partition("(")[0], f"{name} {value if equals else 1}", ())
         for name in self._flags.undefines:
             self._macros.remove(name, ())
         if (is_release := self._macros.is_defined("NDEBUG", ())) is not None:
@@ -96,52 +106,52 @@ class _Preprocessor:
     def _file(self, source: str, path: Path) -> bool:
         """Give False if there is no room left for it."""
         code = without_c_comments(_ODD_SPACE.sub(" ", source), line_break=" \\\n")
-        code = _DATA.sub(lambda data: _in_place_of(data[0]), code)
+        code = _DATA.sub(lambda data: _in_place_of(data[0]), re.sub(r"\\ ++\n", r"\\\n", code))
         if (size := len(code) - code.count(" ") - code.count("\n")) > self._allowance:
             return False
         self._allowance -= size
         self._open.append(os.path.realpath(path))
         label = "" if path is self._path else path.name
         stack: list[_Branching] = []
-        pending: list[Token] = []
-        for line in self._macros.lines(code + "\n", label):
-            words = [token for token in line if token.value.strip()]
-            if not words:
-                continue
-            if words[0].value != "#":
-                pending += line if self._items is not None else ()
-            elif len(words) > 1:
-                self._emit(pending)
-                rest = self._macros.tokenstrip(line[line.index(words[1]) + 1 :])
-                place = Place(words[0].lineno, label)
-                if re.fullmatch("(el)?if(n?def)?|else|endif", word := words[1].value):
-                    self._conditional(word, spelled(rest), place, stack, code)
-                elif self._items is not None and rest:
+        pending: list[Line] = []
+        number = 1
+        for line in _LOGICAL_LINE.findall(code):
+            if directive := _DIRECTIVE.match(line.replace("\\\n", "")):
+                self._emit(pending, label)
+                word, rest, place = directive[1], directive[2].strip(), Place(number, label)
+                if re.fullmatch("(el)?if(n?def)?|else|endif", word):
+                    self._conditional(word, rest, place, stack, code)
+                elif self._items is not None:
                     self._directive(word, rest, place, path)
-        self._emit(pending)
+            elif self._items is not None:
+                rows = enumerate(line.split(" \\\n"), number)
+                pending += [(at, row.replace("\\\n", "")) for at, row in rows if row.strip()]
+            number += line.count("\n") + 1
+        self._emit(pending, label)
         if stack:
             raise self._error(stack[-1].place, "this #if has no #endif")
         self._open.pop()
         return True
 
-    def _emit(self, pending: list[Token]) -> None:
+    def _emit(self, pending: list[Line], label: str) -> None:
         if self._items is not None:
-            self._items += self._macros.expand_macros([*pending])
+            lines = self._macros.expanded(pending)
+            self._items += [Code(Place(number, label), text) for number, text in lines if text]
         pending.clear()
 
-    def _directive(self, word: str, rest: list[Token], place: Place, path: Path) -> None:
-        if word == "define" and rest[0].value.isidentifier():
-            self._macros.add(rest, self._conditions)
-        elif word == "undef":
-            self._macros.remove(rest[0].value, self._conditions)
-        elif word == "pragma" and rest[0].value == "once":
+    def _directive(self, word: str, rest: str, place: Place, path: Path) -> None:
+        name = re.match(r"[A-Za-z_]\w*", rest)
+        if word == "define" and name:
+            self._macros.add(name[0], rest, self._conditions)
+        elif word == "undef" and name:
+            self._macros.remove(name[0], self._conditions)
+        elif word == "pragma" and rest == "once":
             self._once.add(self._open[-1])
         elif word == "include":
-            written = spelled(
-                rest if rest[0].value[0] in '"<' else self._macros.expand_macros(rest)
-            )
-            if not self._include(written, path) and self._items is not None:
-                self._items.append(Absent(place, written))
+            if name:
+                rest = "".join(text for _, text in self._macros.expanded([(0, rest)]))
+            if not self._include(rest, path) and self._items is not None:
+                self._items.append(Absent(place, rest))
 
     def _include(self, written: str, includer: Path) -> bool:
         if not (found := _HEADER_NAME.match(written)):
@@ -212,12 +222,12 @@ def _in_place_of(data: str) -> str:
     return filler + " \\\n" * body.count("\n") + data[len(body) :]
 
 
-def tokens_of(items: list[Item]) -> Iterator[Token]:
+def code_of(items: list[Item]) -> Iterator[str]:
     for item in items:
         if isinstance(item, Choice):
-            yield from tokens_of([*item.taken, *item.otherwise])
-        elif not isinstance(item, Absent):
-            yield item
+            yield from code_of([*item.taken, *item.otherwise])
+        elif isinstance(item, Code):
+            yield item.text
 
 
 def preprocess(source: str, path: Path, flags: Flags) -> list[Item]:

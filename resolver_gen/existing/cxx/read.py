@@ -13,8 +13,8 @@ from resolver_gen.errors import InputError
 from resolver_gen.existing.cxx.calls import Calls, is_constructor
 from resolver_gen.existing.cxx.declarations import name_of
 from resolver_gen.existing.cxx.expressions import OutOfStepsError
-from resolver_gen.existing.cxx.ledger import GENERAL_METHODS, micro_methods
 from resolver_gen.existing.cxx.macros import UNREAD
+from resolver_gen.existing.cxx.methods import micro_methods, registers
 from resolver_gen.existing.cxx.preprocess import preprocess
 from resolver_gen.existing.cxx.statements import Leaving
 from resolver_gen.existing.cxx.syntax import part, parts, specifiers, text
@@ -113,7 +113,7 @@ class _Program(Calls):
 
     def unreached(self) -> Iterator[Node]:
         for node in self.unit.add_calls():
-            known = text(node) in micro_methods() or text(node) in GENERAL_METHODS
+            known = registers(text(node))
             if known and node.start_byte not in self.ledger.reached and not _is_declared(node):
                 yield node
 
@@ -149,7 +149,7 @@ def _distinct(program: _Program) -> list[Resolver]:
     """A function that runs twice makes its resolver twice."""
     ledger = program.ledger
     found = {
-        (r.place, r.name, r.capacity, *((e.op, e.place) for e in r.entries)): r
+        (r.place, r.capacity, *((e.op, e.place) for e in r.entries)): r
         for r in reversed(ledger.resolvers)
         if r not in ledger.spare
     }

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +10,7 @@ from tree_sitter import Node
 from resolver_gen.existing.cxx.declarations import branches
 from resolver_gen.existing.cxx.expressions import Expressions
 from resolver_gen.existing.cxx.macros import UNREAD
+from resolver_gen.existing.cxx.methods import has_add_call
 from resolver_gen.existing.cxx.syntax import (
     descendants,
     part,
@@ -21,7 +21,16 @@ from resolver_gen.existing.cxx.syntax import (
     unwrapped,
 )
 from resolver_gen.existing.cxx.unit import Unit
-from resolver_gen.existing.cxx.values import Failure, Scope, Value, Variable, derived, merged, truth
+from resolver_gen.existing.cxx.values import (
+    Failure,
+    Scope,
+    Thing,
+    Value,
+    Variable,
+    derived,
+    merged,
+    truth,
+)
 from resolver_gen.existing.entries import Condition
 
 Way = tuple[list[Node], Callable[[], Value]]
@@ -52,12 +61,15 @@ class Statements(Expressions):
         self.early_results: list[Value] = []
         self.words_that_matter: set[str] = set()
         self._statics: dict[int, Variable] = {}
+        self._mattering: dict[Node, bool] = {}
         self._questions = 0
 
     def matters(self, node: Node | None) -> bool:
         """Whether some code may have to do with a resolver."""
-        words = set(re.findall(r"\w+", text(node)))
-        return not words.isdisjoint(self.words_that_matter)
+        if node and node not in self._mattering:
+            words = re.findall(r"\w+", text(node))
+            self._mattering[node] = not self.words_that_matter.isdisjoint(words)
+        return bool(node and self._mattering[node])
 
     def skip(self, nodes: Sequence[Node], reason: str) -> None:
         if nodes:
@@ -95,12 +107,23 @@ class Statements(Expressions):
                         self.ledger.may_stop(leaving.cause, leaving.node)
         ordinary = [leaving for leaving in left.values() if not leaving.is_failure]
         self.early_results += [leaving.value for leaving in ordinary if leaving.kind == "return"]
-        if not values:  # The nearest exit is the one after which most still runs.
-            raise min(ordinary or left.values(), key=lambda leaving: leaving.kind == "return")
-        if ordinary:
+        if values and ordinary:
             (other,) = (side for side in sides if side not in left)
             self.ledger.require(other, from_the_start=ordinary[0].kind != "return")
-        return merged(values)
+        if values:
+            return merged(values)
+        # Both have left. Go on from the exit after which most still runs.
+        order = ("continue", "break", "goto", "return", "abort")
+        first, last = sorted(left, key=lambda s: (left[s].is_failure, order.index(left[s].kind)))
+        if not left[last].is_failure and left[last].kind != left[first].kind:
+            self.ledger.require(first, from_the_start=left[last].kind != "return")
+        raise left[first]
+
+    def _perhaps(self, asked: str, body: Sequence[Node], scope: Scope, *ends: str) -> None:
+        def run() -> None:
+            self._round(body, scope, *ends)
+
+        self._fork(self.question(asked), [([], run), ([], lambda: None)])
 
     def run_all(self, nodes: Sequence[Node], scope: Scope) -> None:
         index = 0
@@ -210,7 +233,12 @@ class Statements(Expressions):
             for case in cases
         ]
         bodies = [[n for n in parts(case) if n != part(case, "value")] for case in cases]
-        if isinstance(value, int) and all(isinstance(label, int | str) for label in labels):
+        is_plain = all(case.type == "case_statement" for case in cases)
+        if (
+            is_plain
+            and isinstance(value, int)
+            and all(isinstance(label, int | str) for label in labels)
+        ):
             start = [*labels, "default"].index(value if value in labels else "default")
             self.skip(cases[:start], f"{shown(test)} is always {value:d}")
             self._round(
@@ -219,12 +247,7 @@ class Statements(Expressions):
             return
         for case, body in zip(cases, bodies, strict=True):
             asked = f"{shown(test)} is {shown(part(case, 'value')) or 'anything else'}"
-            with (
-                self.ledger.under(self.question(asked)[0]),
-                self.ledger.enclosure(),
-                suppress(Leaving),
-            ):
-                self.run_all(body, scope)
+            self._perhaps(asked, body, scope, "break")
 
     def _round(self, body: Sequence[Node], scope: Scope, *ends: str) -> str | None:
         """Run some statements, and give which of `ends` left them."""
@@ -240,7 +263,7 @@ class Statements(Expressions):
     def _loop(self, node: Node, scope: Scope) -> None:
         self._block([part(node, "initializer")], scope)[1]()
         body, test = self._block([part(node, "body")], scope)[0], part(node, "condition")
-        idle, first = 0 if self.matters(node) else _MOST_IDLE_ROUNDS - 1, True
+        idle, first = 0 if has_add_call(text(node)) else _MOST_IDLE_ROUNDS - 1, True
         may_break = any(n.type in ("break_statement", "goto_statement") for n in descendants(node))
         while True:
             unasked = not test or (first and node.type == "do_statement")
@@ -250,11 +273,11 @@ class Statements(Expressions):
                 return
             if answer is None or idle >= _MOST_IDLE_ROUNDS:
                 break
-            before, first = (self.ledger.calls, self._questions), False
+            before, first = (len(self.ledger.progress), self._questions), False
             if self._round(body, scope, "break", "continue") == "break":
                 return
             self.evaluate(part(node, "update"), scope)
-            idle = 0 if self.ledger.calls > before[0] else idle + 1
+            idle = 0 if len(self.ledger.progress) > before[0] else idle + 1
             if may_break and self._questions > before[1] and node.type != "do_statement":
                 break  # That round may have been the last.
         self._any_number_of_times(
@@ -284,6 +307,9 @@ class Statements(Expressions):
             return
         for element in table:
             fields = element if isinstance(element, list) and len(names) > 1 else [element]
+            if isinstance(element, Thing) and len(names) > 1:
+                members = element.members.names.values()
+                fields = [member.get() for member in members if isinstance(member, Variable)]
             for name, value in zip(names, [*fields, *[None] * len(names)], strict=False):
                 scope.names[name] = Variable(value, self.ledger.branches)
             self._round(body, scope, "continue")
@@ -296,9 +322,4 @@ class Statements(Expressions):
                 if isinstance(found, Variable) and isinstance(found.value, int):
                     found.value = None
         if self.matters(node):
-            with (
-                self.ledger.under(self.question(asked)[0]),
-                self.ledger.enclosure(),
-                suppress(Leaving),
-            ):
-                self.run_all(body, scope)
+            self._perhaps(asked, body, scope, "break", "continue")

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from resolver_gen.existing.cxx.macros import UNREAD
-from resolver_gen.existing.cxx.preprocess import Absent, Choice, Item, tokens_of
+from resolver_gen.existing.cxx.macros import UNREAD, nesting
+from resolver_gen.existing.cxx.methods import ADD, has_add_call
+from resolver_gen.existing.cxx.preprocess import Absent, Choice, Item, code_of
 from resolver_gen.existing.cxx.syntax import integer, parse, part
 from resolver_gen.existing.entries import Condition, Conditions, Gap, Place
 
-_ADD = re.compile(r"\bAdd[A-Z]\w*")
 _BOUNDARIES = ("", ";", "{", "}", ":")
-_NESTING = {"(": 1, "{": 1, ")": -1, "}": -1}
 
 
 class Unit:
@@ -24,14 +23,14 @@ class Unit:
     def __init__(self, items: list[Item]) -> None:
         self.gaps: list[Gap] = []
         self.absent: dict[Place, str] = {}
-        self._rows: list[tuple[Place, Conditions, list[str]]] = [(Place(1), (), [])]
+        self._rows: list[tuple[Place, Conditions, str]] = [(Place(1), (), "")]
         self._choices: list[Choice] = []
         self._last = ""
         self._write(items, ())
-        source = "\n".join("".join(words) for _, _, words in self._rows) + "\n"
+        source = "\n".join(code for _, _, code in self._rows) + "\n"
         self._source, self.root = source.encode(), parse(source)
 
-    def _row(self, node: Node) -> tuple[Place, Conditions, list[str]]:
+    def _row(self, node: Node) -> tuple[Place, Conditions, str]:
         return self._rows[min(node.start_point[0], len(self._rows) - 1)]
 
     def place(self, node: Node) -> Place:
@@ -55,16 +54,11 @@ class Unit:
                 yield node
 
     def add_calls(self) -> Iterator[Node]:
-        return self.names(_ADD.pattern)
+        return self.names(ADD.pattern)
 
-    def _put(self, word: str, place: Place, conditions: Conditions, *, alone: bool = False) -> None:
-        if alone or self._rows[-1][:2] != (place, conditions):
-            self._rows.append((place, conditions, []))
-        self._rows[-1][2].append(word)
-        if alone:
-            self._rows.append((place, conditions, []))
-        elif word.strip():
-            self._last = word[-1]
+    def _put(self, code: str, place: Place, conditions: Conditions) -> None:
+        self._rows.append((place, conditions, code))
+        self._last = code.rstrip()[-1:] or self._last
 
     def _write(self, items: list[Item], conditions: Conditions) -> None:
         for item in items:
@@ -73,46 +67,36 @@ class Unit:
             elif isinstance(item, Absent):
                 self.absent[item.place] = item.name
                 self._put(UNREAD + ("," if self._last == "," else ";"), item.place, conditions)
-            elif not item.value.strip() or item.value == "#":
-                self._rows[-1][2].append(" ")
             else:
-                self._put(str(item.value), Place(item.lineno, item.source), conditions)
+                self._put(item.text, item.place, conditions)
 
     def _choice(self, choice: Choice, conditions: Conditions) -> None:
-        branches = [_words(choice.taken), _words(choice.otherwise)]
-        endings = {words[-1] for words in branches if words}
-        balanced = all(map(_is_balanced, branches))
+        branches = ["\n".join(code_of(side)).rstrip() for side in (choice.taken, choice.otherwise)]
+        endings = {code[-1] for code in branches if code}
+        balanced = not any(nesting(code, pair) for code in branches for pair in ("()", "{}"))
+        balanced = balanced and not any(
+            code.lstrip().startswith(("}", "else")) for code in branches
+        )
         if balanced and self._last in _BOUNDARIES and endings <= {*_BOUNDARIES}:
             last = self._last
-            self._put(f"#if {len(self._choices)}", choice.place, conditions, alone=True)
+            self._put(f"#if {len(self._choices)}", choice.place, conditions)
             self._choices.append(choice)
+            self._last = last
             self._write(choice.taken, conditions)
-            self._put("#else", choice.place, conditions, alone=True)
+            self._put("#else", choice.place, conditions)
             self._last = last
             self._write(choice.otherwise, conditions)
-            self._put("#endif", choice.place, conditions, alone=True)
+            self._put("#endif", choice.place, conditions)
             self._last = last
             return
         # Either branch's numbers may be the wrong ones, so a list or a value becomes unknown.
-        is_data = balanced and not _ADD.search(" ".join(branches[0]))
+        is_data = balanced and not has_add_call(branches[0])
         if is_data and endings == {","}:
             self._put(f"{UNREAD},", choice.place, conditions)
         elif is_data and self._last in ("=", "<"):
             self._put(UNREAD + ";" * (";" in endings), choice.place, conditions)
         else:
             self._write(choice.taken, (*conditions, choice.conditions[0]))
-        if _ADD.search(" ".join(branches[1])):
+        if has_add_call(branches[1]):
             reason = "this #if splits a statement, so only its first branch was read. Give -D or -U"
             self.gaps.append(Gap(choice.place, reason))
-
-
-def _words(items: list[Item]) -> list[str]:
-    return [token.value for token in tokens_of(items) if token.value.strip()]
-
-
-def _is_balanced(words: list[str]) -> bool:
-    depth = 0
-    for word in words:
-        if (depth := depth + _NESTING.get(word, 0)) < 0:
-            return False
-    return depth == 0
