@@ -48,7 +48,8 @@ def test_an_op_of_one_type_gets_that_type_s_registration(header):
         "AddAdd(::tflite::Register_ADD_INT8())"
     ]
     assert calls(header(add("int8"), add("int16"), validation=None)[0]) == ["AddAdd()"]
-    assert "kernels/pad.h" in header(chain("PAD", dtype="int8"), validation=None)[0]
+    text, _ = header(chain("PAD", dtype="int8"), validation=None)
+    assert text.index("micro_mutable_op_resolver.h") < text.index("kernels/pad.h")
     assert "AddFullyConnected()" in calls(header(APPS["mlp_hybrid"](), validation=None)[0])
 
 

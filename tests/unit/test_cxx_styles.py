@@ -23,8 +23,8 @@ def fill(body, capacity=2, result="TfLiteStatus"):
 
 RIGHT = {
     "pasted": f"#define USE(k) ops.Add##k()\n{fill('USE(Tanh); USE(Logistic);')}",
-    "x_macro": "#define ALL(X) \\\n X(Tanh) /* a\n b */ \\\n X(Logistic)\n#define ONE(k) ops.Add##k();\n"
-    + fill("ALL(ONE)"),
+    "x_macro": "#define ALL(X) \\\n X(Tanh) /* a\n b */ \\\n X(Logistic)\n"
+    "#define ONE(k) ops.Add##k();\n" + fill("ALL(ONE)"),
     "or_chain": fill("if (ops.AddTanh() != kTfLiteOk || ops.AddLogistic() != kTfLiteOk) abort();"),
     "and_chain": fill("return ops.AddTanh() == kTfLiteOk && kTfLiteOk == ops.AddLogistic();"),
     "status": fill("auto s = ops.AddTanh(); if (s == kTfLiteOk) s = ops.AddLogistic(); return s;"),
@@ -39,7 +39,7 @@ RIGHT = {
     "failure_between": fill("ops.AddTanh(); if (!heap) return kTfLiteError; ops.AddLogistic();"),
     "goto": fill("if (ops.AddTanh()) goto fail; ops.AddLogistic(); return 0; fail: return 1;"),
     "once": fill(f"static bool done = false; if (!done) {{ {BOTH} done = true; }}"),
-    "flag_on": f"#define ON (1 + 1 == 2)\n{fill(f'''#if ON || OTHER{chr(10)}{BOTH}{chr(10)}#endif''')}",
+    "flag_on": "#define ON (1 + 1 == 2)\n" + fill(f"#if ON || OTHER\n{BOTH}\n#endif"),
     "default": "#ifndef N\n#define N 2\n#endif\n" + fill(BOTH, "N"),
     "either_branch": fill(
         "#ifdef A\nops.AddTanh(a());\n#else\nops.AddTanh();\n#endif\nops.AddLogistic();"
@@ -59,7 +59,7 @@ RIGHT = {
     " p->AddTanh(); (*p).AddLogistic(); }",
     "smart_pointer": "void f() { auto p = std::make_unique<MicroMutableOpResolver<2>>();"
     " p->AddTanh(); p.get()->AddLogistic(); }",
-    "member": "class Net { static constexpr int k = 2; MicroMutableOpResolver<k> ops; void f(); };\n"
+    "member": "class Net { static constexpr int k = 2; MicroMutableOpResolver<k> ops; };\n"
     "void Net::f() { this->ops.AddTanh(); ops.AddLogistic(); }",
     "subclass": "struct Ops : public tflite::MicroMutableOpResolver<2> {"
     " Ops() { AddTanh(); this->AddLogistic(); } }; static Ops ops;",
@@ -76,7 +76,7 @@ RIGHT = {
     f" r->{LOGISTIC}; }}",
     "table": "const BuiltinOperator kOps[] = {BuiltinOperator_TANH, BuiltinOperator_LOGISTIC};\n"
     "void f(MutableOpResolver& r) { for (auto op : kOps) r.AddBuiltin(op, Get(op), 1, 2); }",
-    "indexed_table": "const BuiltinOperator k[] = {BuiltinOperator_TANH, BuiltinOperator_LOGISTIC};\n"
+    "by_index": "const BuiltinOperator k[] = {BuiltinOperator_TANH, BuiltinOperator_LOGISTIC};\n"
     "void f(MutableOpResolver& r) {"
     " for (int i = 0; i < sizeof(k) / sizeof(k[0]); i++) r.AddBuiltin(k[i], Get(i)); }",
     "table_of_structs": "struct Row { BuiltinOperator op; int most; };\n"
@@ -103,7 +103,7 @@ WRONG = {
     ),
     "repeat_at_the_end": (fill(f"{BOTH} if (ops.AddTanh()) while (1) {{}}", 3), r"fill\(\) fails"),
     "flag_off": (
-        f"#define F 0\n{fill(f'ops.AddTanh();{chr(10)}#if F && G{chr(10)}ops.AddLogistic();{chr(10)}#endif')}",
+        "#define F 0\n" + fill("ops.AddTanh();\n#if F && G\nops.AddLogistic();\n#endif"),
         MISSING,
     ),
     "undefined": (fill("ops.AddTanh();\n#undef F\n#ifdef F\nops.AddLogistic();\n#endif"), MISSING),
@@ -356,7 +356,8 @@ def test_a_compiler_agrees_on_which_calls_run(check, save, tmp_path, c_compiler)
     )
     program = [
         "#include <cstdio>\nbool flag; struct { int has = 0;",
-        f"int add(int op) {{ int again = !!(has & op); has |= op; return again; }} {methods} }} ops;",
+        "int add(int op) { int again = !!(has & op); has |= op; return again; }",
+        f"{methods} }} ops;",
         *(f"int f{n}() {{ {body} }}" for n, body in enumerate(bodies)),
         "int main() { for (int v = 0; v < 2; ++v) { flag = v;",
         *(f'ops.has = 0; f{n}(); printf("%d", ops.has & 1);' for n in range(len(bodies))),
