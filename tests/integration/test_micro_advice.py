@@ -5,7 +5,7 @@ import tomllib
 import pytest
 from support.bench import first_run, model_of
 from support.tool import tool
-from zoo import APPS, CASES, Graph, layers
+from zoo import APPS, CASES
 
 import resolver_gen
 from resolver_gen.model.micro_types import RECORD, signature

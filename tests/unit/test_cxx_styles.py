@@ -66,6 +66,11 @@ RIGHT = {
     "wrapper": "template <int N> struct Net { MicroMutableOpResolver<N> resolver; }; Net<2> net;\n"
     "void setup() { net.resolver.AddTanh(); net.resolver.AddLogistic(); }",
     "task": fill(BOTH, result="static void") + "void app_main() { xTaskCreate(fill, 0); }",
+    "first_time": "MicroMutableOpResolver<2>* r = nullptr; void f() { if (r == nullptr) {"
+    " r = new MicroMutableOpResolver<2>; r->AddTanh(); r->AddLogistic(); } }",
+    "may_halt": "void need(bool ok) { if (ok) return; while (1); }\n" + fill(f"need(imu); {BOTH}"),
+    "called_lambda": f"auto r = [] {{ MicroMutableOpResolver<2> ops; {BOTH} return ops; }}();",
+    "only_a_macro": f"#define RESOLVER {OPS.strip()} \\\n {BOTH}\n",
     "excerpt": OPS + BOTH,
     "interpreter": fill(
         f"{BOTH} MicroInterpreter net(model, ops, arena, 9); net.AllocateTensors();"
@@ -93,6 +98,11 @@ WRONG = {
         fill("const bool b = false; ops.AddTanh(); if (b) ops.AddLogistic();"),
         NEVER,
     ),
+    "static_false": (
+        "static bool b = 0;" + fill("ops.AddTanh(); if (b) ops.AddLogistic();"),
+        NEVER,
+    ),
+    "static_uncalled": (fill("ops.AddTanh();") + "static void g() { ops.AddLogistic(); }", NEVER),
     "dead_helper": (
         OPS + "void two() { ops.AddLogistic(); } void f() { ops.AddTanh(); if (0) two(); }",
         NEVER,

@@ -65,6 +65,8 @@ class Calls(Statements):
                 outside = self.outside(f"({shown(part(callee, 'argument'))})", self.top).get()
                 owner = outside if isinstance(outside, Thing) else None
             found = owner.members.names.get(name) if owner else None
+        elif callee and callee.type in ("lambda_expression", "parenthesized_expression"):
+            found = Variable(self.evaluate(callee, scope))
         else:
             found = self.find(names, scope) if names else None
             kind = self.type_of(named, scope)
@@ -166,7 +168,7 @@ class Calls(Statements):
                 self._initializers(function, scope)
                 self.run_all(parts(part(function.node, "body")), scope)
         except Leaving as leaving:
-            if (ending := leaving).kind == "abort" and caller:
+            if (ending := leaving).kind == "abort" and caller and not self.early_results:
                 raise
         finally:
             self._active.pop()
@@ -189,6 +191,8 @@ class Calls(Statements):
         if isinstance(value, Thing) and value.resolvers and is_resolver(kind) and not around:
             self.ledger.copy(value, value := new_thing(name))
         value = self.typed(value, name, kind, declared or parameter)
+        if isinstance(value, Thing) and not argument:
+            value.may_be_null = False
         scope.names[name] = Variable(
             new_thing(name) if value is None else value, self.ledger.branches
         )

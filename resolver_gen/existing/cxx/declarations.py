@@ -202,7 +202,9 @@ class Declarations(ABC):
     def _stored(self, node: Node, declarator: Node, scope: Scope, conditions: Conditions) -> Value:
         with self.ledger.only_under(conditions):
             value = self.initial(node, declarator, scope)
-        is_fixed = specifiers(node) & {"const", "constexpr"}
+        words, name = specifiers(node), text(unwrapped(declarator)[0])
+        is_private = words == {"static"} and not scope.self_object()
+        is_fixed = words & {"const", "constexpr"} or (is_private and not self.unit.may_change(name))
         return value if is_fixed or not isinstance(value, int) else None
 
     def enter(self, scope: Scope, name: str, variable: Variable) -> Variable:
@@ -264,6 +266,7 @@ class Declarations(ABC):
         elif is_resolver(kind):
             value = value if isinstance(value, Thing) else new_thing(name)
             self.ledger.create(value, kind, node, borrowed=True)
+            value.may_be_null = True
         elif kind.known and not (isinstance(value, Thing) and value.members.names):
             return self.instance(kind.known)
         return value

@@ -174,7 +174,8 @@ class Expressions(Declarations):
             return self.choose(first, left, *(ways if symbol == "&&" else reversed(ways)))
         right = self.evaluate(second, scope)
         left, right = (
-            1 if resolvers_of(side) and 0 in (left, right) else side for side in (left, right)
+            1 if isinstance(side, Thing) and truth(side) and 0 in (left, right) else side
+            for side in (left, right)
         )
         if isinstance(left, int) and isinstance(right, int):
             return derived(syntax.binary(symbol, left, right), left, right)
@@ -201,6 +202,7 @@ class Expressions(Declarations):
     def assign(self, variable: Variable, value: Value) -> None:
         variable.pending = None
         if not {*self.ledger.branches} <= {*variable.conditions, *self.ledger.given}:
-            value = merged([variable.value, value])
+            old = variable.value
+            value = merged([None if isinstance(old, Thing) and old.may_be_null else old, value])
         variable.value = value
         self.assigned.append(variable)

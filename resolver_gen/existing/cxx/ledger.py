@@ -1,7 +1,7 @@
 """What TFLite's resolver classes do when they are made and called."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 
@@ -108,11 +108,14 @@ class Ledger:
         self._late.append((condition, {*resolvers}))
 
     @contextmanager
-    def enclosure(self, *, keeps_returns: bool = False) -> Iterator[None]:
-        """A return matters to the rest of its function, and a break to the rest of its loop."""
+    def enclosure(self, *, keeps_returns: bool = False) -> Iterator[Callable[[], bool]]:
+        """A return matters to the rest of its function, and a break to the rest of its loop.
+
+        It gives a function that says whether a break or a continue may have been taken.
+        """
         count = len(self._exits)
         try:
-            yield
+            yield lambda: any(of is None for _, of in self._exits[count:])
         finally:
             self._exits[count:] = [e for e in self._exits[count:] if keeps_returns and e[1]]
 

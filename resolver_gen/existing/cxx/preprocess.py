@@ -9,6 +9,7 @@ from pathlib import Path
 
 from resolver_gen.errors import InputError
 from resolver_gen.existing.cxx.macros import UNREAD, Line, Macros, TooManyTokensError
+from resolver_gen.existing.cxx.methods import has_add_call
 from resolver_gen.existing.entries import Condition, Conditions, Flags, Place
 from resolver_gen.text import printable, source_text, without_c_comments
 
@@ -74,6 +75,7 @@ class _Preprocessor:
         self._path, self._flags, self._macros = path, flags, Macros()
         self._once: set[str] = set()
         self._open: list[str] = []
+        self._listing_macros: dict[str, Place] = {}
         self._allowance = MOST_CODE_BYTES
         self._items: list[Item] | None = []
         self._conditions: Conditions = ()
@@ -95,6 +97,9 @@ class _Preprocessor:
                 f"{printable(self._path)}: it is over the limit of {MOST_CODE_BYTES:,} bytes of "
                 "code for a C++ resolver. Give the file that registers the ops."
             )
+        if not any(map(has_add_call, code_of(items))):  # Edge Impulse ships its list as a macro.
+            for name, place in self._listing_macros.items():
+                self._emit([(place.line, f"void {name}_used() {{ {name}; }}")], place.file)
         return items
 
     def _error(self, place: Place, cause: str) -> InputError:
@@ -143,6 +148,8 @@ class _Preprocessor:
         name = re.match(r"[A-Za-z_]\w*", rest)
         if word == "define" and name:
             self._macros.add(name[0], rest, self._conditions)
+            if not place.file and rest[name.end() :].startswith(" ") and has_add_call(rest):
+                self._listing_macros[name[0]] = place
         elif word == "undef" and name:
             self._macros.remove(name[0], self._conditions)
         elif word == "pragma" and rest == "once":

@@ -35,8 +35,9 @@ _ENTRY_POINTS = ("main", "app_main", "setup", "loop")
 
 
 class _Program(Calls):
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, path: Path) -> None:
         super().__init__(unit)
+        self._is_header = path.suffix.lower() not in (".c", ".cc", ".cpp", ".cxx", ".ino")
         self.declare(unit.root, self.top, ())
         self._words = {f: set(re.findall(r"\w+", text(f.node))) for f, _ in self.functions}
         types = {word for words in self._words.values() for word in words if "esolver" in word}
@@ -88,6 +89,10 @@ class _Program(Calls):
             reasons = [self.why_skipped(use) for use in uses[name]]
             if reasons and all(reasons):
                 self.skip([function.node], str(reasons[0]))
+                continue
+            is_private = "static" in specifiers(function.node) and not self._is_header
+            if is_orphan(function, owner) and is_private and self.ledger.progress:
+                self.skip([function.node], f"nothing calls {name}()")
                 continue
             self.ledger.start_afresh(function.conditions)
             if is_orphan(function, owner):
@@ -175,7 +180,7 @@ def _share_between_borrowed(resolvers: list[Resolver], borrowed: dict[Resolver, 
 
 def read_cxx_resolver(source: str, path: Path, flags: Flags) -> ResolverFile:
     try:
-        program = _Program(unit := Unit(preprocess(source, path, flags)))
+        program = _Program(unit := Unit(preprocess(source, path, flags)), path)
     except (OutOfStepsError, RecursionError, Leaving):
         raise InputError(
             f"{printable(path)}: it is too long or too deeply nested to read. Give the file that "
@@ -197,7 +202,14 @@ def read_cxx_resolver(source: str, path: Path, flags: Flags) -> ResolverFile:
             gaps.append(Gap(place, f"this use of {text(node)} could not be followed"))
     resolvers = _distinct(program)
     if not resolvers and (perhaps or never_run or any("followed" in gap.reason for gap in gaps)):
-        resolvers = [Resolver("micro", versioned=False) if perhaps else Resolver("cpp")]
+        resolvers = [
+            Resolver(
+                "micro" if perhaps else "cpp",
+                name="resolver",
+                place=Place(1),
+                versioned=not perhaps,
+            )
+        ]
     if not resolvers:
         absent = listed([*dict.fromkeys(n for n in unit.absent.values() if n[0] != "<")][:5])
         raise InputError(

@@ -12,6 +12,7 @@ from resolver_gen.existing.cxx.expressions import Expressions
 from resolver_gen.existing.cxx.macros import UNREAD
 from resolver_gen.existing.cxx.methods import has_add_call
 from resolver_gen.existing.cxx.syntax import (
+    constant,
     descendants,
     part,
     parts,
@@ -35,6 +36,7 @@ from resolver_gen.existing.entries import Condition
 
 Way = tuple[list[Node], Callable[[], Value]]
 _MOST_IDLE_ROUNDS = 16
+_UNSET = re.compile(r"!\s*([\w.>-]+)|([\w.>-]+)\s*==\s*(?:nullptr|NULL|false|0)")
 _FAILING = re.compile(
     r"(?i)(?:return|goto)\s*\(?\s*(?:false|nullptr|NULL|-|[1-9]|.*(?:err|fail|clean))"
 )
@@ -52,6 +54,21 @@ class Leaving(Exception):
     @property
     def is_failure(self) -> bool:
         return self.kind == "abort" or bool(_FAILING.match(text(self.node)))
+
+
+def _is_once(loop: Node) -> bool:
+    return loop.type == "do_statement" and constant(part(loop, "condition")) == 0
+
+
+def _leave(leaving: Leaving) -> None:
+    raise leaving
+
+
+def _is_first_time_test(test: Node | None, body: Node | None) -> bool:
+    """As in `if (!ready) { ...; ready = true; }`, whose body has run by the end in any case."""
+    found = _UNSET.fullmatch(text(test))
+    name = re.escape(found[1] or found[2]) if found else None
+    return bool(name and re.search(rf"(?<![\w.>]){name}\s*=(?!=)", text(body)))
 
 
 class Statements(Expressions):
@@ -172,6 +189,10 @@ class Statements(Expressions):
             case "if_statement":
                 scope = Scope(scope)
                 test, value = self._test(part(node, "condition"), scope)
+                if not isinstance(value, int) and _is_first_time_test(
+                    test, part(node, "consequence")
+                ):
+                    value = 1
                 ways = (self._block([part(node, f)], scope) for f in ("consequence", "alternative"))
                 self.choose(test, value, *ways)
             case "switch_statement":
@@ -251,13 +272,21 @@ class Statements(Expressions):
 
     def _round(self, body: Sequence[Node], scope: Scope, *ends: str) -> str | None:
         """Run some statements, and give which of `ends` left them."""
-        with self.ledger.enclosure(keeps_returns=True):
+        with self.ledger.enclosure(keeps_returns=True) as may_have_left:
             try:
                 self.run_all(body, scope)
+                return None
             except Leaving as leaving:
-                if leaving.kind not in ends:
-                    raise
-                return leaving.kind
+                last, is_certain = leaving, not may_have_left()
+        if last.kind in ends:
+            return last.kind if is_certain else None
+        if is_certain:
+            raise last
+        # An earlier break or continue may have gone past this exit.
+        self._fork(
+            self.question(f"{self.unit.place(last.node)} is reached"),
+            [([], partial(_leave, last)), ([], lambda: None)],
+        )
         return None
 
     def _loop(self, node: Node, scope: Scope) -> None:
@@ -278,7 +307,7 @@ class Statements(Expressions):
                 return
             self.evaluate(part(node, "update"), scope)
             idle = 0 if len(self.ledger.progress) > before[0] else idle + 1
-            if may_break and self._questions > before[1] and node.type != "do_statement":
+            if may_break and self._questions > before[1] and not _is_once(node):
                 break  # That round may have been the last.
         self._any_number_of_times(
             node, body, scope, f"the loop on {self.unit.place(node)} gets there"

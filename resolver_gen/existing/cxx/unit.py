@@ -11,6 +11,7 @@ from resolver_gen.existing.cxx.preprocess import Absent, Choice, Item, code_of
 from resolver_gen.existing.cxx.syntax import integer, parse, part
 from resolver_gen.existing.entries import Condition, Conditions, Gap, Place
 
+_ONLY_READS = ("init_declarator", "condition_clause", "unary_expression", "binary_expression")
 _BOUNDARIES = ("", ";", "{", "}", ":")
 
 
@@ -52,6 +53,11 @@ class Unit:
             node = self.root.descendant_for_byte_range(*found.span())
             if node and node.type.endswith("identifier"):
                 yield node
+
+    def may_change(self, name: str) -> bool:
+        """Whether a variable is assigned, or handed to something, anywhere."""
+        users = (node.parent for node in self.names(re.escape(name)))
+        return any(user is None or user.type not in _ONLY_READS for user in users)
 
     def add_calls(self) -> Iterator[Node]:
         return self.names(ADD.pattern)

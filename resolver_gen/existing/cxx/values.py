@@ -40,6 +40,7 @@ class Thing:
     members: "Scope"
     resolvers: list[Resolver] = field(default_factory=list)
     users: list[Resolver] = field(default_factory=list)
+    may_be_null: bool = False
 
 
 @dataclass(eq=False)
@@ -155,4 +156,6 @@ def merged(values: list[Value]) -> Value:
 def truth(value: Value) -> bool | None:
     if isinstance(value, int):
         return bool(value)
-    return True if resolvers_of(value) or isinstance(value, str | Function) else None
+    if isinstance(value, Thing):
+        return True if value.resolvers and not value.may_be_null else None
+    return True if isinstance(value, str | Function) else None
