@@ -55,6 +55,8 @@ def mistyped(content, rng):
 
 
 @pytest.mark.parametrize("xnnpack", [True, False])
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_the_native_check_agrees_with_the_facts_of_the_build(sdk, save, xnnpack):
     only_xnnpack = {case.op for case in CASES if case.xnnpack_only}
     firsts = {c.op: zoo()[c.name] for c in reversed(CASES) if xnnpack or c.op not in only_xnnpack}

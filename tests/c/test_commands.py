@@ -150,6 +150,7 @@ def test_each_release(save, tmp_path, version):
     assert version in resolver_gen.verify(tmp_path / NAME, models[0]).checked[0]
 
 
+@pytest.mark.slow
 def test_the_stored_shims_are_what_their_source_gives(tmp_path):
     run(sys.executable, ROOT / "scripts/build_shim.py", tmp_path)
     assert len(snapshot(tmp_path)) == 2

@@ -78,6 +78,7 @@ def test_from_a_zipapp(request, tmp_path, output, package):
 
 @pytest.mark.slow
 @PLACES
+@pytest.mark.matrix
 def test_under_pyinstaller_with_no_option_or_hook(default, tmp_path, package):
     source = tmp_path / "source"
     lay_out(default, source, package)
@@ -92,6 +93,8 @@ def test_under_pyinstaller_with_no_option_or_hook(default, tmp_path, package):
 @pytest.mark.parametrize(
     ("output", "settings"), [("default", PACKAGE_DATA), ("embedded", "")], ids=["data", "embedded"]
 )
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_inside_an_installed_wheel(request, tmp_path, output, settings):
     source, environment = tmp_path / "source", tmp_path / "env"
     lay_out(request.getfixturevalue(output), source, "application")

@@ -125,6 +125,7 @@ def outputs(folder, name, equivalent=None, expect=0):
     return done.stderr if expect else (np.fromfile(folder / "result", wanted.dtype), wanted.ravel())
 
 
+@pytest.mark.slow
 def test_models_give_litert_s_outputs(project):
     folder, compile_program = project
     compile_program((folder / "out/ops.cc").read_text())
@@ -136,6 +137,7 @@ def test_models_give_litert_s_outputs(project):
     np.testing.assert_equal(*outputs(folder, "own", chain("ABS")))
 
 
+@pytest.mark.slow
 def test_with_one_op_removed_the_run_fails_unless_the_full_resolver_is_chosen(project):
     folder, compile_program = project
     source = re.sub(

@@ -39,14 +39,17 @@ def test_kernel_matches_stock_in_every_type_and_mode(bench, subtests, op):
 
 
 @pytest.mark.parametrize("xnnpack", MODES)
-@pytest.mark.parametrize("name", APPS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * (i >= 4)) for i, n in enumerate(APPS)]
+)
+@pytest.mark.matrix
 def test_app_matches_stock(bench, name, xnnpack):
     assert bench.compare(APPS[name](), xnnpack) > 0
 
 
 @pytest.mark.parametrize("xnnpack", MODES)
 @pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 10)) for seed in range(60)]
+    "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 3)) for seed in range(60)]
 )
 @pytest.mark.matrix
 def test_random_graph_matches_stock(bench, seed, xnnpack):

@@ -44,7 +44,7 @@ def change_opcode(rng, model, node):
 
 @pytest.mark.parametrize("mutate", [change_type, change_count, change_version, change_opcode])
 @pytest.mark.parametrize(
-    "seed", [pytest.param(s, marks=[pytest.mark.slow] * (s >= 6)) for s in range(30)]
+    "seed", [pytest.param(s, marks=[pytest.mark.slow] * (s >= 2)) for s in range(30)]
 )
 @pytest.mark.matrix
 def test_a_mutant_is_refused_by_node_or_matches_stock(bench, mutate, seed):

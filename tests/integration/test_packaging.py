@@ -72,6 +72,8 @@ def build_wheel(model, folder, **options):
 
 
 @pytest.mark.parametrize("name", ["ai-edge-litert", "tflite-runtime"])
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_the_wheel_stands_in_for_stock(save, tmp_path, environment, name):
     (python, pip), model = environment, save(APPS["cnn_float"]())
     flags = ["--wheel-name", name] if name == "tflite-runtime" else []
@@ -153,6 +155,7 @@ def test_an_application_that_requires_tflite_runtime_keeps_ours(save, tmp_path, 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.matrix
 def test_installed_outside_the_checkout_it_does_the_main_job(save, tmp_path, environment, source):
     python, pip = environment
     if source == "wheel":
@@ -178,6 +181,7 @@ def test_installed_outside_the_checkout_it_does_the_main_job(save, tmp_path, env
         ("win32", "AMD64", ["win_amd64"]),
     ],
 )
+@pytest.mark.matrix
 def test_no_dependency_needs_a_compiler(tmp_path, system, machine, tags):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     there = {"sys_platform": system, "platform_machine": machine}

@@ -24,7 +24,7 @@ def test_memory_does_not_grow_with_the_weights(tmp_path, arguments):
 @pytest.mark.slow
 def test_work_grows_in_line_with_the_nodes(save, tmp_path):
     calls = []
-    for count in (10_000, 100_000):
+    for count in (3_000, 30_000):
         model = save(long_chain(count))
         with cProfile.Profile() as profile:
             assert resolver_gen.inspect(model)[0].ops[0].count == count

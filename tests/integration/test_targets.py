@@ -66,6 +66,7 @@ def test_each_release_builds_validates_and_verifies(save, tmp_path, version):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
+@pytest.mark.matrix
 def test_each_python(save, tmp_path, version):
     python = python_of(f"python{version}")
     report = tool_json(save(APPS["cnn_int8"]()), "-o", tmp_path / "r.py", "--target-python", python)
@@ -138,6 +139,7 @@ def test_other_detections_fail_a_self_test_only_on_the_same_machine(
 @pytest.mark.parametrize(
     ("mode", "verdict"), [({}, "OK"), ({"xnnpack": False}, "OK"), ({"fallback": False}, "FAIL")]
 )
+@pytest.mark.matrix
 def test_arm_without_the_list_of_cpus_as_on_lambda(save, tmp_path, mode, verdict):
     model, target = save(APPS["cnn_float"]()), Target("linux-aarch64")
     resolver_gen.build(

@@ -184,6 +184,7 @@ def test_a_fault_in_state_or_in_a_later_signature_is_caught(slim_path, save):
 
 
 @pytest.mark.usefixtures("tensorflow")
+@pytest.mark.slow
 def test_tensorflow_as_a_second_reference(build):
     assert "close to TensorFlow" in build(APPS["cnn_int8"](), tensorflow=True).checked[-1]
 

@@ -9,8 +9,9 @@ from tree_sitter import Node
 
 from resolver_gen.existing.cxx.declarations import name_of
 from resolver_gen.existing.cxx.ledger import is_resolver
+from resolver_gen.existing.cxx.loops import Loops
 from resolver_gen.existing.cxx.methods import has_add_call, micro_methods
-from resolver_gen.existing.cxx.statements import Leaving, Statements
+from resolver_gen.existing.cxx.statements import Leaving
 from resolver_gen.existing.cxx.syntax import name_parts, part, parts, shown, text, unwrapped
 from resolver_gen.existing.cxx.unit import Unit
 from resolver_gen.existing.cxx.values import (
@@ -42,7 +43,7 @@ _SOUNDS_LIKE_REGISTERING = re.compile(
 )
 
 
-class Calls(Statements):
+class Calls(Loops):
     def __init__(self, unit: Unit) -> None:
         super().__init__(unit)
         self.visited: set[int] = set()

@@ -10,10 +10,7 @@ from tree_sitter import Node
 from resolver_gen.existing.cxx.declarations import branches
 from resolver_gen.existing.cxx.expressions import Expressions
 from resolver_gen.existing.cxx.macros import UNREAD
-from resolver_gen.existing.cxx.methods import has_add_call
 from resolver_gen.existing.cxx.syntax import (
-    constant,
-    descendants,
     part,
     parts,
     shown,
@@ -25,7 +22,6 @@ from resolver_gen.existing.cxx.unit import Unit
 from resolver_gen.existing.cxx.values import (
     Failure,
     Scope,
-    Thing,
     Value,
     Variable,
     derived,
@@ -35,7 +31,6 @@ from resolver_gen.existing.cxx.values import (
 from resolver_gen.existing.entries import Condition
 
 Way = tuple[list[Node], Callable[[], Value]]
-_MOST_IDLE_ROUNDS = 16
 _UNSET = re.compile(r"!\s*([\w.>-]+)|([\w.>-]+)\s*==\s*(?:nullptr|NULL|false|0)")
 _FAILING = re.compile(
     r"(?i)(?:return|goto)\s*\(?\s*(?:false|nullptr|NULL|-|[1-9]|.*(?:err|fail|clean))"
@@ -56,14 +51,6 @@ class Leaving(Exception):
         return self.kind == "abort" or bool(_FAILING.match(text(self.node)))
 
 
-def _is_once(loop: Node) -> bool:
-    return loop.type == "do_statement" and constant(part(loop, "condition")) == 0
-
-
-def _leave(leaving: Leaving) -> None:
-    raise leaving
-
-
 def _is_first_time_test(test: Node | None, body: Node | None) -> bool:
     """As in `if (!ready) { ...; ready = true; }`, whose body has run by the end in any case."""
     found = _UNSET.fullmatch(text(test))
@@ -79,7 +66,7 @@ class Statements(Expressions):
         self.words_that_matter: set[str] = set()
         self._statics: dict[int, Variable] = {}
         self._mattering: dict[Node, bool] = {}
-        self._questions = 0
+        self.questions = 0
 
     def matters(self, node: Node | None) -> bool:
         """Whether some code may have to do with a resolver."""
@@ -93,13 +80,13 @@ class Statements(Expressions):
             self.skipped.append((range(nodes[0].start_byte, nodes[-1].end_byte), reason))
 
     def question(self, asked: str) -> tuple[Condition, Condition]:
-        self._questions += 1
-        key = str(self._questions)
+        self.questions += 1
+        key = str(self.questions)
         return Condition(key, True, f"if {asked}"), Condition(key, False, f"unless {asked}")
 
     def choose(self, test: Node | None, value: Value, *ways: Way) -> Value:
         if (answer := truth(value)) is None:
-            return self._fork(self.question(shown(test)), ways)
+            return self.fork(self.question(shown(test)), ways)
         cause = value if isinstance(value, Failure) else None
         known = f"{shown(test)} is always {str(answer).lower()}"
         self.skip(ways[answer][0], cause.reason if cause is not None else known)
@@ -112,7 +99,7 @@ class Statements(Expressions):
                     leaving.value = derived(leaving.value, cause)
             raise
 
-    def _fork(self, sides: Sequence[Condition], ways: Sequence[Way]) -> Value:
+    def fork(self, sides: Sequence[Condition], ways: Sequence[Way]) -> Value:
         values, left = [], {}
         for side, (_, run) in zip(sides, ways, strict=True):
             with self.ledger.under(side):
@@ -135,12 +122,6 @@ class Statements(Expressions):
         if not left[last].is_failure and left[last].kind != left[first].kind:
             self.ledger.require(first, from_the_start=left[last].kind != "return")
         raise left[first]
-
-    def _perhaps(self, asked: str, body: Sequence[Node], scope: Scope, *ends: str) -> None:
-        def run() -> None:
-            self._round(body, scope, *ends)
-
-        self._fork(self.question(asked), [([], run), ([], lambda: None)])
 
     def run_all(self, nodes: Sequence[Node], scope: Scope) -> None:
         index = 0
@@ -165,7 +146,7 @@ class Statements(Expressions):
                     raise
                 index += 1 + ahead
 
-    def _block(self, nodes: Sequence[Node | None], scope: Scope) -> Way:
+    def block(self, nodes: Sequence[Node | None], scope: Scope) -> Way:
         present = [node for node in nodes if node]
         return present, partial(self.run_all, present, scope)
 
@@ -183,24 +164,18 @@ class Statements(Expressions):
             ):
                 self.run_all(parts(node), scope)
             case "preproc_if" if sides := self.unit.sides(node):
-                self._fork(sides, [self._block(branch, scope) for branch in branches(node)])
+                self.fork(sides, [self.block(branch, scope) for branch in branches(node)])
             case "declaration":
                 self._declaration(node, scope)
             case "if_statement":
                 scope = Scope(scope)
-                test, value = self._test(part(node, "condition"), scope)
+                test, value = self.test(part(node, "condition"), scope)
                 if not isinstance(value, int) and _is_first_time_test(
                     test, part(node, "consequence")
                 ):
                     value = 1
-                ways = (self._block([part(node, f)], scope) for f in ("consequence", "alternative"))
+                ways = (self.block([part(node, f)], scope) for f in ("consequence", "alternative"))
                 self.choose(test, value, *ways)
-            case "switch_statement":
-                self._switch(node, Scope(scope))
-            case "for_statement" | "while_statement" | "do_statement":
-                self._loop(node, Scope(scope))
-            case "for_range_loop":
-                self._each(node, Scope(scope))
             case "try_statement":
                 self.run_all(parts(node)[:1], scope)
             case "return_statement":
@@ -238,117 +213,10 @@ class Statements(Expressions):
             self.enter(scope, text(name), variable)
         return value
 
-    def _test(self, clause: Node | None, scope: Scope) -> tuple[Node | None, Value]:
+    def test(self, clause: Node | None, scope: Scope) -> tuple[Node | None, Value]:
         if clause and clause.type == "condition_clause":
-            self._block([part(clause, "initializer")], scope)[1]()
+            self.block([part(clause, "initializer")], scope)[1]()
             clause = part(clause, "value")
         if clause and clause.type == "declaration":
             return clause, self._declaration(clause, scope)
         return clause, self.evaluate(clause, scope)
-
-    def _switch(self, node: Node, scope: Scope) -> None:
-        test, value = self._test(part(node, "condition"), scope)
-        cases = parts(part(node, "body"))
-        labels = [
-            self.evaluate(part(case, "value"), scope) if part(case, "value") else "default"
-            for case in cases
-        ]
-        bodies = [[n for n in parts(case) if n != part(case, "value")] for case in cases]
-        is_plain = all(case.type == "case_statement" for case in cases)
-        if (
-            is_plain
-            and isinstance(value, int)
-            and all(isinstance(label, int | str) for label in labels)
-        ):
-            start = [*labels, "default"].index(value if value in labels else "default")
-            self.skip(cases[:start], f"{shown(test)} is always {value:d}")
-            self._round(
-                [statement for body in bodies[start:] for statement in body], scope, "break"
-            )
-            return
-        for case, body in zip(cases, bodies, strict=True):
-            asked = f"{shown(test)} is {shown(part(case, 'value')) or 'anything else'}"
-            self._perhaps(asked, body, scope, "break")
-
-    def _round(self, body: Sequence[Node], scope: Scope, *ends: str) -> str | None:
-        """Run some statements, and give which of `ends` left them."""
-        with self.ledger.enclosure(keeps_returns=True) as may_have_left:
-            try:
-                self.run_all(body, scope)
-                return None
-            except Leaving as leaving:
-                last, is_certain = leaving, not may_have_left()
-        if last.kind in ends:
-            return last.kind if is_certain else None
-        if is_certain:
-            raise last
-        # An earlier break or continue may have gone past this exit.
-        self._fork(
-            self.question(f"{self.unit.place(last.node)} is reached"),
-            [([], partial(_leave, last)), ([], lambda: None)],
-        )
-        return None
-
-    def _loop(self, node: Node, scope: Scope) -> None:
-        self._block([part(node, "initializer")], scope)[1]()
-        body, test = self._block([part(node, "body")], scope)[0], part(node, "condition")
-        idle, first = 0 if has_add_call(text(node)) else _MOST_IDLE_ROUNDS - 1, True
-        may_break = any(n.type in ("break_statement", "goto_statement") for n in descendants(node))
-        while True:
-            unasked = not test or (first and node.type == "do_statement")
-            answer = True if unasked else truth(self._test(test, scope)[1])
-            if answer is False:
-                self.skip(body if first else [], f"{shown(test)} is always false")
-                return
-            if answer is None or idle >= _MOST_IDLE_ROUNDS:
-                break
-            before, first = (len(self.ledger.progress), self._questions), False
-            if self._round(body, scope, "break", "continue") == "break":
-                return
-            self.evaluate(part(node, "update"), scope)
-            idle = 0 if len(self.ledger.progress) > before[0] else idle + 1
-            if may_break and self._questions > before[1] and not _is_once(node):
-                break  # That round may have been the last.
-        self._any_number_of_times(
-            node, body, scope, f"the loop on {self.unit.place(node)} gets there"
-        )
-        if not may_break and shown(test).strip("() ") in ("", "1", "true"):
-            raise Leaving("abort", node)
-
-    def _each(self, node: Node, scope: Scope) -> None:
-        table, body = (
-            self.evaluate(part(node, "right"), scope),
-            self._block([part(node, "body")], scope)[0],
-        )
-        declarator = part(node, "declarator")
-        names = (
-            [text(n) for n in descendants(declarator) if n.type == "identifier"]
-            if declarator
-            else []
-        )
-        if not isinstance(table, list) or (
-            re.search(r"\bbreak\b", text(node)) or not self.matters(node)
-        ):
-            scope.names |= {name: Variable() for name in names}
-            self._any_number_of_times(
-                node, body, scope, f"the loop on {self.unit.place(node)} gets there"
-            )
-            return
-        for element in table:
-            fields = element if isinstance(element, list) and len(names) > 1 else [element]
-            if isinstance(element, Thing) and len(names) > 1:
-                members = element.members.names.values()
-                fields = [member.get() for member in members if isinstance(member, Variable)]
-            for name, value in zip(names, [*fields, *[None] * len(names)], strict=False):
-                scope.names[name] = Variable(value, self.ledger.branches)
-            self._round(body, scope, "continue")
-
-    def _any_number_of_times(self, node: Node, body: list[Node], scope: Scope, asked: str) -> None:
-        for change in descendants(node):
-            if change.type in ("assignment_expression", "update_expression"):
-                target = part(change, "left") or part(change, "argument")
-                found = self.find([text(target)], scope)
-                if isinstance(found, Variable) and isinstance(found.value, int):
-                    found.value = None
-        if self.matters(node):
-            self._perhaps(asked, body, scope, "break", "continue")
