@@ -129,7 +129,10 @@ def test_the_self_test_can_pass_and_fail(save, tmp_path):
     script = tmp_path / "libtensorflowlite_c_selftest.py"
     assert run(sys.executable, script).stdout.startswith("OK")
     resolver_gen.build(save(add()), tmp_path / NAME, xnnpack=False, validation=None)
-    assert "Regenerate" in run(sys.executable, script, expect=1).stderr
+    refused = run(sys.executable, script, expect=1)
+    assert refused.stdout.startswith("FAIL: '0.tflite' does not run here")
+    assert "Regenerate" in refused.stdout
+    assert "Traceback" not in refused.stderr
 
 
 def test_a_cross_build_is_validated_and_tests_itself_there(save, tmp_path):
