@@ -60,9 +60,12 @@ def c_runtime():
             buffer = ctypes.create_string_buffer(one * (size // len(one)), size)
             yield partial(copy, tensor, buffer, ctypes.c_size_t(size))
 
-    steps = [*copies("Input", library.TfLiteTensorCopyFromBuffer), invoke]
-    assert not any(step() for step in steps)  # An output may have no size until now.
-    steps += copies("Output", library.TfLiteTensorCopyToBuffer)
+    def set_and_invoke():
+        return [*copies("Input", library.TfLiteTensorCopyFromBuffer), invoke]
+
+    # The first call may move the tensors, and an output may have no size until then.
+    assert not any(step() for step in set_and_invoke())
+    steps = [*set_and_invoke(), *copies("Output", library.TfLiteTensorCopyToBuffer)]
 
     def one_round():
         for step in steps:
