@@ -20,7 +20,7 @@ import tomlkit
 
 from resolver_gen import ResolverGenError, Target
 from resolver_gen.backends.c.layouts import needs, witness_digest
-from resolver_gen.link import MACHINES, LinkError, Program
+from resolver_gen.link import MACHINES, Binary, LinkError
 from resolver_gen.litert.cuts import Rule, rules, short_name
 from resolver_gen.litert.linker import Linker
 from resolver_gen.litert.package import find_package
@@ -31,20 +31,20 @@ ROOT = Path(__file__).resolve().parents[1]
 TESTS = ("tests/integration/test_kernels.py", "tests/c/test_differential.py")
 
 
-def programs_of(version: str, scratch: Path) -> dict[str, Program]:
+def programs_of(version: str, scratch: Path) -> dict[str, Binary]:
     targets = {machine: Target(f"linux-{machine}", litert_version=version) for machine in MACHINES}
     return {
-        machine: Linker(find_package(target, scratch / version / machine).release).program
+        machine: Linker(find_package(target, scratch / version / machine).release).binary
         for machine, target in targets.items()
     }
 
 
-def unmatched_cuts(programs: Iterable[Program]) -> set[Rule]:
+def unmatched_cuts(programs: Iterable[Binary]) -> set[Rule]:
     names = {short_name(name) for program in programs for name in program.addresses}
     return {rule for rule in rules() if not any(map(rule.target.match, names))}
 
 
-def record(version: str, programs: dict[str, Program], scratch: Path) -> None:
+def record(version: str, programs: dict[str, Binary], scratch: Path) -> None:
     digests = tomlkit.inline_table()
     for machine, program in programs.items():
         for symbol in needs()["functions"].values():

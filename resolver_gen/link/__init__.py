@@ -3,24 +3,26 @@
 from resolver_gen.link.arch import MACHINES
 from resolver_gen.link.atoms import Area, Atom, Graph, LinkError
 from resolver_gen.link.elf import Import
+from resolver_gen.link.input.binary import Binary
 from resolver_gen.link.input.fingerprint import fingerprint
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.link.linker import Runner, link, survey
-from resolver_gen.link.request import Cut, Request, Shim, Source
+from resolver_gen.link.options import Cut, LinkOptions, Shim, Source
 from resolver_gen.link.result import Linked
 
 __all__ = [
     "MACHINES",
     "Area",
     "Atom",
+    "Binary",
     "Cut",
     "Graph",
     "Import",
     "LinkError",
+    "LinkOptions",
     "Linked",
     "Program",
-    "Request",
     "Runner",
     "SharedObject",
     "Shim",

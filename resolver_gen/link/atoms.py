@@ -33,6 +33,11 @@ class Area(IntEnum):
     BSS = 7
 
 
+WRITABLE = (Area.DATA, Area.BSS)
+UNWINDING = (Area.LSDA, Area.UNWIND)
+"""Only the unwinder follows these, and it writes nothing."""
+
+
 class Atom(NamedTuple):
     """A range of the input that moves as one, and keeps its address modulo `align`.
 

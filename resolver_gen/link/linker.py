@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from resolver_gen.link.check import check_structure
-from resolver_gen.link.input.joined import Joined, own_trap_function
-from resolver_gen.link.input.program import Program
+from resolver_gen.link.input.binary import Binary
+from resolver_gen.link.input.program import Program, read_shim
+from resolver_gen.link.options import Cut, CutPolicy, LinkOptions
 from resolver_gen.link.passes.bind import bind
 from resolver_gen.link.passes.fold import find_twins
 from resolver_gen.link.passes.frames import never_unwound
@@ -15,7 +16,6 @@ from resolver_gen.link.passes.mark import mark
 from resolver_gen.link.passes.redirect import apply_cuts, apply_twins, with_all_of_bss
 from resolver_gen.link.passes.share_lsdas import find_equal_lsdas
 from resolver_gen.link.passes.stubs import add_stubs
-from resolver_gen.link.request import Cut, CutPolicy, Request
 from resolver_gen.link.result import Linked
 from resolver_gen.link.write.kept import Kept
 from resolver_gen.link.write.writer import write
@@ -23,41 +23,39 @@ from resolver_gen.link.write.writer import write
 Runner = Callable[[Callable[[], None]], object]
 
 
-def survey(program: Program, symbols: Iterable[str], policy: CutPolicy) -> None:
+def survey(main: Binary, symbols: Iterable[str], policy: CutPolicy) -> None:
     """Ask a policy all that a link from these symbols would, and write nothing."""
-    mark(program, [*map(program.symbol, symbols)], policy)
+    mark(Program(main), [*map(main.symbol, symbols)], policy)
 
 
-def link(program: Program, request: Request, run_check: Runner = operator.call) -> Linked:
-    """Make a library of what the exports need, and check it against `program` and the shim.
+def link(main: Binary, options: LinkOptions, run_check: Runner = operator.call) -> Linked:
+    """Make a library of what the exports need, and check it against `main` and the shim.
 
     `run_check` may put the check off. The library must not be shipped until that has passed.
     """
-    inputs = bound = program
-    if request.shim:
-        inputs = Joined(program, request.shim.content)
-        bound = bind(inputs, request.shim)
-    exports = {name: inputs.symbol(symbol) for name, symbol in request.exports.items()}
-    entries = [*exports.values(), *filter(None, [own_trap_function(inputs, request)])]
-    marks = mark(bound, entries, request.policy)
+    inputs = Program(main, read_shim(options.shim.content, main) if options.shim else None)
+    bound = bind(inputs, options.shim) if options.shim else inputs
+    exports = {name: inputs.symbol(symbol) for name, symbol in options.exports.items()}
+    entries = [*exports.values(), *filter(None, [inputs.shim_function(options.trap_function)])]
+    marks = mark(bound, entries, options.policy)
     roots = [*entries, *marks.constructors]
 
-    extended, stubs = add_stubs(bound, request)
+    extended, stubs = add_stubs(bound, options)
     graph = apply_cuts(extended, roots, marks, stubs)
     twins = find_twins(bound, graph, roots)
     twins |= find_equal_lsdas(bound, graph)
     frameless = set()
-    if request.never_throwing is not None:
-        frameless = never_unwound(extended, graph, stubs[Cut.TRAP], request.never_throwing)
+    if options.never_throwing is not None:
+        frameless = never_unwound(extended, graph, stubs[Cut.TRAP], options.never_throwing)
     graph = with_all_of_bss(bound, apply_twins(graph, roots, twins, frameless))
 
-    kept = Kept(extended, graph, exports, marks.constructors, [], request.soname, request.sources)
-    kept = replace(kept, needed=needed_libraries(program, request, kept.imports))
+    kept = Kept(extended, graph, exports, marks.constructors, [], options.soname, options.sources)
+    kept = replace(kept, needed=needed_libraries(main, options, kept.imports))
     content, layout = write(kept)
 
     addresses, frameless = layout.addresses, frameless & graph.keys()
     linked = Linked(
         content, extended, graph, addresses, exports, kept.imports, marks, stubs, twins, frameless
     )
-    run_check(lambda: check_structure(inputs, request, linked))
+    run_check(lambda: check_structure(inputs, options, linked))
     return linked

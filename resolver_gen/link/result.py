@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from resolver_gen.link.atoms import Atom, Graph, Ref
 from resolver_gen.link.elf import Import
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.request import Cut
+from resolver_gen.link.options import Cut
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from resolver_gen.link import (
+    Binary,
     Linked,
     LinkError,
-    Program,
-    Request,
+    LinkOptions,
     Runner,
     SharedObject,
     Shim,
@@ -40,7 +40,7 @@ class Frontend(ABC):
     """Native code of ours that goes into the library, and registers the kernels itself."""
 
     @abstractmethod
-    def bindings(self, program: Program) -> Mapping[str, str | None]:
+    def bindings(self, binary: Binary) -> Mapping[str, str | None]:
         """What it calls in LiteRT. Raise `LinkError` if it cannot work with this library."""
 
     @abstractmethod
@@ -141,13 +141,13 @@ class Linker:
         self._matches: dict[str, list[int]] = {}
 
     @cached_property
-    def program(self) -> Program:
+    def binary(self) -> Binary:
         with self._linking():
-            program = Program(self._library)
+            binary = Binary(self._library)
         known = Entry("analysis", self._hash).read()
-        program.recall(known)
+        binary.recall(known)
         self._matches |= json.loads(known.get("matches", "{}"))
-        return program
+        return binary
 
     @contextmanager
     def _linking(self) -> Iterator[None]:
@@ -185,7 +185,7 @@ class Linker:
         self, order: Order, run_check: Runner = operator.call
     ) -> tuple[Linked, dict[str, list[str]]]:
         """Link, whatever the cache holds. Give the result, and what it leaves out."""
-        core, kernels, program = order.core, order.kernels, self.program
+        core, kernels, binary = order.core, order.kernels, self.binary
         symbols = {entry.kernel: kernel_symbol(entry) for entry in kernels}
         dropped = {
             kernel_symbol(entry) for entry in kernels if entry.name in order.without_fallback
@@ -195,14 +195,14 @@ class Linker:
                 order.facts,
                 xnnpack=order.xnnpack,
                 keep_all_types=order.keep_all_types,
-                traps=edges_to_invoke(program, dropped, {*symbols.values()} - dropped),
+                traps=edges_to_invoke(binary, dropped, {*symbols.values()} - dropped),
                 matches=self._matches,
             )
             # The shim must be told what is left out, which is known only once the cuts are met.
-            bindings = core.frontend.bindings(program)
-            survey(program, [*filter(None, bindings.values()), *symbols.values()], policy)
+            bindings = core.frontend.bindings(binary)
+            survey(binary, [*filter(None, bindings.values()), *symbols.values()], policy)
             told = policy.left_out()
-            request = Request(
+            options = LinkOptions(
                 {**core.exports, **(symbols if core.exports_kernels else {})},
                 policy,
                 _TRAP_FUNCTION,
@@ -210,13 +210,13 @@ class Linker:
                 self._private,
                 core.frontend.shim(bindings, kernels, told),
                 core.soname,
-                never_throwing=None if order.keep_all_types else never_throwing(program.arch.name),
+                never_throwing=None if order.keep_all_types else never_throwing(binary.arch.name),
             )
-            linked = link_portably(program, request, run_check)
+            linked = link_portably(binary, options, run_check)
             _refuse_private_imports(linked)
             if told != policy.left_out():
                 raise LinkError("it has cuts that the survey did not meet")
-        if tables := program.learnt():
+        if tables := binary.learnt():
             matches = json.dumps(self._matches).encode()
             Entry("analysis", self._hash).write(tables | {"matches": matches})
         return linked, told

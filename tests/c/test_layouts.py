@@ -9,7 +9,7 @@ from support.bench import linker_of
 from support.machines import HOST, each_release, release_for
 
 from resolver_gen.backends.c.layouts import confirm_layouts, needs, witness_digest
-from resolver_gen.link import MACHINES, LinkError, Program
+from resolver_gen.link import MACHINES, Binary, LinkError
 from resolver_gen.litert.release import LIBRARY
 from resolver_gen.manifest import RELEASES
 
@@ -17,7 +17,7 @@ from resolver_gen.manifest import RELEASES
 @pytest.mark.parametrize("machine", MACHINES)
 @each_release
 def test_each_release_is_confirmed_and_has_what_the_shim_calls(version, machine):
-    program = linker_of(release_for(machine, version)).program
+    program = linker_of(release_for(machine, version)).binary
     confirm_layouts(program)
     assert witness_digest(program) == RELEASES[version][machine]
     assert {*needs()["functions"].values()} <= program.addresses.keys()
@@ -27,8 +27,8 @@ def changed(change):
     """The host's library, after a function has changed its bytes."""
     package = release_for(HOST)
     content = bytearray((package.release.folder / LIBRARY).read_bytes())
-    change(content, ELFFile(BytesIO(content)), linker_of(package).program)
-    return Program(bytes(content))
+    change(content, ELFFile(BytesIO(content)), linker_of(package).binary)
+    return Binary(bytes(content))
 
 
 def test_a_moved_field_is_refused():

@@ -145,12 +145,13 @@ def test_flags_that_leave_it_no_meaning(build, save, tmp_path):
 @pytest.mark.parametrize("machine", MACHINES)
 @pytest.mark.parametrize("version", LITERT_RELEASES)
 def test_the_delegate_never_looks_at_the_cpu(machine, version):
-    program = linker_of(release_for(machine, version)).program
+    program = linker_of(release_for(machine, version)).binary
     delegate = [
         function
         for function in program.functions.values()
         if short_name(program.name(function)).startswith(("xnnpack::Subgraph", "xnnpack::Delegate"))
     ]
-    named = {program.name(ref.atom) for atom in delegate for ref in program.references(atom)}
+    refs = (ref for atom in delegate for ref in program.references(atom))
+    named = {program.name(program.past_slot(ref).atom) for ref in refs}
     assert "xnn_define_convolution_2d" in named
     assert [name for name in named if "cpuinfo" in name or "hardware" in name] == []

@@ -28,7 +28,7 @@ FN int count() { return cleaned; }
 def lsda_of(tiny, name):
     graph = tiny.linked.graph
     (record,) = (
-        ref.atom for ref in graph[tiny.program.symbol(name)] if ref.atom.area is Area.UNWIND
+        ref.atom for ref in graph[tiny.binary.symbol(name)] if ref.atom.area is Area.UNWIND
     )
     (lsda,) = (ref.atom for ref in graph[record] if ref.atom.area is Area.LSDA)
     return lsda

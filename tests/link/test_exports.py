@@ -36,7 +36,7 @@ def test_every_export_is_found(machine, count):
     for name in NAMES[:count]:
         symbol = table.get_symbol(name)
         assert symbol["st_value"] == tiny.address(name)
-        assert symbol["st_size"] == tiny.program.symbol(name).size
+        assert symbol["st_size"] == tiny.binary.symbol(name).size
     if tiny.runs_here:
         assert tiny.evaluate(f"[lib[name]() for name in {NAMES[:count]}]") == [*range(count)]
 

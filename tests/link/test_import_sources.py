@@ -6,10 +6,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-from support.tiny import ZIG, each_machine, relink, request_for, shim_of
+from support.tiny import ZIG, each_machine, options_for, relink, shim_of
 from support.tool import run
 
-from resolver_gen.link import LinkError, Program, SharedObject, Source, link, linker
+from resolver_gen.link import Binary, LinkError, SharedObject, Source, link, linker
 
 pytestmark = each_machine
 MOVED = {"first": Source("moved.so", "OLD_0"), "second": Source(weak=True)}
@@ -31,11 +31,11 @@ def core_for(machine):
             build(name, f"void {name}(void) {{}}", "--version-script=versions")
         source = "void first(), second(), third(); void root() { first(); second(); third(); }"
         build("core", source, *(f"{name}.so" for name in names))
-        return Program(Path(folder, "core.so").read_bytes())
+        return Binary(Path(folder, "core.so").read_bytes())
 
 
 def output_of(machine, **options):
-    return SharedObject(link(core_for(machine), request_for("root", **options)).content)
+    return SharedObject(link(core_for(machine), options_for("root", **options)).content)
 
 
 def test_only_the_named_imports_change(machine):

@@ -9,24 +9,34 @@ from itertools import pairwise
 
 import pytest
 from elftools.elf.elffile import ELFFile
-from support.bench import called_from, plan_of
-from support.machines import release_for
+from support.bench import Bench, plan_of
+from support.machines import HOST, emulator, release_for
 from support.tiny import each_machine
-from zoo import APPS
+from zoo import APPS, Graph, layers
 
-from resolver_gen.link import Cut, Request, link
+from resolver_gen import UnsupportedError
+from resolver_gen.backends.python.core import python_core
+from resolver_gen.link import Cut, LinkOptions, Program, link
 from resolver_gen.link.arch import aarch64
 from resolver_gen.link.atoms import INDIRECT, KEEPS, POINTER, Area, LinkError
 from resolver_gen.link.check import check_structure
-from resolver_gen.link.input.program import Program
+from resolver_gen.link.input.binary import Binary
 from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.passes.constructors import Constructors
 from resolver_gen.litert.release import LIBRARY
 
 
 @cache
 def linked_for(machine, app="cnn_float", **options):
     plan = plan_of(APPS[app](), release=release_for(machine), **options)
-    return plan.linker.program, plan.bundle().library.linked
+    return plan.linker.binary, plan.bundle().library.linked
+
+
+def detection_with_a_number_as_text():
+    """FlexBuffers parses the text with a locale that a static constructor makes."""
+    g = Graph()
+    boxes, scores = g.input("float32", [1, 6, 4]), g.input("float32", [1, 6, 3])
+    return g.build(layers.detect(g, boxes, scores, nms_iou_threshold="0.5"))
 
 
 def kept(machine, **options):
@@ -59,7 +69,7 @@ def test_what_is_kept_and_what_is_removed(machine):
 def test_constructors_imports_and_data_are_collected(machine):
     program, linked = linked_for(machine)
     stock, output = program.library, SharedObject(linked.content)
-    assert len(linked.marks.constructors) <= 2 < len(program.pointer_array(".init_array"))
+    assert len(linked.marks.constructors) <= 2 < len(program.constructors())
     assert len(output.relocations) < len(stock.relocations) / 3
     for name in (".rodata", ".data", ".gcc_except_table", ".eh_frame"):
         sizes = [
@@ -69,24 +79,26 @@ def test_constructors_imports_and_data_are_collected(machine):
 
 
 @each_machine
-def test_no_dropped_constructor_reaches_a_live_variable_even_through_calls(machine):
-    program, linked = linked_for(machine, keep_all_types=True)
-
-    def variables(functions):
-        refs = (
-            ref
-            for atom in functions
-            if atom.start in program.functions
-            for ref in program.references(atom)
+def test_the_check_finds_each_constructor_that_is_wrongly_dropped(machine, monkeypatch):
+    plan = plan_of(detection_with_a_number_as_text(), release=release_for(machine))
+    binary, linked = plan.linker.binary, plan.bundle().library.linked
+    assert "_GLOBAL__sub_I_util.cpp" in map(binary.name, linked.marks.constructors)
+    needed_by, order = Constructors.needed_by, plan.order(python_core(plan))
+    for lost in linked.marks.constructors:
+        monkeypatch.setattr(
+            Constructors,
+            "needed_by",
+            lambda *given, lost=lost: [atom for atom in needed_by(*given) if atom != lost],
         )
-        return {program.variable(ref.target) for ref in refs if ref.atom.area >= Area.DATA}
+        with pytest.raises(UnsupportedError, match=f"{binary.name(lost)} is dropped, but may"):
+            plan.linker.relink(order)
 
-    dropped = set(program.pointer_array(".init_array")) - {*linked.marks.constructors}
-    shared = variables(called_from(program, dropped)) & variables(linked.addresses)
-    harmless = {"__dso_handle", "__aarch64_have_lse_atomics"}  # These are only ever read.
-    assert [
-        program.names.get(at) for at in shared if harmless.isdisjoint(program.names.get(at, ()))
-    ] == []
+
+@each_machine
+def test_an_option_that_is_stored_as_text_gives_stock_s_outputs(machine, tmp_path):
+    command = None if machine == HOST else emulator(machine)
+    with Bench(tmp_path, release_for(machine), command) as bench:
+        bench.compare_once(detection_with_a_number_as_text(), xnnpack=False)
 
 
 @each_machine
@@ -183,7 +195,7 @@ def interpreter_alone(machine):
         return Cut.TRAP if re.search("Register_|XNNPack|XNNPACK", targets[0]) else None
 
     entry = "Wrapped_PyInit__pywrap_litert_interpreter_wrapper"
-    request = Request({"entry": entry}, policy, "abort", "cut")
+    request = LinkOptions({"entry": entry}, policy, "abort", "cut")
     return program, request, link(program, request)
 
 
@@ -192,7 +204,7 @@ def check_with_flipped_bits(machine, address, flip):
     (offset,) = ELFFile(BytesIO(linked.content)).address_offsets(address)
     content = bytearray(linked.content)
     content[offset] ^= flip
-    check_structure(program, request, replace(linked, content=bytes(content)))
+    check_structure(Program(program), request, replace(linked, content=bytes(content)))
 
 
 @each_machine
@@ -233,10 +245,10 @@ def test_an_unknown_relocation_is_refused(machine):
     table = ELFFile(BytesIO(content)).get_section_by_name(".rela.dyn")
     struct.pack_into("<I", content, table["sh_offset"] + 8, 999)
     with pytest.raises(LinkError, match="unknown type 999"):
-        Program(bytes(content))
+        Binary(bytes(content))
 
 
 @pytest.mark.parametrize("content", [b"", b"\x7fELF", b"MZ" + bytes(200)])
 def test_what_is_no_library_is_refused(content):
     with pytest.raises(LinkError, match="ELF"):
-        Program(content)
+        Binary(content)

@@ -29,10 +29,10 @@ def test_calls_and_pointers_keep_functions_and_imports(machine):
 
 def test_each_atom_knows_what_keeps_it(machine):
     tiny = relink(REACH, machine, "root")
-    chain = [tiny.program.symbol("pointed_to")]
+    chain = [tiny.binary.symbol("pointed_to")]
     while keeper := tiny.linked.marks.keeper[chain[-1]]:
         chain.append(keeper)
-    assert [*map(tiny.program.name, chain)] == ["pointed_to", "pointer", "root"]
+    assert [*map(tiny.binary.name, chain)] == ["pointed_to", "pointer", "root"]
 
 
 def test_an_unknown_export_is_refused(machine):

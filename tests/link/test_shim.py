@@ -2,10 +2,10 @@
 
 import pytest
 from shims import CORE, EXPORTS, MAPPINGS, RESULTS, SHIM, relink_with_shim
-from support.tiny import TRAP_MESSAGE, ZIG, compiled, each_machine, relink, request_for, shim_of
+from support.tiny import TRAP_MESSAGE, ZIG, compiled, each_machine, options_for, relink, shim_of
 from support.tool import run
 
-from resolver_gen.link import MACHINES, Area, Cut, LinkError, Program, Shim, link
+from resolver_gen.link import MACHINES, Area, Binary, Cut, LinkError, Shim, link
 from resolver_gen.link.input.shared_object import SharedObject
 
 pytestmark = each_machine
@@ -40,7 +40,7 @@ def test_an_import_takes_the_core_s_version(machine, tmp_path):
     versioned("old.so", "void known(void) {} void other(void) {}", "--version-script=versions")
     core = versioned("core.so", "void known(void); void dead(void) { known(); }", "old.so")
     source = "IMPORT void known(), other(); FN void root() { known(); other(); }"
-    linked = link(Program(core), request_for("root", shim=shim_of(source, machine)))
+    linked = link(Binary(core), options_for("root", shim=shim_of(source, machine)))
     output = SharedObject(linked.content)
     found = {name: (symbol.library, symbol.version) for name, symbol in output.imports.items()}
     assert found == {"known": ("old.so", "OLD_1"), "other": ("", "")}
@@ -67,7 +67,7 @@ def test_the_policy_cuts_inside_the_core_only(machine):
     shim = shim_of(SHIM, machine, **MAPPINGS | {"pointer_arrays": {"kernels": ["hidden"]}})
     exports = ["squares", "kernel", "survives", "step"]
     tiny = relink(CORE, machine, *exports, cuts=cuts, trap="on_trap", shim=shim)
-    assert [*map(tiny.program.name, tiny.linked.marks.cuts)] == ["via_square"]
+    assert [*map(tiny.binary.name, tiny.linked.marks.cuts)] == ["via_square"]
     assert "square" not in tiny.functions
     assert "on_trap" not in tiny.imports
     if tiny.runs_here:
@@ -111,11 +111,11 @@ def test_two_libraries_in_one_process_keep_to_themselves(machine, tmp_path):
 
 
 def test_a_link_leaves_the_core_as_it_was(machine):
-    content, plain = compiled(CORE, machine), request_for("parse", "fatal")
-    shared = Program(content)
-    request = request_for(*EXPORTS, shim=shim_of(SHIM, machine, **MAPPINGS))
+    content, plain = compiled(CORE, machine), options_for("parse", "fatal")
+    shared = Binary(content)
+    request = options_for(*EXPORTS, shim=shim_of(SHIM, machine, **MAPPINGS))
     first = link(shared, request).content
-    assert link(shared, plain).content == link(Program(content), plain).content
+    assert link(shared, plain).content == link(Binary(content), plain).content
     assert link(shared, request).content == first
     assert "calls" not in shared.addresses
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from support.tiny import TRAP_MESSAGE, each_machine, relink, request_for
+from support.tiny import TRAP_MESSAGE, each_machine, options_for, relink
 
 from resolver_gen.link import Area, Cut, LinkError, linker
 from resolver_gen.link.write import layout
@@ -141,7 +141,7 @@ def test_sharing_an_lsda_that_catches_another_type(machine, plant):
     ],
 )
 def test_a_cut_that_is_not_the_declared_one(machine, monkeypatch, declared, made, exports, message):
-    real, policy = linker.mark, request_for(cuts=made).policy
+    real, policy = linker.mark, options_for(cuts=made).policy
     monkeypatch.setattr(linker, "mark", lambda program, roots, _: real(program, roots, policy))
     with pytest.raises(LinkError, match=message):
         relink(SOURCE, machine, "root", *exports, cuts=declared)

@@ -4,9 +4,9 @@ from io import BytesIO
 from itertools import pairwise
 
 from elftools.elf.elffile import ELFFile
-from support.tiny import compiled, each_machine, relink, request_for
+from support.tiny import compiled, each_machine, options_for, relink
 
-from resolver_gen.link import Area, Cut, Program, link
+from resolver_gen.link import Area, Binary, Cut, link
 from resolver_gen.link.input.shared_object import SharedObject
 
 pytestmark = each_machine
@@ -57,7 +57,7 @@ def test_pointers_take_no_room_in_the_file_and_end_up_read_only(machine):
 
 def test_segments_are_dense_in_the_file_and_share_no_page_in_memory(machine):
     tiny = relink(SOURCE, machine, "dispatch", "bump")
-    page = tiny.program.arch.page_size
+    page = tiny.binary.arch.page_size
     loads = [*ELFFile(BytesIO(tiny.linked.content)).iter_segments("PT_LOAD")]
     assert [load["p_flags"] for load in loads] == [4, 5, 6, 6]
     for one, following in pairwise(loads):
@@ -73,16 +73,16 @@ def test_a_link_leaves_the_program_as_it_was(machine):
         return bytes(program.image), [*program.relocations(0, 2**64)], names, [*map(dict, tables)]
 
     content = compiled(SOURCE, machine)
-    shared = Program(content)
+    shared = Binary(content)
     before = state(shared)
-    one = request_for(
+    one = options_for(
         "dispatch",
         "key",
         cuts={("pointers", "first"): Cut.TRAP},
     )
-    other = request_for("dispatch", "key", "bump", cuts={("pointers", "second"): Cut.TRAP})
+    other = options_for("dispatch", "key", "bump", cuts={("pointers", "second"): Cut.TRAP})
     link(shared, one)
-    assert link(shared, other).content == link(Program(content), other).content
+    assert link(shared, other).content == link(Binary(content), other).content
     assert state(shared) == before
 
 

@@ -28,7 +28,7 @@ def assert_agrees(ours, theirs, start, end):
 
 @each_release
 def test_every_instruction_of_a_release(version):
-    program = linker_of(release_for("x86_64", version)).program
+    program = linker_of(release_for("x86_64", version)).binary
     count = 0
     for start, end, *_ in program.functions.values():
         theirs = iced.Decoder(64, bytes(program.image[start:end]), ip=start)

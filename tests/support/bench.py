@@ -44,7 +44,7 @@ class RememberingLinker(Linker):
             if earlier == key and met & active == made:
                 return library
         linked, left_out = self.relink(order)
-        library = SlimLibrary(linked.content, self.program.arch.name, left_out, lambda: linked)
+        library = SlimLibrary(linked.content, self.binary.arch.name, left_out, lambda: linked)
         program = linked.program
         targets = {ref.target for atom in linked.marks.keeper for ref in program.references(atom)}
         met = {

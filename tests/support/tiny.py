@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from resolver_gen.link import MACHINES, Area, Linked, Program, Request, Shim, link
+from resolver_gen.link import MACHINES, Area, Binary, Linked, LinkOptions, Shim, link
 from support.tool import run
 
 each_machine = pytest.mark.parametrize("machine", MACHINES)
@@ -50,19 +50,19 @@ def shim_of(source, machine, **mappings):
     return Shim(compiled(source, machine, "-Os"), **mappings)
 
 
-def request_for(*exports, cuts=None, trap="puts", **options):
+def options_for(*exports, cuts=None, trap="puts", **options):
     """`cuts` maps a pair of names, the referrer's and the function's, to how that is cut."""
 
     def policy(sources, targets):
         return (cuts or {}).get((sources[0] if sources else None, targets[0]))
 
-    return Request({name: name for name in exports}, policy, trap, TRAP_MESSAGE, **options)
+    return LinkOptions({name: name for name in exports}, policy, trap, TRAP_MESSAGE, **options)
 
 
 @dataclass(frozen=True)
 class Tiny:
-    program: Program
-    request: Request
+    binary: Binary
+    options: LinkOptions
     linked: Linked
 
     @property
@@ -80,18 +80,18 @@ class Tiny:
     @property
     def folded(self):
         twins = self.linked.twins.items()
-        name = self.program.name
+        name = self.binary.name
         return {name(gone): name(twin) for gone, twin in twins if gone.area is Area.CODE}
 
     @property
     def runs_here(self):
-        return (sys.platform, platform.machine()) == ("linux", self.program.arch.name)
+        return (sys.platform, platform.machine()) == ("linux", self.binary.arch.name)
 
     def atoms(self, area):
         return [atom for atom in self.linked.addresses if atom.area is area]
 
     def address(self, name):
-        return self.linked.addresses[self.program.symbol(name)]
+        return self.linked.addresses[self.binary.symbol(name)]
 
     def output(self, expression):
         """The lines that a child process prints as it evaluates an expression about `lib`."""
@@ -105,5 +105,5 @@ class Tiny:
 
 
 def relink(source, machine, *exports, **options):
-    program, request = Program(compiled(source, machine)), request_for(*exports, **options)
-    return Tiny(program, request, link(program, request))
+    binary, asked = Binary(compiled(source, machine)), options_for(*exports, **options)
+    return Tiny(binary, asked, link(binary, asked))

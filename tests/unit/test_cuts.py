@@ -84,7 +84,7 @@ def named_by(program, chooser):
 @pytest.mark.parametrize("machine", MACHINES)
 @each_release
 def test_a_family_in_use_keeps_its_microkernels_for_every_cpu(machine, version):
-    program, lost, checked = linker_of(release_for(machine, version)).program, defaultdict(list), 0
+    program, lost, checked = linker_of(release_for(machine, version)).binary, defaultdict(list), 0
     for function in program.functions.values():
         family = re.fullmatch(
             r"(?:xnn_)?init_(\w+?)(?<!reference)(?<!_ref)_config(_impl)?", program.name(function)
@@ -101,7 +101,7 @@ def test_a_family_in_use_keeps_its_microkernels_for_every_cpu(machine, version):
 
 @pytest.mark.parametrize("machine", MACHINES)
 def test_nothing_that_chooses_microkernels_or_verifies_a_model_is_ever_trapped(machine):
-    program = linker_of(release_for(machine)).program
+    program = linker_of(release_for(machine)).binary
     policy = Policy({}, xnnpack=True, keep_all_types=False)
     roots = re.compile(r"(xnn_)?init_\w+_config|xnn_subgraph_fallback|.*VerifyAndBuildFrom")
     called = called_from(
@@ -130,7 +130,7 @@ def test_options_are_verified_wherever_they_are_parsed():
 
 
 def test_every_cut_matches_some_function():
-    programs = [linker_of(release_for(machine)).program for machine in MACHINES]
+    programs = [linker_of(release_for(machine)).binary for machine in MACHINES]
     names = {short_name(name) for program in programs for name in program.addresses}
     assert [rule.target.pattern for rule in rules() if not any(map(rule.target.match, names))] == []
 

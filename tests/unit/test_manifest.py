@@ -69,7 +69,7 @@ def test_versions_and_kernels_are_the_runtime_s(version, monkeypatch):
     keys = (op.name if op.code is None else op.code for op in ops)
     assert {kernel_symbol(Registration(Opcode(key, 1), 1)) for key in keys} <= linker_of(
         release
-    ).program.addresses.keys()
+    ).binary.addresses.keys()
 
 
 def test_micro_has_118_distinct_methods():

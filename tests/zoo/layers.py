@@ -219,7 +219,7 @@ def lstm(g, op, x, cells, style=PLAIN, layer_norm=False, features=None, **option
     return g.op(op, inputs, x.like([*x.shape[:-1], state]), activation="TANH", **options)
 
 
-def detect(g, boxes, scores, regular_nms=False):
+def detect(g, boxes, scores, regular_nms=False, nms_iou_threshold=0.5):
     """TFLite_Detection_PostProcess, set up so that it fills every slot of its outputs.
 
     It leaves unused slots uninitialised, so no box is rejected: the threshold is below any
@@ -237,7 +237,7 @@ def detect(g, boxes, scores, regular_nms=False):
         detections_per_class=slots,
         use_regular_nms=regular_nms,
         nms_score_threshold=-100.0,
-        nms_iou_threshold=0.5,
+        nms_iou_threshold=nms_iou_threshold,
         num_classes=scores.shape[2] - 1,
         y_scale=10.0,
         x_scale=10.0,

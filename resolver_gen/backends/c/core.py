@@ -11,7 +11,7 @@ from resolver_gen.backends.c.sdk import headers
 from resolver_gen.backends.c.table import build_table
 from resolver_gen.backends.plan import Plan
 from resolver_gen.existing.c_library import FORMAT_VERSION, LibraryRecord
-from resolver_gen.link import Program, Shim
+from resolver_gen.link import Binary, Shim
 from resolver_gen.litert.linker import Core, Frontend, kernel_symbol
 from resolver_gen.selection import Registration
 
@@ -46,12 +46,12 @@ class _CApi(Frontend):
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
 
-    def bindings(self, program: Program) -> dict[str, str | None]:
-        confirm_layouts(program)
+    def bindings(self, binary: Binary) -> dict[str, str | None]:
+        confirm_layouts(binary)
         optional, xnnpack = needs()["optional_functions"], needs()["xnnpack_functions"]
         return {
             **needs()["functions"],
-            **{name: s if s in program.addresses else None for name, s in optional.items()},
+            **{name: s if s in binary.addresses else None for name, s in optional.items()},
             **(xnnpack if self._plan.xnnpack else dict.fromkeys(xnnpack)),
         }
 

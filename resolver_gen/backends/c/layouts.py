@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from resolver_gen.link import LinkError, Program, fingerprint
+from resolver_gen.link import Binary, LinkError, fingerprint
 from resolver_gen.manifest import RELEASES
 
 _WORD = 8
@@ -19,19 +19,19 @@ def needs() -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath("litert.toml").read_text(encoding="utf-8"))
 
 
-def witness_digest(program: Program) -> str:
-    prints = (fingerprint(program, symbol) for symbol in needs()["witnesses"].values())
+def witness_digest(binary: Binary) -> str:
+    prints = (fingerprint(binary, symbol) for symbol in needs()["witnesses"].values())
     return hashlib.sha256(b"".join(prints)).hexdigest()[:16]
 
 
-def confirm_layouts(program: Program) -> None:
+def confirm_layouts(binary: Binary) -> None:
     for table, wanted in needs()["virtual_functions"].items():
-        atom = program.symbol(table)
-        slots = program.relocations(atom.start + _BEFORE_THE_FUNCTIONS, atom.end)
-        found = [" ".join(program.names.get(pointer.addend, ())) for _, pointer in slots]
+        atom = binary.symbol(table)
+        slots = binary.relocations(atom.start + _BEFORE_THE_FUNCTIONS, atom.end)
+        found = [" ".join(binary.names.get(pointer.addend, ())) for _, pointer in slots]
         if len(found) != len(wanted) or not all(map(str.__contains__, found, wanted)):
             raise LinkError(f"the C API cannot be served, since its virtual table {table} is new")
-    digest = witness_digest(program)
+    digest = witness_digest(binary)
     if not any(digest in by_machine.values() for by_machine in RELEASES.values()):
         raise LinkError(
             f"the C API cannot be served, since its object layouts ({digest}) are not confirmed"

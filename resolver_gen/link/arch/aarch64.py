@@ -21,7 +21,7 @@ from resolver_gen.link.atoms import (
     signed,
     unsigned,
 )
-from resolver_gen.link.elf import Symbol
+from resolver_gen.link.elf import WORD, Symbol
 
 _PAGE_BITS = 12
 _IN_PAGE = (1 << _PAGE_BITS) - 1
@@ -159,6 +159,14 @@ class AArch64(Architecture):
             if is_code == len(edges) % 2:
                 edges.append(address)
         return edges
+
+    def only_reads(self, image: bytes, ref: Ref) -> bool:
+        # Every atomic operation reads a flag that one constructor sets.
+        if ref.form is not LOW:
+            return ref.form is PAGE  # Each instruction that completes it has its own reference.
+        (word,) = decode.words(image, ref.site, ref.site + 4)
+        access = decode.transfer(word)
+        return bool(access and access.load and access.width < WORD)
 
     def is_hazardous(self, references: Sequence[Ref], shift: int) -> bool:
         # Cortex-A53 erratum 843419 needs an ADRP in one of the last two words of a page.

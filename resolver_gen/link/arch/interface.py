@@ -86,6 +86,10 @@ class Architecture(ABC):
         """The sorted starts and ends of the data that lies inside functions."""
         return []
 
+    def only_reads(self, image: bytes, ref: Ref) -> bool:
+        """Whether it is certain that a reference gives no more than a value too small to point."""
+        return False
+
     def is_hazardous(self, references: Sequence[Ref], shift: int) -> bool:
         """Whether moving a function by `shift` would set off a CPU erratum."""
         return False

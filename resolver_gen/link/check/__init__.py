@@ -1,4 +1,4 @@
-"""Reads a linked library afresh and holds it against the original and the request.
+"""Reads a linked library afresh and holds it against the original and what was asked.
 
 The check shares the reader and the decoders with the linker, and nothing with its passes or its
 writer. It takes from them only claims, and tests each: where an atom went, which atoms are twins,
@@ -11,6 +11,7 @@ out for itself. So it covers the code that no run of a model reaches.
                         and that the bytes at 0x1209 are a call of 0x1240
 """
 
+from resolver_gen.link.check.constructors import check_dropped_constructors
 from resolver_gen.link.check.contents import check_contents
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.frames import check_frameless
@@ -28,28 +29,29 @@ from resolver_gen.link.check.tables import (
 from resolver_gen.link.check.twins import check_twins
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
-from resolver_gen.link.request import Request
+from resolver_gen.link.options import LinkOptions
 from resolver_gen.link.result import Linked
 
 
-def check_structure(program: Program, request: Request, linked: Linked) -> None:
-    """Raise `LinkError` at the first difference that the request does not call for.
+def check_structure(program: Program, options: LinkOptions, linked: Linked) -> None:
+    """Raise `LinkError` at the first difference that the options do not call for.
 
-    If the request has a shim, `program` is the two inputs joined, and not bound.
+    If the options have a shim, `program` is the two inputs joined, and not bound.
     """
     output = SharedObject(linked.content)
-    destinations = Destinations(program, request, linked)
+    destinations = Destinations(program, options, linked)
     check_placement(program, output, linked.addresses)
     check_twins(program, destinations, linked.twins)
     relocations, frames = check_contents(program, output, destinations, linked.frameless)
-    check_frameless(program, request, output, linked, destinations)
-    relocations |= check_stubs(program, request, output, linked, destinations)
+    check_frameless(program, options, output, linked, destinations)
+    relocations |= check_stubs(program, options, output, linked, destinations)
     if destinations.bindings:
         relocations.update(destinations.bindings.check_given(output))
     relocations |= constructor_relocations(program, output, destinations, linked.marks.constructors)
-    check_relocations(program, request, output, relocations)
+    check_dropped_constructors(program, destinations, linked.marks.constructors)
+    check_relocations(program, options, output, relocations)
     check_search_table(output, frames)
-    check_exports(program, request, output, destinations)
+    check_exports(program, options, output, destinations)
     check_lookup(output)
-    check_library_names(program.library, request, output)
-    check_thread_data(program.library, output)
+    check_library_names(program.main.library, options, output)
+    check_thread_data(program.main.library, output)

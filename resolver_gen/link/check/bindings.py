@@ -1,13 +1,13 @@
-"""Works out from the request, not from the bind pass, what each import must have become."""
+"""Works out from the options, not from the bind pass, what each import must have become."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from resolver_gen.link.atoms import Area, Atom, Ref
 from resolver_gen.link.check.mismatch import Mismatch
 from resolver_gen.link.elf import BINDING_SHIFT, SYMBOL_TYPE_MASK, WORD, Import, Relocation
-from resolver_gen.link.input.joined import Joined
+from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
-from resolver_gen.link.request import Shim
+from resolver_gen.link.options import Shim
 from resolver_gen.link.result import Linked
 
 
@@ -15,8 +15,10 @@ class Bindings:
     """`address_of` tells where an atom of either input is in the output."""
 
     def __init__(
-        self, program: Joined, shim: Shim, linked: Linked, address_of: Callable[[Atom], int]
+        self, program: Program, shim: Shim, linked: Linked, address_of: Callable[[Atom], int]
     ) -> None:
+        assert program.shim
+        self._shim_binary = program.shim
         self._program, self._shim, self._address_of = program, shim, address_of
         claimed = {name: linked.program.symbol(name) for name in shim.given_names}
         self._given = {
@@ -32,47 +34,57 @@ class Bindings:
         atom = self._program.atom(target)
         return self._pointer(self._address_of(atom) + target - atom.start)
 
-    def _in_core(self, name: str) -> int | None:
-        """The address in the core that an import of the shim stands for, if any."""
+    def _in_main(self, name: str) -> int | None:
+        """The address in the main input that an import of the shim stands for, if any."""
         symbol = None if name in self._shim.given_names else self._shim.bindings.get(name, name)
-        return None if symbol is None else self._program.core.addresses.get(symbol)
+        return None if symbol is None else self._program.main.addresses.get(symbol)
 
     def relocation(self, site: int, original: Relocation) -> Relocation | None:
         """What must fill the copy of a word in the output. None leaves it null."""
         kind, symbol, addend = original
         if symbol is None:
             return original
-        if site < self._program.core_end:
+        if site < self._program.main_end:
             if symbol.name not in self._shim.overrides:
                 return original
             return self._pointer_to_input(
-                self._program.shim.address(self._shim.overrides[symbol.name]) + addend
+                self._shim_binary.address(self._shim.overrides[symbol.name]) + addend
             )
         if symbol.name in self._shim.given_names:
             if symbol.name not in self._given:
                 raise Mismatch(f"{symbol.name} is missing")
             return self._pointer(self._given[symbol.name][1] + addend)
-        if (address := self._in_core(symbol.name)) is not None:
+        if (address := self._in_main(symbol.name)) is not None:
             return self._pointer_to_input(address + addend)
         if symbol.name in self._shim.bindings:
             return None
-        _, info, library, version = self._program.library.imports.get(symbol.name, symbol)
+        _, info, library, version = self._program.main.library.imports.get(symbol.name, symbol)
         info = symbol.info >> BINDING_SHIFT << BINDING_SHIFT | info & SYMBOL_TYPE_MASK
         return Relocation(kind, Import(symbol.name, info, library, version), addend)
+
+    def targets(self, kept: Iterable[Atom]) -> Iterator[int]:
+        """The addresses in the main input that the shim's imports and arrays stand for."""
+        program, arrays = self._program, self._shim.pointer_arrays
+        for atom in (atom for atom in kept if atom.start >= program.main_end):
+            for _, (_, symbol, addend) in program.relocations(atom.start, atom.end):
+                if symbol and (address := self._in_main(symbol.name)) is not None:
+                    yield address + addend
+        for name in self._given:
+            yield from map(program.main.address, arrays.get(name, ()))
 
     def references(self, atom: Atom) -> Sequence[Ref]:
         """An atom's references, with each of the shim's calls leading to what it will run."""
         references = self._program.references(atom)
-        if atom.start < self._program.core_end:
+        if atom.start < self._program.main_end:
             return references
         return [self._direct(ref) for ref in references]
 
     def _direct(self, ref: Ref) -> Ref:
-        shim = self._program.shim
+        shim = self._shim_binary
         if not (ref.form.branch and shim.is_import_stub(ref.atom)):
             return ref
         _, symbol, own = shim.library.relocations[shim.references(ref.atom)[0].target]
-        address = self._in_core(symbol.name) if symbol else own
+        address = self._in_main(symbol.name) if symbol else own
         if address is None or address not in self._program.functions:
             return ref
         return ref._replace(target=address, atom=self._program.functions[address])
@@ -88,5 +100,5 @@ class Bindings:
             if not output.image.startswith(content, address):
                 raise Mismatch(f"content of {name}")
             for index, symbol in enumerate(symbols):
-                target = self._program.core.address(symbol)
+                target = self._program.main.address(symbol)
                 yield address + WORD * index, self._pointer_to_input(target)

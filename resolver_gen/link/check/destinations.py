@@ -4,40 +4,46 @@ Cuts come from the policy, not from the mark pass. A reference that was cut with
 therefore shows as a missing function or a wrong address, and so does a declared skip that was not.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from resolver_gen.link.atoms import Area, Atom, Ref
 from resolver_gen.link.check.bindings import Bindings
 from resolver_gen.link.check.mismatch import Mismatch
-from resolver_gen.link.input.joined import Joined
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.request import Cut, Request
+from resolver_gen.link.options import Cut, LinkOptions
 from resolver_gen.link.result import Linked
 
 _PARTS = (Area.UNWIND, Area.TABLE)  # Of a function.
 
 
 class Destinations:
-    def __init__(self, program: Program, request: Request, linked: Linked) -> None:
-        self._program, self._policy = program, request.policy
+    def __init__(self, program: Program, options: LinkOptions, linked: Linked) -> None:
+        self._program, self._policy = program, options.policy
         self._twins, self._addresses, self._stubs = linked.twins, linked.addresses, linked.stubs
         size = len(program.image)
         self.copies = {atom: at for atom, at in linked.addresses.items() if atom.start < size}
         """Where each atom of the original is said to be."""
         self._shifts = {a: at - a.start for a, at in self.copies.items() if a not in self._twins}
         self.bindings: Bindings | None = None
-        if request.shim and isinstance(program, Joined):
-            self.bindings = Bindings(program, request.shim, linked, self.address_of)
+        if options.shim:
+            self.bindings = Bindings(program, options.shim, linked, self.address_of)
 
     def references(self, atom: Atom) -> Sequence[Ref]:
         return (self.bindings or self._program).references(atom)
+
+    def targets(self) -> Iterator[tuple[int, Atom]]:
+        """Each address in the original that the output refers to, with its atom."""
+        for atom in self.copies:
+            yield from ((ref.target, ref.atom) for ref in self.references(atom))
+        if self.bindings:
+            yield from ((at, self._program.atom(at)) for at in self.bindings.targets(self.copies))
 
     def cut(self, source: Atom, ref: Ref) -> Cut | None:
         """The stub that a reference must lead to, if any."""
         program, target = self._program, ref.target
         if target not in program.functions or source.area in _PARTS or ref.atom == source:
             return None
-        if source.start >= program.core_end or target >= program.core_end:
+        if source.start >= program.main_end or target >= program.main_end:
             return None
         declared = self._policy(program.names.get(source.start, []), program.names[target])
         if declared is Cut.TRAP and (ref.atom in self.copies or ref.atom in self._twins):

@@ -8,30 +8,29 @@ from collections.abc import Collection
 from resolver_gen.link.atoms import INDIRECT, SPLIT_OFF, Atom
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
-from resolver_gen.link.input.joined import own_trap_function
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
-from resolver_gen.link.request import Cut, Request
+from resolver_gen.link.options import Cut, LinkOptions
 from resolver_gen.link.result import Linked
 
 
 def check_frameless(
     program: Program,
-    request: Request,
+    options: LinkOptions,
     output: SharedObject,
     linked: Linked,
     destinations: Destinations,
 ) -> None:
     claimed = {linked.addresses[atom] for atom in linked.frameless}
-    harmless: Collection[str] = request.never_throwing or ()
+    harmless: Collection[str] = options.never_throwing or ()
 
     def is_quiet(atom: Atom) -> bool:
         if atom not in destinations.copies:  # A stub for cuts. Only the trap calls anything.
-            own = own_trap_function(program, request)
+            own = program.shim_function(options.trap_function)
             return atom != linked.stubs[Cut.TRAP] or (
                 destinations.address_of(own) in claimed
                 if own
-                else request.trap_function in harmless
+                else options.trap_function in harmless
             )
         refs = destinations.references(atom)
         if program.is_import_stub(atom):
@@ -47,5 +46,5 @@ def check_frameless(
         )
 
     for atom in linked.frameless:
-        if request.never_throwing is None or not is_quiet(atom):
+        if options.never_throwing is None or not is_quiet(atom):
             raise Mismatch(f"{linked.program.name(atom)} has no unwind record, but may need one")

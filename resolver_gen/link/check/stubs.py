@@ -1,14 +1,13 @@
-"""Reads the stubs from the output, and holds them against the request."""
+"""Reads the stubs from the output, and holds them against the options."""
 
 from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.check.contents import address_in
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
 from resolver_gen.link.elf import GLOBAL_FUNCTION, Import, Relocation
-from resolver_gen.link.input.joined import own_trap_function
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
-from resolver_gen.link.request import Cut, Request
+from resolver_gen.link.options import Cut, LinkOptions
 from resolver_gen.link.result import Linked
 
 # Stand-ins that tell which of the trap's fields address what.
@@ -17,7 +16,7 @@ _MESSAGE, _SLOT = Atom(0, 0, Area.CONST, 1), Atom(0, 0, Area.RELRO, 1)
 
 def check_stubs(
     program: Program,
-    request: Request,
+    options: LinkOptions,
     output: SharedObject,
     linked: Linked,
     destinations: Destinations,
@@ -43,10 +42,10 @@ def check_stubs(
             expected[field] = found
     if not output.image.startswith(expected, trap):
         raise Mismatch("code of the trap stub")
-    if not output.image.startswith(request.trap_message.encode() + b"\0", targets[_MESSAGE]):
+    if not output.image.startswith(options.trap_message.encode() + b"\0", targets[_MESSAGE]):
         raise Mismatch("message of the trap stub")
-    if own := own_trap_function(program, request):
+    if own := program.shim_function(options.trap_function):
         address = destinations.address_of(own)
         return {targets[_SLOT]: Relocation(arch.relocations.relative, None, address)}
-    function = Import(request.trap_function, GLOBAL_FUNCTION)
+    function = Import(options.trap_function, GLOBAL_FUNCTION)
     return {targets[_SLOT]: Relocation(arch.relocations.global_data, function, 0)}

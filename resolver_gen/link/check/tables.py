@@ -16,14 +16,14 @@ from resolver_gen.link.elf import (
 )
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
-from resolver_gen.link.request import Request, Source
+from resolver_gen.link.options import LinkOptions, Source
 
 
 def constructor_relocations(
     program: Program, output: SharedObject, destinations: Destinations, constructors: list[Atom]
 ) -> dict[int, Relocation]:
     """The relocations that fill `.init_array`: with some of the original's, in their order."""
-    array, remaining = output.sections[".init_array"], iter(program.pointer_array(".init_array"))
+    array, remaining = output.sections[".init_array"], iter(program.main.constructors())
     sites = range(array.start, array.end, WORD)
     if len(sites) != len(constructors) or not all(atom in remaining for atom in constructors):
         raise Mismatch("list of constructors")
@@ -34,15 +34,15 @@ def constructor_relocations(
 
 
 def check_relocations(
-    program: Program, request: Request, output: SharedObject, expected: Mapping[int, Relocation]
+    program: Program, options: LinkOptions, output: SharedObject, expected: Mapping[int, Relocation]
 ) -> None:
     types = program.arch.relocations
     for site in expected.keys() | output.relocations.keys():
         wanted = expected.get(site)
         if wanted and wanted.type == types.jump_slot:
             wanted = wanted._replace(type=types.global_data)
-        if wanted and wanted.symbol and wanted.symbol.name in request.sources:
-            symbol = _taken_from(request.sources[wanted.symbol.name], wanted.symbol)
+        if wanted and wanted.symbol and wanted.symbol.name in options.sources:
+            symbol = _taken_from(options.sources[wanted.symbol.name], wanted.symbol)
             wanted = wanted._replace(symbol=symbol)
         if output.relocations.get(site) != wanted:
             raise Mismatch(f"relocation at {site:#x}")
@@ -65,20 +65,20 @@ def check_search_table(output: SharedObject, frames: Mapping[int, int]) -> None:
 
 
 def check_exports(
-    program: Program, request: Request, output: SharedObject, destinations: Destinations
+    program: Program, options: LinkOptions, output: SharedObject, destinations: Destinations
 ) -> None:
-    atoms = {name: program.symbol(symbol) for name, symbol in request.exports.items()}
+    atoms = {name: program.symbol(symbol) for name, symbol in options.exports.items()}
     if output.exports != {name: destinations.address_of(atom) for name, atom in atoms.items()}:
         raise Mismatch("export table")
 
 
-def check_library_names(original: SharedObject, request: Request, output: SharedObject) -> None:
-    if output.soname != (request.soname or None):
+def check_library_names(original: SharedObject, options: LinkOptions, output: SharedObject) -> None:
+    if output.soname != (options.soname or None):
         raise Mismatch("soname")
     wanted = {symbol.library for symbol in output.imports.values() if symbol.version}
-    if not request.drop_unused_libraries:
+    if not options.drop_unused_libraries:
         wanted.update(original.needed)
-    wanted.difference_update(request.private_libraries)
+    wanted.difference_update(options.private_libraries)
     in_order = dict.fromkeys([*original.needed, *sorted(wanted)])
     if output.needed != [name for name in in_order if name in wanted]:
         raise Mismatch("list of needed libraries")

@@ -3,10 +3,10 @@
 import hashlib
 
 from resolver_gen.link.atoms import DISTANCE, Atom, LinkError
-from resolver_gen.link.input.program import Program
+from resolver_gen.link.input.image import Image
 
 
-def without_addresses(program: Program, atom: Atom) -> bytes:
+def without_addresses(program: Image, atom: Atom) -> bytes:
     content = bytearray(program.image[atom.start : atom.end])
     for ref in program.references(atom):
         if ref.form.plain:
@@ -18,7 +18,7 @@ def without_addresses(program: Program, atom: Atom) -> bytes:
     return bytes(content)
 
 
-def fingerprint(program: Program, symbol: str) -> bytes:
+def fingerprint(program: Image, symbol: str) -> bytes:
     """The SHA-256 of a function's code, without the addresses of what it calls and reads."""
     if not (function := program.functions.get(program.address(symbol))):
         raise LinkError(f"its symbol {symbol} is not a function")

@@ -1,333 +1,124 @@
-"""A library as a graph of atoms. Each atom is decoded when it is first reached, and only then.
+"""All that a link works on: the main input, a shim if there is one, and an overlay on both.
 
-What is decoded is remembered, and nothing else about a `Program` ever changes. So any number of
-links can share one, in any order.
+The shim is read as if it were loaded just past the main input, and new atoms lie past both. So an
+address tells whose it is, and each input goes on decoding its own atoms.
+
+    0x000000..0x9a1230   the main input
+    0x9b0000..0x9b4100   the shim, whose own 0x1200 is now 0x9b1200
+    0x9b4110..           the overlay's additions
+
+A program never changes. A pass that adds to one gets another, over the same inputs.
 """
 
-import copy
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Sequence
 
-from resolver_gen.link.arch import architecture_of
-from resolver_gen.link.atoms import KEEPS, POINTER, REL32, Area, Atom, LinkError, Ref, Use, records
-from resolver_gen.link.dwarf import CallSite
-from resolver_gen.link.elf import STT_FUNC, STT_OBJECT, WORD, Relocation, Section, Symbol
-from resolver_gen.link.input.additions import Addition
-from resolver_gen.link.input.analysis import Analysis
-from resolver_gen.link.input.data import REACH, DataSection
-from resolver_gen.link.input.jump_tables import ENTRY_SIZE, entries, likely_tables
-from resolver_gen.link.input.shared_object import SharedObject
-from resolver_gen.link.input.unwind import UnwindTables
+from resolver_gen.link.atoms import Area, Atom, LinkError, Ref
+from resolver_gen.link.elf import WORD, Relocation, Section
+from resolver_gen.link.input.binary import Binary
+from resolver_gen.link.input.image import Image
+from resolver_gen.link.input.overlay import Overlay
 
-_OFFSET_TABLES = (".got", ".got.plt")
-_NOT_DATA = (
-    ".dyn", ".gnu", ".hash", ".rela", ".note", ".eh_frame", ".gcc_except_table", ".init_array",
-    ".fini_array", ".relro_padding", ".got",
-)  # fmt: skip
-_LEAST_ALIGN, _CACHE_LINE = 4, 64
-_WORTH_A_SEARCH = 256
-# The C runtime's own destructor only matters to dlclose, which the output forbids.
-_HARMLESS_DESTRUCTOR = "__do_global_dtors_aux"
+_RELOCATED = (Area.RELRO, Area.DATA)
+_SHIM_ALIGN = 0x10000  # More than any section or instruction counts on.
 
 
-def _area(section: Section) -> Area:
-    if not section.writable:
-        return Area.CONST
-    if section.zeroed:
-        return Area.BSS
-    return Area.RELRO if section.name == ".data.rel.ro" else Area.DATA
-
-
-class Program:
-    """The atoms of a library and the references between them."""
-
-    _indivisible_areas: tuple[Area, ...] = ()
-
-    def __init__(self, data: bytes, base: int = 0) -> None:
-        self.library = library = SharedObject(data, base)
-        self.image = library.image
-        self.core_end = len(library.image)
-        """Whatever a link adds to the library lies beyond this."""
-        self.arch = architecture_of(library.machine)
-        symbols = library.symbols()
-        self._analysis = Analysis(self.arch.forms, {})
-        self._sections = sorted(
-            (s for s in library.sections.values() if s.end > s.start), key=lambda s: s.start
-        )
-        self._section_starts = [section.start for section in self._sections]
-        self._relocations = library.relocations
-        self._sites = sorted(library.relocations)
-        self._references: dict[Atom, Sequence[Ref]] = {}
-        self._scans: dict[Atom, tuple[list[Use], dict[int, Atom | None]]] = {}
-        # `__dso_handle` may be the library's base. Any address of its own serves as well.
-        self._atoms = {(base, 0): Atom(base, base + 1, Area.CONST, 1)}
-        self.returns: dict[Atom, bool] = {}
-        """Whether a function can return, for those that the architecture has had to work out."""
-        names: dict[int, list[str]] = {}
-        addresses, sizes = {}, dict[int, int]()
-        for name, start, size, kind in symbols:
-            if kind:
-                names.setdefault(start, []).append(name)
-                addresses[name] = start
-                if kind == STT_FUNC and size >= sizes.get(start, 0):
-                    sizes[start] = size
-        self.names: Mapping[int, list[str]] = names
-        self.addresses: Mapping[str, int] = addresses
-        self.functions: Mapping[int, Atom] = self._find_functions(sizes)
-        self._function_starts = list(self.functions)
-        self.inline_data = self.arch.inline_data(symbols)
-        self._data = dict(self._split_data(symbols))
-        self._refuse_the_unknown()
-
-    def recall(self, tables: Mapping[str, bytes]) -> None:
-        """Take what `learnt` gave for the same library. That saves time, and changes no result."""
-        self._analysis = Analysis(self.arch.forms, tables)
-        self._atoms |= self._analysis.found
-
-    def learnt(self) -> dict[str, bytes] | None:
-        """All that is now known, if that is more than at the start or at the last call."""
-        is_news = self._analysis.learn(self._references, self._atoms)
-        return self._analysis.tables() if is_news else None
-
-    @cached_property
-    def unwind(self) -> UnwindTables:
-        return UnwindTables(self.library)
-
-    def _find_functions(self, sizes: Mapping[int, int]) -> dict[int, Atom]:
-        starts, rows, code, most = sorted(sizes), [], Area.CODE, self.arch.function_alignment
-        for start, following in zip(starts, [*starts[1:], len(self.image)], strict=True):
-            end = start + sizes[start] if sizes[start] else min(following, self.section(start).end)
-            if end > following:
-                raise LinkError(f"its function {self.names[start][0]} overlaps the next one")
-            # Alignment speeds up loops, and within one cache line there is little to gain.
-            align = most if end - start > _CACHE_LINE else _LEAST_ALIGN
-            rows.append((start, end, code, start & -start if start % align else align))
-        return dict(zip(starts, records(Atom, rows), strict=True))
-
-    def _split_data(self, symbols: list[Symbol]) -> Iterator[tuple[str, DataSection]]:
-        objects = [symbol for symbol in symbols if symbol.type == STT_OBJECT and symbol.size]
-        boundaries = self.arch.data_boundaries(symbols)
-        for section in self._sections:
-            if not section.executable and not section.name.startswith(_NOT_DATA):
-                inside = [s for s in objects if section.start <= s.start < section.end]
-                area = _area(section)
-                whole = area in self._indivisible_areas
-                data = DataSection(section, area, self.image, inside, boundaries, indivisible=whole)
-                yield section.name, data
+class _ShimBinary(Binary):
+    # A table of offsets to strings is told from one of numbers by a large string pool, which a
+    # shim lacks. The offsets stay right if all constants move as one.
+    _indivisible_areas = (Area.CONST,)
 
     def _refuse_the_unknown(self) -> None:
+        super()._refuse_the_unknown()
         kinds = {relocation.type for relocation in self.library.relocations.values()}
-        if unknown := kinds - self.arch.relocations.known:
-            raise LinkError(f"it has relocations of the unknown type {min(unknown)}")
-        threads = self.library.thread_data
-        if threads and any(self.relocations(threads.start, threads.start + threads.filled)):
-            raise LinkError("its thread-local data holds pointers")
-        for destructor in self.pointer_array(".fini_array"):
-            if self.name(destructor) != _HARMLESS_DESTRUCTOR:
-                raise LinkError(f"it has the destructor {self.name(destructor)}")
+        if self.library.thread_data or kinds & self.arch.relocations.thread_local:
+            raise LinkError("it uses thread-local data")
+        if constructors := self.constructors():
+            raise LinkError(f"it has the static constructor {self.name(constructors[0])}")
 
-    def section(self, address: int) -> Section:
-        section = self._sections[bisect_right(self._section_starts, address) - 1]
-        if not section.start <= address <= section.end:
-            raise LinkError(f"it refers to {address:#x}, which is in no section")
-        return section
 
-    def name(self, atom: Atom) -> str:
-        """The atom's symbol, or a description of where it lies."""
-        if names := self.names.get(atom.start):
-            return names[0]
-        return f"{atom.area.name.lower()}@{atom.start:#x}"
+def read_shim(content: bytes, main: Binary) -> Binary:
+    end = len(main.image)
+    try:
+        shim = _ShimBinary(content, end + _SHIM_ALIGN - end % _SHIM_ALIGN)
+    except LinkError as error:
+        raise LinkError(f"the shim cannot be linked: {error}") from None
+    if shim.arch is not main.arch:
+        raise LinkError(f"the shim is built for {shim.arch.name}, not {main.arch.name}")
+    return shim
 
-    def address(self, name: str) -> int:
-        if name not in self.addresses:
-            raise LinkError(f"it lacks the symbol {name}")
-        return self.addresses[name]
 
-    def symbol(self, name: str) -> Atom:
-        return self.atom(self.address(name))
+class Program(Image):
+    """Where both inputs have a name, it is the shim's."""
 
-    def zeroed_sections(self) -> list[Section]:
-        return [section for section in self._sections if section.name == ".bss"]
+    def __init__(
+        self, main: Binary, shim: Binary | None = None, overlay: Overlay = Overlay()
+    ) -> None:
+        self.main, self.shim, self.arch, self._overlay = main, shim, main.arch, overlay
+        self.main_end = len(main.image)
+        self._inputs = inputs = [main, shim] if shim else [main]
+        self._inputs_end = len(inputs[-1].image)
+        self.image = self._joined_image()
+        named = {a.name: a.atom.start for a in overlay.additions if a.name}
+        names = {start: [name] for name, start in named.items()}
+        functions = {a.atom.start: a.atom for a in overlay.additions if a.is_code}
+        addresses, relocations = dict[str, int](), dict[int, Relocation]()
+        for one in inputs:
+            names.update(one.names)
+            functions.update(one.functions)
+            addresses.update(one.addresses)
+            relocations.update(one.library.relocations)
+        self.names, self.functions, self.addresses = names, functions, addresses | named
+        super().__init__(overlay.applied_to(relocations))
+        self._references = {a.atom: a.references for a in overlay.additions}
 
-    def pointer_array(self, name: str) -> list[Atom]:
-        """The functions that a section such as `.init_array` lists."""
-        section = self.library.sections.get(name)
-        pointers = self.relocations(section.start, section.end) if section else ()
-        return [self.atom(relocation.addend) for _, relocation in pointers]
+    def _joined_image(self) -> bytes:
+        start = self.main_end
+        tail = bytearray(self._inputs[-1].image[start:])
+        # A word that loses its relocation must be null, and not what lazy binding left there.
+        for site in self.shim.library.relocations if self.shim else ():
+            tail[site - start : site - start + WORD] = bytes(WORD)
+        for atom, content, *_ in self._overlay.additions:
+            tail += bytes(atom.start - start - len(tail)) + content
+        return self.main.image + tail
 
-    def relocations(self, start: int, end: int) -> Iterator[tuple[int, Relocation]]:
-        for site in self._sites[bisect_left(self._sites, start) : bisect_left(self._sites, end)]:
-            yield site, self._relocations[site]
+    def overlaid(self, overlay: Overlay) -> "Program":
+        return Program(self.main, self.shim, self._overlay + overlay)
 
-    def variable(self, address: int) -> int:
-        """Identify the writable object at an address, however it is accessed."""
-        return self._data[self.section(address).name].piece(address)[0]
-
-    def object_end(self, address: int) -> int:
-        """An address that the data object at `address` does not reach beyond."""
-        return self._data[self.section(address).name].piece(address)[1]
+    def _owner(self, address: int) -> Binary:
+        return self.main if address <= self.main_end else self._inputs[-1]
 
     def atom(self, address: int, width: int = 0) -> Atom:
-        """The atom that must be kept for a reference to an address."""
-        atom = self.functions.get(address) or self._atoms.get((address, width))
-        if atom is None:
-            atom = self._atoms[address, width] = self._find_atom(address, width)
-        return atom
-
-    def _find_atom(self, address: int, width: int) -> Atom:
-        section = self.section(address)
-        if section.name == ".plt":
-            return Atom(address, address + self.arch.plt_entry_size, Area.CODE, _LEAST_ALIGN)
-        if section.executable:
-            return self._code_atom(address, section)
-        if section.name in _OFFSET_TABLES:
-            relocation = self.library.relocations.get(address)
-            paired = relocation and relocation.type in self.arch.relocations.paired
-            return Atom(
-                address, address + max(width, 2 * WORD if paired else WORD), Area.RELRO, WORD
-            )
-        if section.name == ".eh_frame":
-            return self.unwind.record(address)
-        if section.name == ".gcc_except_table":
-            return self.unwind.lsda(address)
-        if section.name not in self._data:
-            raise LinkError(f"it refers into {section.name}")
-        data = self._data[section.name]
-        atom = data.atom(address, width)
-        if data.may_hold_tables and not width and atom.size > _WORTH_A_SEARCH:
-            return self._between_tables(atom, address)
-        return atom
-
-    def _between_tables(self, atom: Atom, address: int) -> Atom:
-        """Jump tables have no symbols, so a piece may hold many. No object spans one."""
-        start, end = atom.start, atom.end
-        for site, function in likely_tables(self.image, start, end, self._function_at):
-            with suppress(LinkError):  # The function may be dead, and need not be understood.
-                if table := self._scan(function)[1].get(site):
-                    if table.end <= address:
-                        start = table.end
-                    elif table.start > address and table.end >= address + REACH:
-                        return atom._replace(start=start, end=table.start)
-        return atom._replace(start=start)
-
-    def _function_at(self, address: int) -> Atom | None:
-        index = bisect_right(self._function_starts, address)
-        before = self.functions[self._function_starts[index - 1]]
-        return before if before.start <= address < before.end else None
-
-    def _code_atom(self, address: int, section: Section) -> Atom:
-        if function := self._function_at(address):
-            return function
-        # Assembly kernels keep constants between functions, outside every symbol.
-        index = bisect_right(self._function_starts, address)
-        before = self.functions[self._function_starts[index - 1]]
-        start = max(before.end, section.start) if index else section.start
-        end = min([*self._function_starts[index : index + 1], section.end])
-        constants = Atom(start, end, Area.CODE, max(section.align, _CACHE_LINE))
-        self._references[constants] = ()
-        return constants
+        if address <= self._inputs_end:
+            return self._owner(address).atom(address, width)
+        return next(a.atom for a in self._overlay.additions if address <= a.atom.end)
 
     def references(self, atom: Atom) -> Sequence[Ref]:
         references = self._references.get(atom)
         if references is None:
-            references = self._references[atom] = self._decode(atom)
+            references = self._references[atom] = self._find_references(atom)
         return references
 
-    def _decode(self, atom: Atom) -> Sequence[Ref]:
-        if (known := self._analysis.references(atom)) is not None:
-            return known
-        try:
-            return [*self._find_references(atom)]
-        except LinkError as error:
-            raise LinkError(f"{error} (in {self.name(atom)})") from None
+    def _find_references(self, atom: Atom) -> Sequence[Ref]:
+        if atom.area in _RELOCATED:  # The overlay may have changed its pointers.
+            return [*self._pointers(atom)]
+        references = self._owner(atom.start).references(atom)
+        if self._overlay.direct_calls and self.shim and atom.start in self.shim.functions:
+            return [*map(self._past_stub, references)]
+        return references
 
-    def _find_references(self, atom: Atom) -> Iterator[Ref]:
-        if atom.area is Area.CODE:
-            yield from self._code_references(atom)
-        elif atom.area is Area.UNWIND:
-            yield from self._resolve(self.unwind.record_uses(atom.start))
-        elif atom.area is Area.LSDA:
-            yield from self._resolve(self.unwind.lsda_uses(atom.start))
-        else:
-            yield from self._resolve(
-                Use(site, POINTER, site, relocation.addend)
-                for site, relocation in self.relocations(atom.start, atom.end)
-                if self.arch.relocations.is_internal_pointer(relocation)
-            )
+    def _past_stub(self, ref: Ref) -> Ref:
+        if ref.form.branch and self.is_import_stub(ref.atom):
+            slot = self.references(ref.atom)[0].atom
+            for pointer in self.references(slot):
+                if pointer.target in self.functions:
+                    return ref._replace(target=pointer.target, atom=pointer.atom)
+        return ref
 
-    def _resolve(self, uses: Iterable[Use]) -> Iterator[Ref]:
-        for site, form, base, target, width, _ in uses:
-            yield Ref(site, form, base, target, self.atom(target, width))
+    def shim_function(self, name: str) -> Atom | None:
+        return self.shim.functions.get(self.shim.addresses.get(name, -1)) if self.shim else None
 
-    def _scan(self, function: Atom) -> tuple[list[Use], dict[int, Atom | None]]:
-        """A function's uses, and the table of offsets that lies at each indexed one."""
-        if function not in self._scans:
-            uses = self.arch.scan(function, self)
-            starts = sorted({use.target for use in uses if use.indexed})
-            limits = zip(starts, [*starts[1:], len(self.image)], strict=False)
-            tables = {start: self._offset_table(start, end, function) for start, end in limits}
-            self._scans[function] = uses, tables
-        return self._scans[function]
-
-    def _code_references(self, function: Atom) -> Iterator[Ref]:
-        uses, tables = self._scan(function)
-        for site, form, base, target, width, indexed in uses:
-            atom = (tables[target] if indexed else None) or self.atom(target, width)
-            if form.branch and atom.start not in self.functions and not self.is_import_stub(atom):
-                raise LinkError(f"a branch leads to {target:#x}, which is in no function")
-            yield Ref(site, form, base, target, atom)
-        if function.start in self.unwind.fde_of:
-            record = self.unwind.record(self.unwind.fde_of[function.start])
-            yield Ref(function.start, KEEPS, function.start, record.start, record)
+    def zeroed_sections(self) -> list[Section]:
+        return [section for one in self._inputs for section in one.zeroed_sections()]
 
     def is_import_stub(self, atom: Atom) -> bool:
-        plt = self.library.sections.get(".plt")
-        return plt is not None and plt.start <= atom.start < plt.end
-
-    def imported_name(self, stub: Atom) -> str:
-        """The name of the function that an import stub leads to, if that is another library's."""
-        symbol = self.library.relocations[self.references(stub)[0].target].symbol
-        return symbol.name if symbol else ""
-
-    def call_sites(self, function: Atom) -> list[CallSite]:
-        return self.unwind.call_sites(function.start)
-
-    def _offset_table(self, start: int, limit: int, function: Atom) -> Atom | None:
-        section = self.section(start)
-        if start % ENTRY_SIZE or section.writable or section.executable or start in self.names:
-            return None
-        limit, in_pool = min(limit, section.end), self._data[section.name].in_string_pool
-        cases = entries(self.image, start, limit, lambda to: function.start <= to <= function.end)
-        refs = tuple(Ref(site, REL32, start, to, function) for site, to in cases)
-        if not refs and not in_pool(start):
-            strings = entries(self.image, start, limit, in_pool)
-            refs = tuple(Ref(site, REL32, start, to, self.atom(to)) for site, to in strings)
-        if len(refs) < 2:
-            return None
-        table = Atom(start, start + ENTRY_SIZE * len(refs), Area.TABLE, ENTRY_SIZE)
-        self._references[table] = refs
-        return table
-
-    def extended(self, additions: Sequence[Addition]) -> "Program":
-        """A copy with more atoms, which lie past the end of the image, in order."""
-        parts, end = [self.image], len(self.image)
-        for atom, content, *_ in additions:
-            parts += [bytes(atom.start - end), content]
-            end = atom.end
-        functions = {a.atom.start: a.atom for a in additions if a.atom.area is Area.CODE}
-        relocations = {
-            a.atom.start + WORD * index: relocation
-            for a in additions
-            for index, relocation in enumerate(a.relocations)
-        }
-        other = copy.copy(self)
-        other.image = b"".join(parts)
-        other.names = {**self.names, **{a.atom.start: [a.name] for a in additions if a.name}}
-        other.functions = {**self.functions, **functions}
-        other._relocations = {**self._relocations, **relocations}
-        other._sites = [*self._sites, *relocations]
-        other._references = self._references | {a.atom: a.references for a in additions}
-        other._atoms = dict(self._atoms)
-        return other
+        return self._owner(atom.start).is_import_stub(atom)

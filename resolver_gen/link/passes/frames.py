@@ -5,7 +5,7 @@ every caller in turn, and through nothing else.
 
     a --> b --> import __cxa_throw     a and b keep their records
     c --> a pointer                    so does c
-    d --> e --> import memcpy          d and e lose theirs, if the request says memcpy never throws
+    d --> e --> import memcpy          d and e lose theirs, if the options say memcpy never throws
 """
 
 from collections import defaultdict

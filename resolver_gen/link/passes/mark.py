@@ -1,9 +1,9 @@
 """Finds the live atoms: those that the roots reach by references that are not cut.
 
 The search is breadth first, so each atom's keeper lies on a shortest path from a root. The policy
-is asked about each reference within the core from one function, or from data, to another function.
-A trapped one merely does not keep its function alive, and leads to a stub only if nothing else
-does. Any other cut always leads to its stub. The static constructors that live code needs then
+is asked about each reference within the main input from one function, or from data, to another
+function. A trapped one merely does not keep its function alive, and leads to a stub only if nothing
+else does. Any other cut always leads to its stub. The static constructors that live code needs then
 become roots, which may bring more to life, until nothing changes.
 
     root --> a --> b             live: root, a, b
@@ -15,15 +15,10 @@ become roots, which may bring more to life, until nothing changes.
 from collections import defaultdict, deque
 from collections.abc import Iterable
 
-from resolver_gen.link.atoms import Area, Atom, Ref
+from resolver_gen.link.atoms import WRITABLE, Area, Atom, Ref
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.passes.constructors import (
-    WRITABLE,
-    initialised_by,
-    named_by,
-    stream_initialiser,
-)
-from resolver_gen.link.request import Cut, CutPolicy
+from resolver_gen.link.options import Cut, CutPolicy
+from resolver_gen.link.passes.constructors import Constructors
 from resolver_gen.link.result import Marks
 
 # These refer to a function only because they are part of it.
@@ -34,7 +29,7 @@ def mark(program: Program, roots: Iterable[Atom], policy: CutPolicy) -> Marks:
     keeper: dict[Atom, Atom | None] = {}
     declared: list[tuple[Atom, Ref, Cut]] = []
     variables: set[int] = set()
-    functions, all_names, core_end = program.functions, program.names, program.core_end
+    functions, all_names, main_end = program.functions, program.names, program.main_end
 
     def spread(starts: Iterable[Atom]) -> None:
         pending = deque(atom for atom in starts if atom not in keeper)
@@ -42,29 +37,25 @@ def mark(program: Program, roots: Iterable[Atom], policy: CutPolicy) -> Marks:
         while pending:
             atom = pending.popleft()
             names = program.names.get(atom.start, [])
-            can_cut = atom.area not in _PARTS_OF_FUNCTIONS and atom.start < core_end
-            names_variables = False
+            can_cut = atom.area not in _PARTS_OF_FUNCTIONS and atom.start < main_end
             for ref in program.references(atom):
                 _, _, _, target, other = ref
-                to_function = can_cut and target in functions and target < core_end
+                to_function = can_cut and target in functions and target < main_end
                 if to_function and other != atom and (how := policy(names, all_names[target])):
                     declared.append((atom, ref, how))
                 elif other not in keeper:
                     keeper[other] = atom
                     pending.append(other)
-                names_variables = names_variables or other.area in WRITABLE
-            if names_variables:
-                variables.update(named_by(program, atom))
+                if other.area in WRITABLE:
+                    variables.add(target)
 
     spread(roots)
-    constructors = program.pointer_array(".init_array")
-    touched = {atom: initialised_by(program, atom) for atom in constructors}
-    while needed := [c for c in constructors if c not in keeper and touched[c] & variables]:
-        spread(needed)
-    spread(stream_initialiser(program, constructors, keeper))
+    constructors = Constructors(program)
+    while missing := [c for c in constructors.needed_by(keeper, variables) if c not in keeper]:
+        spread(missing)
 
     cuts: dict[Atom, dict[Ref, Cut]] = defaultdict(dict)
     for atom, ref, how in declared:
         if how is not Cut.TRAP or ref.atom not in keeper:
             cuts[atom][ref] = how
-    return Marks(keeper, dict(cuts), [atom for atom in constructors if atom in keeper])
+    return Marks(keeper, dict(cuts), [atom for atom in constructors.all if atom in keeper])

@@ -10,7 +10,7 @@ from operator import attrgetter
 
 from resolver_gen.link.atoms import KEEPS, Area, Atom, Graph, Ref
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.request import Cut
+from resolver_gen.link.options import Cut
 from resolver_gen.link.result import Marks
 
 _ATOM = attrgetter("atom")

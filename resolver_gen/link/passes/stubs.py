@@ -5,31 +5,30 @@ They become atoms past the end of the input, so the later passes treat them like
     skip:   return 0
     accept: return 1
     trap:   jump to *slot with the address of message
-    slot:   filled by the loader with the request's trap function, the shim's or an import
+    slot:   filled by the loader with the trap function, the shim's or an import
 """
 
 from resolver_gen.link.atoms import POINTER, Area, Atom, Ref
 from resolver_gen.link.elf import GLOBAL_FUNCTION, WORD, Import, Relocation
-from resolver_gen.link.input.additions import Addition, FreeSpace
-from resolver_gen.link.input.joined import own_trap_function
+from resolver_gen.link.input.overlay import Addition, FreeSpace, Overlay
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.request import Cut, Request
+from resolver_gen.link.options import Cut, LinkOptions
 
 
-def add_stubs(program: Program, request: Request) -> tuple[Program, dict[Cut, Atom]]:
+def add_stubs(program: Program, options: LinkOptions) -> tuple[Program, dict[Cut, Atom]]:
     arch, space = program.arch, FreeSpace(len(program.image))
-    text = request.trap_message.encode() + b"\0"
+    text = options.trap_message.encode() + b"\0"
     message, slot = space.take(Area.CONST, len(text)), space.take(Area.RELRO, WORD)
     trap = space.take(Area.CODE, len(arch.tail_call))
     skip = space.take(Area.CODE, len(arch.return_zero))
     accept = space.take(Area.CODE, len(arch.return_one))
-    if own := own_trap_function(program, request):
+    if own := program.shim_function(options.trap_function):
         pointers = [Ref(slot.start, POINTER, slot.start, own.start, own)]
         relocation = Relocation(arch.relocations.relative, None, own.start)
     else:
-        pointers, function = [], Import(request.trap_function, GLOBAL_FUNCTION)
+        pointers, function = [], Import(options.trap_function, GLOBAL_FUNCTION)
         relocation = Relocation(arch.relocations.global_data, function, 0)
-    additions = [
+    additions = (
         Addition(message, text),
         Addition(slot, bytes(WORD), references=pointers, relocations=[relocation]),
         Addition(
@@ -37,5 +36,6 @@ def add_stubs(program: Program, request: Request) -> tuple[Program, dict[Cut, At
         ),
         Addition(skip, arch.return_zero, "(cut: skip)"),
         Addition(accept, arch.return_one, "(cut: accept)"),
-    ]
-    return program.extended(additions), {Cut.TRAP: trap, Cut.SKIP: skip, Cut.ACCEPT: accept}
+    )
+    stubs = {Cut.TRAP: trap, Cut.SKIP: skip, Cut.ACCEPT: accept}
+    return program.overlaid(Overlay(additions)), stubs

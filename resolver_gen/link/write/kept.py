@@ -14,7 +14,7 @@ from resolver_gen.link.elf import (
     Relocation,
 )
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.request import Source
+from resolver_gen.link.options import Source
 
 
 @dataclass(frozen=True)

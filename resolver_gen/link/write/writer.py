@@ -1,7 +1,7 @@
 """Writes the live atoms as a new shared library.
 
 The tables are sized, everything gets an address, and then each atom is copied and each of its
-references is encoded again. All symbols are bound at load. Unless the request gives one, the
+references is encoded again. All symbols are bound at load. Unless the options give one, the
 library has no soname, so that any number of them can share a process.
 
     input    0x5000  call +0x3ffb     to f, at 0x9000
@@ -21,7 +21,7 @@ def write(kept: Kept) -> tuple[bytes, Layout]:
     layout = lay_out(kept, tables.sizes)
     memory = _copied_atoms(kept, layout)
     contents = tables.contents(layout)
-    if threads := kept.program.library.thread_data:
+    if threads := kept.program.main.library.thread_data:
         contents[".tdata"] = kept.program.image[threads.start : threads.start + threads.filled]
     body = bytearray()
     for name, section in layout.sections.items():

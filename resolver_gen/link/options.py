@@ -32,21 +32,21 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True)
 class Shim:
-    """A small shared object that is linked into the output along with the core, the main input.
+    """A small shared object that is linked into the output along with the main input.
 
-    An import of the shim that is not named here stands for the core's symbol of that name. If the
-    core defines none, it stays an import, of the version that the core imports.
+    An import of the shim that is not named here stands for the main input's symbol of that name.
+    If there is none, it stays an import, of the version that the main input imports.
     """
 
     content: bytes
     bindings: Mapping[str, str | None] = field(default_factory=dict)
-    """The core's symbol that an import stands for. None makes a weak import null."""
+    """The main input's symbol that an import stands for. None makes a weak import null."""
     overrides: Mapping[str, str] = field(default_factory=dict)
-    """For an import of the core, the shim's function or object that the core gets instead."""
+    """For an import of the main input, the shim's function or object that it gets instead."""
     constants: Mapping[str, bytes] = field(default_factory=dict)
     """The read-only bytes that an import stands for. They are aligned to 8."""
     pointer_arrays: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """For an import that is an array of pointers, the core's symbols that they point to."""
+    """For an import that is an array of pointers, the main input's symbols that they point to."""
 
     @property
     def given_names(self) -> set[str]:
@@ -55,13 +55,13 @@ class Shim:
 
 
 @dataclass(frozen=True)
-class Request:
+class LinkOptions:
     """What to link.
 
-    `exports` maps each new public name to a symbol of the shim, or else of the core. A trapped
-    reference leads to a tail call of `trap_function` with `trap_message`. That is the shim's
-    function, or else an import. The output does not need the libraries in `private_libraries`,
-    which came with the core.
+    `exports` maps each new public name to a symbol of the shim, or else of the main input. A
+    trapped reference leads to a tail call of `trap_function` with `trap_message`. That is the
+    shim's function, or else an import. The output does not need the libraries in
+    `private_libraries`, which came with the main input.
 
     An import that is named in `sources` is taken from there, whichever input has it. The output
     needs each library that a version names, and with `drop_unused_libraries` no other.
