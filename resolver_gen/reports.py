@@ -39,7 +39,7 @@ class Footprint:
     wheel_sha256: str | None
     platform: str
     python: str | None
-    glibc: str
+    glibc: str | None
     needs: tuple[str, ...]
     without_fallback: tuple[str, ...] = ()
 

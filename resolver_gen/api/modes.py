@@ -66,7 +66,7 @@ def compare_modes(spec: BuildSpec, models: Sequence[Model], progress: Progress) 
         sizes = {"stock": package.installed_bytes}
         sizes |= {name: installed_bytes(backend) for name, backend in built.items()}
         times: list[Sequence[float | None]] = [[None] * len(sizes)] * len(models)
-        note = f"not timed, since linux-{package.machine} cannot run here"
+        note = f"not timed, since {built['default'].plan.platform.name} cannot run here"
         if package.runs_here:
             with stage("Timing", progress):
                 times = _times([*built.values()], models, stack)

@@ -15,6 +15,7 @@ from resolver_gen.litert.package import StockPackage, find_package
 from resolver_gen.litert.target import Target
 from resolver_gen.manifest import manifest
 from resolver_gen.model.records import Model
+from resolver_gen.platforms.platform import Platform
 from resolver_gen.selection import Runtime, Selection, select
 from resolver_gen.validate.options import Validation
 from resolver_gen.validate.stock import Setup, Stock
@@ -24,6 +25,9 @@ from resolver_gen.validate.stock import Setup, Stock
 class Plan:
     models: Sequence[Model]
     package: StockPackage
+    """The source of the machine code."""
+    platform: Platform
+    """Its destination."""
     xnnpack: bool
     keep_all_types: bool
     custom_ops: Collection[str]
@@ -65,7 +69,15 @@ class Plan:
         """The library for all of the models' ops, or `only` for some."""
         facts = self.facts if only is None else {name: self.facts[name] for name in only}
         kernels = [entry for entry in self.selection.registered if entry.name in facts]
-        return Order(core, kernels, facts, self.xnnpack, not self.trimmed, self.without_fallback)
+        return Order(
+            core,
+            self.platform,
+            kernels,
+            facts,
+            self.xnnpack,
+            not self.trimmed,
+            self.without_fallback,
+        )
 
     def link(self, core: Core, run_check: Runner = operator.call) -> SlimLibrary:
         return self.linker.link(self.order(core), run_check)
@@ -111,4 +123,5 @@ def stored_plan(
     delegated = {op.name for op in manifest().ops if op.xnnpack and build.xnnpack}
     supplied = {*build.custom_ops} - delegated
     package = find_package(target, scratch)
-    return Plan(models, package, build.xnnpack, not build.trimmed, supplied), target
+    platform = target.destination(build.machine)
+    return Plan(models, package, platform, build.xnnpack, not build.trimmed, supplied), target

@@ -73,7 +73,10 @@ class SlimBackend(Backend):
         if not target.python_command:  # The library is the same for every Python.
             target = replace(target, python_version=None)
         package = find_package(target, self.scratch)
-        self.plan = Plan(self.models, package, spec.xnnpack, spec.keep_all_types, spec.custom_ops)
+        platform = target.destination(str(package.machine))
+        self.plan = Plan(
+            self.models, package, platform, spec.xnnpack, spec.keep_all_types, spec.custom_ops
+        )
         self._delegation = Delegation(frozenset(), ())
         if not spec.fallback:
             timeout = spec.validation.timeout
@@ -162,10 +165,13 @@ class SlimBackend(Backend):
             xnnpack=self.plan.xnnpack,
             litert=package.version,
             wheel_sha256=package.wheel_sha256,
-            platform=f"linux-{package.machine}",
+            platform=self.plan.platform.name,
             python=python,
-            glibc=self.library.glibc,
-            needs=(*self.library.needs, *(extra_imports(self.models) if python else ())),
+            glibc=self.library.requirements.glibc,
+            needs=(
+                *self.library.requirements.needs,
+                *(extra_imports(self.models) if python else ()),
+            ),
             without_fallback=tuple(sorted(self.plan.without_fallback)),
         )
 

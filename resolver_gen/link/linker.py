@@ -49,7 +49,16 @@ def link(main: Binary, options: LinkOptions, run_check: Runner = operator.call) 
         frameless = never_unwound(extended, graph, stubs[Cut.TRAP], options.never_throwing)
     graph = with_all_of_bss(bound, apply_twins(graph, roots, twins, frameless))
 
-    kept = Kept(extended, graph, exports, marks.constructors, [], options.soname, options.sources)
+    kept = Kept(
+        extended,
+        graph,
+        exports,
+        marks.constructors,
+        [],
+        options.soname,
+        options.sources,
+        options.page_size,
+    )
     kept = replace(kept, needed=needed_libraries(main, options, kept.imports))
     content, layout = write(kept)
 

@@ -74,6 +74,7 @@ class LinkOptions:
     policy: CutPolicy
     trap_function: str
     trap_message: str
+    page_size: int
     private_libraries: Collection[str] = ()
     shim: Shim | None = None
     soname: str | None = None

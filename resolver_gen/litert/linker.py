@@ -25,8 +25,8 @@ from resolver_gen.litert.cuts import Facts, Policy
 from resolver_gen.litert.portable import link_portably
 from resolver_gen.litert.registrations import edges_to_invoke
 from resolver_gen.litert.release import LIBRARY, Release, cannot_relink
-from resolver_gen.litert.requirements import Requirements
-from resolver_gen.litert.system import never_throwing, system_sources
+from resolver_gen.platforms.libc import Libc
+from resolver_gen.platforms.platform import Platform, Requirements
 from resolver_gen.selection import Registration
 
 _TRAP_FUNCTION = "shim_trap"
@@ -71,7 +71,7 @@ class SlimLibrary:
     """`left_out` has, for each op and for any, the traits that would need what was cut."""
 
     content: bytes
-    machine: str
+    platform: Platform
     left_out: dict[str, list[str]]
     link: Callable[[], Linked]
     """Gives where everything in it came from. One from the cache is linked again for that."""
@@ -81,23 +81,8 @@ class SlimLibrary:
         return self.link()
 
     @cached_property
-    def _requirements(self) -> Requirements:
-        return Requirements({*SharedObject(self.content).imports.values()}, self.machine)
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        """What the system must have, in words."""
-        return self._requirements.needs
-
-    @property
-    def glibc(self) -> str:
-        """The oldest glibc that it loads on."""
-        return self._requirements.glibc
-
-    @property
-    def platform_tags(self) -> tuple[str, ...]:
-        """The wheel tags that it meets."""
-        return self._requirements.platform_tags
+    def requirements(self) -> Requirements:
+        return self.platform.requirements({*SharedObject(self.content).imports.values()})
 
 
 def kernel_symbol(entry: Registration) -> str:
@@ -110,6 +95,7 @@ class Order:
     """All that decides a slim library, besides the release."""
 
     core: Core
+    platform: Platform
     kernels: Sequence[Registration]
     facts: Facts
     xnnpack: bool
@@ -120,7 +106,15 @@ class Order:
         core, facts = self.core, {op: sorted(self.facts[op]) for op in sorted(self.facts)}
         shim = core.frontend.shim({}, self.kernels, {})
         modes = self.xnnpack, self.keep_all_types, sorted(self.without_fallback)
-        return core.exports, core.soname, core.exports_kernels, shim, facts, modes
+        return (
+            core.exports,
+            core.soname,
+            core.exports_kernels,
+            self.platform.name,
+            shim,
+            facts,
+            modes,
+        )
 
 
 class Linker:
@@ -164,11 +158,12 @@ class Linker:
 
     def link(self, order: Order, run_check: Runner = operator.call) -> SlimLibrary:
         """`run_check` may put the link's check off, but it must pass before the library ships."""
-        machine = str(self._release.machine)
         entry = Entry("libraries", self._hash, self._private, *order.described())
         if stored := entry.read():
             left_out = json.loads(stored["left_out"])
-            return SlimLibrary(stored["library"], machine, left_out, lambda: self.relink(order)[0])
+            return SlimLibrary(
+                stored["library"], order.platform, left_out, lambda: self.relink(order)[0]
+            )
         checks: list[Callable[[], None]] = []
         linked, left_out = self.relink(order, checks.append)
 
@@ -179,13 +174,14 @@ class Linker:
             entry.write({"library": linked.content, "left_out": json.dumps(left_out).encode()})
 
         run_check(check_and_store)
-        return SlimLibrary(linked.content, machine, left_out, lambda: linked)
+        return SlimLibrary(linked.content, order.platform, left_out, lambda: linked)
 
     def relink(
         self, order: Order, run_check: Runner = operator.call
     ) -> tuple[Linked, dict[str, list[str]]]:
         """Link, whatever the cache holds. Give the result, and what it leaves out."""
         core, kernels, binary = order.core, order.kernels, self.binary
+        libc = order.platform.libc
         symbols = {entry.kernel: kernel_symbol(entry) for entry in kernels}
         dropped = {
             kernel_symbol(entry) for entry in kernels if entry.name in order.without_fallback
@@ -207,13 +203,14 @@ class Linker:
                 policy,
                 _TRAP_FUNCTION,
                 _TRAP_MESSAGE,
+                order.platform.page_size,
                 self._private,
                 core.frontend.shim(bindings, kernels, told),
                 core.soname,
-                never_throwing=None if order.keep_all_types else never_throwing(binary.arch.name),
+                never_throwing=None if order.keep_all_types else libc.never_throwing,
             )
-            linked = link_portably(binary, options, run_check)
-            _refuse_private_imports(linked)
+            linked = link_portably(binary, options, libc, run_check)
+            _refuse_private_imports(linked, libc)
             if told != policy.left_out():
                 raise LinkError("it has cuts that the survey did not meet")
         if tables := binary.learnt():
@@ -222,8 +219,7 @@ class Linker:
         return linked, told
 
 
-def _refuse_private_imports(linked: Linked) -> None:
-    known = system_sources(linked.program.arch.name)
+def _refuse_private_imports(linked: Linked, libc: Libc) -> None:
     for symbol in sorted(linked.imports):
-        if not (symbol.version or symbol.is_weak or symbol.name in known):
+        if not (symbol.version or symbol.is_weak or symbol.name in libc.origins):
             raise LinkError(f"it takes {symbol.name} from another library of the package")

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from resolver_gen.errors import ZIP_ERRORS, InputError
 from resolver_gen.litert.release import LIBRARY, SLIM_MARK, Release
-from resolver_gen.litert.target import PLATFORMS, Target, host_machine, host_python
+from resolver_gen.litert.target import Target, host_machine, host_python
 from resolver_gen.manifest import LITERT_RELEASES
+from resolver_gen.platforms import platforms
 from resolver_gen.text import printable
 
 DISTRIBUTION, PACKAGE = "ai-edge-litert", "ai_edge_litert"
@@ -87,7 +88,7 @@ def find_package(target: Target, scratch: Path) -> StockPackage:
     if machine is None:
         raise InputError(
             "A slim interpreter runs on Linux only, so it cannot be built for this machine. "
-            f"Name the machine that it is for with --target {' or '.join(PLATFORMS)}."
+            f"Name the machine that it is for with --target {' or '.join(platforms())}."
         )
     local = installed()
     version = target.litert_version or (local.version if local else LITERT_RELEASES[-1])
@@ -150,6 +151,6 @@ def _identify(archive: zipfile.ZipFile, wheel: Path) -> tuple[str, str, str]:
     with archive.open(info[0]) as file:
         tag = HeaderParser().parsestr(file.read(10_000).decode()).get("Tag", "")
     parts = re.fullmatch(r"cp3(\d+)-cp3\d+-(?:many)?linux(?:_\d+_\d+|\d*)_(\w+)", tag)
-    if not parts or f"linux-{parts[2]}" not in PLATFORMS:
+    if not parts or f"linux-{parts[2]}" not in platforms():
         raise ValueError(f"it is built for {tag}")
     return info[1], f"3.{parts[1]}", parts[2]

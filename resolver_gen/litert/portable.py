@@ -4,40 +4,36 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from resolver_gen.link import Binary, Linked, LinkOptions, Runner, SharedObject, Source, link
-from resolver_gen.litert.system import CXX_LIBRARIES, numbers, system_policy, system_sources
+from resolver_gen.platforms.libc import Libc
 
 # The shim's symbol for an import that it stands in for. shim/system.h is the other side of this.
 _SUPPLIED = "supplied_"
 
 
-def link_portably(binary: Binary, options: LinkOptions, run_check: Runner) -> Linked:
-    linked = link(binary, _portable(binary, options, left_alone=()), run_check)
-    if all(symbol.library not in CXX_LIBRARIES for symbol in linked.imports):
+def link_portably(binary: Binary, options: LinkOptions, libc: Libc, run_check: Runner) -> Linked:
+    linked = link(binary, _portable(binary, options, libc, left_alone=()), run_check)
+    if all(symbol.library not in libc.cxx_runtime for symbol in linked.imports):
         return linked
     # The real library must not be handed the shim's memory, streams or threads: all or nothing.
     imports = binary.library.imports.values()
-    cxx = {symbol.name for symbol in imports if symbol.library in CXX_LIBRARIES}
-    return link(binary, _portable(binary, options, left_alone=cxx), run_check)
+    cxx = {symbol.name for symbol in imports if symbol.library in libc.cxx_runtime}
+    return link(binary, _portable(binary, options, libc, left_alone=cxx), run_check)
 
 
-def _portable(binary: Binary, options: LinkOptions, left_alone: Collection[str]) -> LinkOptions:
+def _portable(
+    binary: Binary, options: LinkOptions, libc: Libc, left_alone: Collection[str]
+) -> LinkOptions:
     assert options.shim
-    policy = system_policy()
-    unreviewed = {
-        name
-        for name, symbol in binary.library.imports.items()
-        if symbol.version.startswith("GLIBC_")
-        and numbers(symbol.version) > numbers(policy["reviewed_glibc"])
-    }
-    untouched = {*left_alone, *unreviewed}
+    imports = binary.library.imports.values()
+    untouched = {*left_alone, *(s.name for s in imports if libc.is_too_new(s.version))}
     supplied = {
         symbol.name.removeprefix(_SUPPLIED): symbol.name
         for symbol in SharedObject(options.shim.content).symbols()
         if symbol.name.startswith(_SUPPLIED)
     }
     overrides = {name: symbol for name, symbol in supplied.items() if name not in untouched}
-    weak = dict.fromkeys(policy["weak"].split(), Source(weak=True))
-    sources = {**system_sources(binary.arch.name), **weak}
+    sources = {name: Source(*origin) for name, origin in libc.origins.items()}
+    sources |= dict.fromkeys(libc.weak, Source(weak=True))
     return replace(
         options,
         shim=replace(options.shim, overrides={**overrides, **options.shim.overrides}),

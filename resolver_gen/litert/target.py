@@ -1,7 +1,6 @@
 """The machine that a build is for."""
 
 import os
-import platform
 import re
 import shlex
 import subprocess
@@ -9,11 +8,10 @@ import sys
 from dataclasses import dataclass, replace
 
 from resolver_gen.errors import InputError
+from resolver_gen.platforms import host_platform, platforms
+from resolver_gen.platforms.platform import Platform
 from resolver_gen.text import printable
 
-MACHINES = ("x86_64", "aarch64")
-"""The supported CPUs, as `uname -m` and wheel tags name them."""
-PLATFORMS = tuple(f"linux-{machine}" for machine in MACHINES)
 _QUESTION = b"""import platform, sys
 print("target %s-%s %d.%d" % (sys.platform, platform.machine(), *sys.version_info[:2]))
 """
@@ -36,9 +34,9 @@ class Target:
     python_command: str | None = None
 
     def __post_init__(self) -> None:
-        if self.platform not in (None, *PLATFORMS):
+        if self.platform not in (None, *platforms()):
             raise InputError(
-                f"--target {printable(self.platform)} is unknown. Use {' or '.join(PLATFORMS)}."
+                f"--target {printable(self.platform)} is unknown. Use {' or '.join(platforms())}."
             )
         if self.python_version and not re.fullmatch(r"3\.\d+(\.\d+)?", self.python_version):
             raise InputError(
@@ -53,11 +51,15 @@ class Target:
 
     @property
     def machine(self) -> str | None:
-        return self.platform and self.platform.removeprefix("linux-")
+        return self.platform and platforms()[self.platform].machine
 
     @property
     def python(self) -> str | None:
         return self.python_version and ".".join(self.python_version.split(".")[:2])
+
+    def destination(self, machine: str) -> Platform:
+        """Where a library goes. `machine` is that of the wheel, for a target that names none."""
+        return platforms()[self.platform or f"linux-{machine}"]
 
     def as_reported(self) -> "Target":
         """Fill in the platform and the Python version by asking the target's Python."""
@@ -100,6 +102,4 @@ def host_python() -> str:
 
 def host_machine() -> str | None:
     """This CPU, if a slim library can run here."""
-    return (
-        platform.machine() if sys.platform == "linux" and platform.machine() in MACHINES else None
-    )
+    return host.machine if (host := host_platform()) else None

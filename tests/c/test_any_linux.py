@@ -1,5 +1,6 @@
 """One library file runs on glibc 2.17 and on musl, and needs no C++ runtime."""
 
+from dataclasses import replace
 from functools import cache
 from io import BytesIO
 
@@ -26,9 +27,7 @@ import resolver_gen
 from resolver_gen import Target
 from resolver_gen.existing.c_library import IN_SDK
 from resolver_gen.link import Import, SharedObject
-from resolver_gen.litert import portable
-from resolver_gen.litert.requirements import Requirements
-from resolver_gen.litert.system import system_policy, system_sources
+from resolver_gen.platforms import host_platform, platforms
 from resolver_gen.shipped.c_client import CClient
 
 each_libc = pytest.mark.parametrize("name", LIBCS)
@@ -81,9 +80,10 @@ def versioned_symbols(path):
 
 @each_machine
 def test_the_policy_names_only_what_both_libcs_have(machine):
-    sources, loader = system_sources(machine), libc("glibc-2.17", machine).loader
+    sources = platforms()[f"linux-{machine}"].libc.origins
+    loader = libc("glibc-2.17", machine).loader
     assert not sources.keys() - libc("musl", machine).symbols
-    for name, (library, version, _) in sources.items():
+    for name, (library, version) in sources.items():
         if version:
             assert (name, version) in versioned_symbols(loader.with_name(library))
     in_loader = {name for name, _ in versioned_symbols(loader)}
@@ -95,12 +95,13 @@ def test_the_policy_names_only_what_both_libcs_have(machine):
 def test_a_library_with_every_op_asks_for_nothing_else(sdk, machine):
     contents = [case.build() for case in {case.op: case for case in CASES}.values()]
     folder = sdk(*contents, target=target_of(machine), keep_all_types=True)
-    library, sources = SharedObject((folder / IN_SDK).read_bytes()), system_sources(machine)
+    library = SharedObject((folder / IN_SDK).read_bytes())
+    platform = platforms()[f"linux-{machine}"]
     assert {*library.needed} == {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0"}
     for name, symbol in library.imports.items():
         if symbol.version or not symbol.is_weak:
-            assert (symbol.library, symbol.version) == sources[name][:2]
-    assert Requirements(library.imports.values(), machine).needs == ("glibc 2.17 or musl",)
+            assert (symbol.library, symbol.version) == platform.libc.origins[name]
+    assert platform.requirements(library.imports.values()).needs == ("glibc 2.17 or musl",)
 
 
 def test_the_old_logarithm_gives_the_same_nan(sdk, save):
@@ -128,24 +129,26 @@ def test_an_exception_of_a_cxx_host_is_still_caught(sdk, save, tmp_path):
 
 def built_with(monkeypatch, tmp_path, model, **changes):
     """The imports of a library that is built and validated under another policy."""
-    monkeypatch.setattr(portable, "system_policy", lambda: {**system_policy(), **changes})
+    monkeypatch.setitem(vars(host_platform()), "libc", replace(host_platform().libc, **changes))
     resolver_gen.build(model, tmp_path / "lib.so", xnnpack=False)
     return SharedObject((tmp_path / "lib.so").read_bytes()).imports
 
 
 def test_a_build_that_needs_some_of_libstdcxx_takes_all_from_it(monkeypatch, tmp_path, save):
-    weak = system_policy()["weak"].replace("__cxa_rethrow", "")
+    weak = host_platform().libc.weak - {"__cxa_rethrow"}
     imports = built_with(monkeypatch, tmp_path, save(add()), weak=weak)
     assert {imports[name].library for name in ("_Znwm", "_ZdlPv")} == {"libstdc++.so.6"}
-    glibc, cxx, _ = Requirements(imports.values(), HOST).needs
+    glibc, cxx, _ = host_platform().requirements(imports.values()).needs
     assert glibc == "glibc 2.17"
     assert cxx.startswith("libstdc++ (CXXABI_1.3")
 
 
 def test_a_version_that_was_not_reviewed_is_kept(monkeypatch, tmp_path, save):
-    imports = built_with(monkeypatch, tmp_path, save(MODELS["cnn_float"]), reviewed_glibc="2.17")
+    imports = built_with(
+        monkeypatch, tmp_path, save(MODELS["cnn_float"]), newest_reviewed="GLIBC_2.17"
+    )
     assert imports["expf"].version == "GLIBC_2.27"
-    assert Requirements(imports.values(), HOST).glibc >= "2.27"
+    assert host_platform().requirements(imports.values()).glibc >= "2.27"
 
 
 @pytest.mark.parametrize(
@@ -164,7 +167,7 @@ def test_a_version_that_was_not_reviewed_is_kept(monkeypatch, tmp_path, save):
 def test_wheel_tags_count_every_family_of_versions(extra, tags):
     name, *source = extra
     imports = [Import("memcpy", 0, "libc.so.6", "GLIBC_2.14"), Import(name, 0, *source)]
-    assert Requirements(imports, "x86_64").platform_tags == tuple(
+    assert platforms()["linux-x86_64"].requirements(imports).wheel_tags == tuple(
         f"{tag}_x86_64" for tag in tags.split()
     )
 

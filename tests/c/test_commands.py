@@ -14,6 +14,7 @@ import resolver_gen
 from resolver_gen import InputError, Target, ValidationError
 from resolver_gen.backends.c import core
 from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.platforms import platforms
 
 NAME = "libtensorflowlite_c.so"
 
@@ -156,6 +157,5 @@ def test_each_release(save, tmp_path, version):
 @pytest.mark.slow
 def test_the_stored_shims_are_what_their_source_gives(tmp_path):
     run(sys.executable, ROOT / "scripts/build_shim.py", tmp_path)
-    assert len(snapshot(tmp_path)) == 2
-    stored = snapshot(ROOT / "resolver_gen/shipped/shim")
-    assert snapshot(tmp_path).items() <= stored.items(), "run `make shim`"
+    stored = {f"{name}.so": each.stored_shim.read_bytes() for name, each in platforms().items()}
+    assert snapshot(tmp_path) == stored, "run `make shim`"

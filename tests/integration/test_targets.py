@@ -19,10 +19,11 @@ from zoo import APPS, Graph
 
 import resolver_gen
 from resolver_gen import InputError, Target, UnsupportedError
+from resolver_gen.link import MACHINES
 from resolver_gen.litert.download import CACHE_VARIABLE, cached_wheel
 from resolver_gen.litert.package import find_package
 from resolver_gen.litert.release import LIBRARY
-from resolver_gen.litert.target import MACHINES, host_python
+from resolver_gen.litert.target import host_python
 from resolver_gen.manifest import LITERT_RELEASES
 
 NEWEST = LITERT_RELEASES[-1]
@@ -172,10 +173,7 @@ def test_other_systems_are_pointed_to_target_and_can_do_the_rest(
 ):
     model, wheel = save(add()), cached_wheel(NEWEST, host_python(), OTHER)
     build, write_cpp = resolver_gen.build, resolver_gen.write_cpp
-    monkeypatch.setattr(
-        "resolver_gen.litert.target.sys",
-        SimpleNamespace(platform=system, version_info=sys.version_info),
-    )
+    monkeypatch.setattr("resolver_gen.platforms.linux.sys", SimpleNamespace(platform=system))
     with pytest.raises(InputError, match="--target linux-x86_64"):
         build(model, tmp_path / "r.py")
     assert build(model, tmp_path / "r.py", target=Target(litert_wheel=wheel), validation=None).files

@@ -11,7 +11,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from support.bench import Bench, plan_of
 from support.machines import HOST, emulator, release_for
-from support.tiny import each_machine
+from support.tiny import PAGE_SIZE, each_machine
 from zoo import APPS, Graph, layers
 
 from resolver_gen import UnsupportedError
@@ -195,7 +195,7 @@ def interpreter_alone(machine):
         return Cut.TRAP if re.search("Register_|XNNPack|XNNPACK", targets[0]) else None
 
     entry = "Wrapped_PyInit__pywrap_litert_interpreter_wrapper"
-    request = LinkOptions({"entry": entry}, policy, "abort", "cut")
+    request = LinkOptions({"entry": entry}, policy, "abort", "cut", PAGE_SIZE)
     return program, request, link(program, request)
 
 

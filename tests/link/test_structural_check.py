@@ -212,3 +212,10 @@ def test_damaged_thread_local_data(machine, plant):
     plant("write", lambda made, *_: (made[0].replace(b"ZYXW", b"ZYXX"), made[1]))
     with pytest.raises(LinkError, match="thread-local data"):
         relink(source, machine, "root")
+
+
+def test_segments_that_are_laid_out_for_smaller_pages(machine, monkeypatch):
+    real = linker.write
+    monkeypatch.setattr(linker, "write", lambda kept: real(replace(kept, page_size=0x1000)))
+    with pytest.raises(LinkError, match="cannot be mapped in pages of 65536 bytes"):
+        relink(SOURCE, machine, "root")

@@ -57,7 +57,7 @@ def test_pointers_take_no_room_in_the_file_and_end_up_read_only(machine):
 
 def test_segments_are_dense_in_the_file_and_share_no_page_in_memory(machine):
     tiny = relink(SOURCE, machine, "dispatch", "bump")
-    page = tiny.binary.arch.page_size
+    page = tiny.options.page_size
     loads = [*ELFFile(BytesIO(tiny.linked.content)).iter_segments("PT_LOAD")]
     assert [load["p_flags"] for load in loads] == [4, 5, 6, 6]
     for one, following in pairwise(loads):

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 
-from resolver_gen import UnsupportedError
+from resolver_gen import Target, UnsupportedError
 from resolver_gen.backends.c import stored as c
 from resolver_gen.backends.plan import Plan
 from resolver_gen.backends.python.bundle import CLIENT, make_bundle
@@ -44,7 +44,7 @@ class RememberingLinker(Linker):
             if earlier == key and met & active == made:
                 return library
         linked, left_out = self.relink(order)
-        library = SlimLibrary(linked.content, self.binary.arch.name, left_out, lambda: linked)
+        library = SlimLibrary(linked.content, order.platform, left_out, lambda: linked)
         program = linked.program
         targets = {ref.target for atom in linked.marks.keeper for ref in program.references(atom)}
         met = {
@@ -92,7 +92,10 @@ def model_of(content, name="model.tflite"):
 
 def plan_of(*contents, release=None, xnnpack=True, keep_all_types=False):
     models = [*map(model_of, contents)]
-    return SharingPlan(models, release or stock_release(), xnnpack, keep_all_types, ())
+    release = release or stock_release()
+    return SharingPlan(
+        models, release, Target().destination(release.machine), xnnpack, keep_all_types, ()
+    )
 
 
 class Bench(ExitStack):

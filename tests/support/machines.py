@@ -10,8 +10,8 @@ from tempfile import mkdtemp
 import pytest
 
 from resolver_gen import Target
+from resolver_gen.link import MACHINES
 from resolver_gen.litert.package import find_package
-from resolver_gen.litert.target import MACHINES
 from resolver_gen.manifest import LITERT_RELEASES
 from support.needs import require
 from support.tool import ROOT

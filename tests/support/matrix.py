@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 RECORD = ROOT / "tests/matrix.sha256"
 SAMPLE = 1 / 8
-_UNDER_TEST = ("link/**/*.py", "litert/cuts.*", "litert/linker.py", "shipped/shim/*.so", "*.toml")
+_UNDER_TEST = ("link/**/*.py", "litert/cuts.*", "litert/linker.py", "platforms/**/*.so", "*.toml")
 
 
 def digest(package=ROOT / "resolver_gen"):

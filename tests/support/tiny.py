@@ -15,6 +15,7 @@ from support.tool import run
 
 each_machine = pytest.mark.parametrize("machine", MACHINES)
 TRAP_MESSAGE = "trapped"
+PAGE_SIZE = 0x10000
 ZIG = [sys.executable, "-m", "ziglang"]
 FLAGS = ["-O2", "-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"]
 PRELUDE = """
@@ -56,7 +57,9 @@ def options_for(*exports, cuts=None, trap="puts", **options):
     def policy(sources, targets):
         return (cuts or {}).get((sources[0] if sources else None, targets[0]))
 
-    return LinkOptions({name: name for name in exports}, policy, trap, TRAP_MESSAGE, **options)
+    return LinkOptions(
+        {name: name for name in exports}, policy, trap, TRAP_MESSAGE, PAGE_SIZE, **options
+    )
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ def test_a_sample_is_seeded_and_leaves_no_test_out():
     [
         ("link/passes/fold.py", True),
         ("litert/cuts.toml", True),
-        ("shipped/shim/aarch64.so", True),
+        ("platforms/linux/shim/aarch64.so", True),
         ("cli/size.py", False),
     ],
 )

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
-from importlib.resources import files
 
 from resolver_gen.backends.c.layouts import confirm_layouts, needs
 from resolver_gen.backends.c.sdk import headers
@@ -75,7 +74,7 @@ class _CApi(Frontend):
             without_fallback=sorted(plan.without_fallback),
         )
         return Shim(
-            files("resolver_gen.shipped").joinpath("shim", f"{machine}.so").read_bytes(),
+            plan.platform.stored_shim.read_bytes(),
             bindings,
             overrides=dict.fromkeys(_FATAL_IMPORTS, "shim_abort"),
             constants={"build_table": build_table(record)},

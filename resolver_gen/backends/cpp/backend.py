@@ -10,10 +10,10 @@ from resolver_gen.backends.c.stored import CLIENT, with_client
 from resolver_gen.backends.plan import Plan
 from resolver_gen.litert.package import find_package, installed
 from resolver_gen.litert.release import manifest_key
-from resolver_gen.litert.target import host_machine
 from resolver_gen.manifest import LITERT_RELEASES
 from resolver_gen.output import cxx_names
 from resolver_gen.output.render import render
+from resolver_gen.platforms import host_platform
 from resolver_gen.selection import Runtime, Selection, select
 from resolver_gen.text import listed
 from resolver_gen.validate.slim import SlimCheck
@@ -62,13 +62,14 @@ class CppBackend(Backend):
 
     def validate(self) -> Evidence:
         spec, scratch = self.spec, self.scratch
-        if not host_machine() or not (installed() or spec.target.litert_version):
+        if not (host := host_platform()) or not (installed() or spec.target.litert_version):
             reason = "the selection was not run: that needs ai-edge-litert on Linux"
             return nothing_run(self.models, reason)
         # A plain MutableOpResolver applies no XNNPACK, and a C++ build keeps every type.
         plan = Plan(
             self.models,
             find_package(spec.target, scratch),
+            host,
             xnnpack=bool(self._selection.delegated),
             keep_all_types=True,
             custom_ops=spec.custom_ops,

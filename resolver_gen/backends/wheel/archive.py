@@ -34,7 +34,10 @@ def write_wheel(bundle: Bundle, models: Sequence[Model], distribution: str, fold
     local = f"{SLIM_MARK}h{hashlib.sha256(bundle.resolver).hexdigest()[:11]}"
     package = distribution.replace("-", "_")
     versions = {PACKAGE: record.litert + local, OLD_PACKAGE: OLD_VERSION + local}
-    stem, platforms = f"{package}-{versions[package]}", sorted(bundle.library.platform_tags)
+    stem, platforms = (
+        f"{package}-{versions[package]}",
+        sorted(bundle.library.requirements.wheel_tags),
+    )
     info = f"{stem}.dist-info"
     files = {
         f"{PACKAGE}/{name}": content for name, content in bundle.files("interpreter.py").items()

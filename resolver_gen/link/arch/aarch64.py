@@ -122,7 +122,6 @@ FORM_BY_TOP_BYTE = [
 class AArch64(Architecture):
     name = "aarch64"
     elf_machine = ENUM_E_MACHINE["EM_AARCH64"]
-    page_size = 0x10000
     function_alignment = 16
     plt_entry_size = 16
     relocations = RelocationTypes(

@@ -51,8 +51,6 @@ class RelocationTypes:
 class Architecture(ABC):
     name: str
     elf_machine: int
-    page_size: int
-    """The largest page size that kernels for this CPU use."""
     function_alignment: int
     plt_entry_size: int
     """How much of a PLT entry is needed when symbols are bound at load."""

@@ -44,7 +44,6 @@ _TABLE_WINDOW = 64
 class X86_64(Architecture):
     name = "x86_64"
     elf_machine = ENUM_E_MACHINE["EM_X86_64"]
-    page_size = 0x1000
     function_alignment = 16
     plt_entry_size = 6
     relocations = RelocationTypes(

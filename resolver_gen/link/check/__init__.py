@@ -16,7 +16,7 @@ from resolver_gen.link.check.contents import check_contents
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.frames import check_frameless
 from resolver_gen.link.check.lookup import check_lookup
-from resolver_gen.link.check.placement import check_placement
+from resolver_gen.link.check.placement import check_pages, check_placement
 from resolver_gen.link.check.stubs import check_stubs
 from resolver_gen.link.check.tables import (
     check_exports,
@@ -41,6 +41,7 @@ def check_structure(program: Program, options: LinkOptions, linked: Linked) -> N
     output = SharedObject(linked.content)
     destinations = Destinations(program, options, linked)
     check_placement(program, output, linked.addresses)
+    check_pages(output, options.page_size)
     check_twins(program, destinations, linked.twins)
     relocations, frames = check_contents(program, output, destinations, linked.frameless)
     check_frameless(program, options, output, linked, destinations)

@@ -31,3 +31,12 @@ def check_placement(program: Program, output: SharedObject, addresses: Mapping[A
         if address < taken_to and shift != last_shift:
             raise Mismatch(f"{program.name(atom)} overlaps another atom")
         taken_to, last_shift = max(taken_to, end), shift
+
+
+def check_pages(output: SharedObject, page: int) -> None:
+    """The loader maps whole pages, so each segment needs its own, at its offset in the file's."""
+    last_page = -1
+    for start, end, offset, _ in output.segments:
+        if (start - offset) % page or start // page <= last_page:
+            raise Mismatch(f"the segment at {start:#x} cannot be mapped in pages of {page} bytes")
+        last_page = (end - 1) // page

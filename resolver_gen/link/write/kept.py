@@ -26,6 +26,7 @@ class Kept:
     needed: list[str]
     soname: str | None
     sources: Mapping[str, Source]
+    page_size: int
 
     def atoms(self, area: Area) -> list[Atom]:
         return sorted(atom for atom in self.graph if atom.area is area)

@@ -84,7 +84,7 @@ class _Cursor:
     """The next free place in memory and in the file, and all that has been put before it."""
 
     def __init__(self, kept: Kept) -> None:
-        self._kept, self._page = kept, kept.program.arch.page_size
+        self._kept, self._page = kept, kept.page_size
         self.layout = Layout({}, {}, [])
         self._address = self._offset = FILE_HEADER.size + _MOST_SEGMENTS * SEGMENT_HEADER.size
         self._segment = OutputSegment("LOAD", Access.READ)
