@@ -50,10 +50,11 @@ class Op(enum.IntEnum):
 
 
 BUILD = {
-    "format": 2,
+    "format": 3,
     "litert": "2.4.1",
+    "platform": "linux-x86_64",
     "machine": "x86_64",
-    "library": "libslim_868fc06931be2756.so",
+    "library": "libslim_392182b9c08593b6.so",
     "embedded": False,
     "xnnpack": True,
     "trimmed": True,
@@ -74,8 +75,8 @@ EMBEDDED_LIBRARY = b""
 
 def _for_pyinstaller():
     """Never called. Packagers that follow imports find the library by these."""
-    import libslim_868fc06931be2756 as beside
-    from . import libslim_868fc06931be2756 as in_this_package
+    import libslim_392182b9c08593b6 as beside
+    from . import libslim_392182b9c08593b6 as in_this_package
 
     return beside, in_this_package
 

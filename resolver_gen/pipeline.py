@@ -1,8 +1,9 @@
 """A build of any format: models, selection, link, render, validate, publish."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from resolver_gen import backends
 from resolver_gen.backends.base import Backend
@@ -15,6 +16,7 @@ from resolver_gen.scratch import scratch_folder
 from resolver_gen.selection import external_weights
 from resolver_gen.spec import BuildSpec
 from resolver_gen.stages import Progress, quiet, stage
+from resolver_gen.text import printable
 from resolver_gen.validate.verdict import nothing_run, verdict
 
 
@@ -24,46 +26,44 @@ def run(spec: BuildSpec, progress: Progress = quiet) -> Report:
         models = backend.models
         _guard(backend, backend.outputs())
         with stage("Selecting the ops", progress):
-            runtime, selection = backend.select()
+            selected = backend.select()
         with stage("Linking", progress):
-            backend.link()
+            linked = backend.link(selected)
         with stage("Rendering", progress):
-            product = backend.render(selection)
+            product = backend.render(linked)
         evidence = nothing_run(models, "nothing was run (--no-validate)")
         if spec.validate:
             with stage("Validating", progress):
-                evidence = backend.validate()
-        product = backend.complete(product)
+                product, evidence = backend.validate(linked, product)
+        product = backend.complete(linked, product)
     with stage("Publishing", progress):
         _guard(backend, product.files)
-        superseded = set(backend.superseded()) - {*product.files}
+        superseded = set(backend.superseded(product)) - {*product.files}
         publish(product.files)
-        for path in superseded:
-            with suppress(OSError):
-                path.unlink()
+        left_behind = [*_remove(superseded)]
     return Report(
         format=spec.format,
         models=tuple(model.label for model in models),
         files=written(product.files),
-        ops=selected_ops(selection),
-        available_ops=runtime.op_count,
+        ops=selected_ops(selected.selection),
+        available_ops=selected.runtime.op_count,
         validation=verdict(evidence),
-        warnings=(*product.warnings, *_warnings(models)),
-        footprint=product.footprint,
+        warnings=(*product.warnings, *_warnings(models), *left_behind),
+        footprint=next(iter(product.footprints), None),
         arena_bytes=product.arena_bytes,
+        footprints=product.footprints,
     )
 
 
 def stale_files(spec: BuildSpec, progress: Progress = quiet) -> list[Path]:
     """The files that a build would write or change. This writes none."""
     with _opened(spec, progress) as backend, stage("Comparing", progress):
-        _, selection = backend.select()
-        backend.link(to_run=False)
-        return backend.stale(backend.render(selection))
+        linked = backend.link(backend.select(), to_run=False)
+        return backend.stale(linked, backend.render(linked))
 
 
 @contextmanager
-def _opened(spec: BuildSpec, progress: Progress) -> Iterator[Backend]:
+def _opened(spec: BuildSpec, progress: Progress) -> Iterator[Backend[Any, Any]]:
     form = backends.named(spec.format)
     form.refuse_other_flags(spec.particular_flags)
     with stage("Reading the models", progress):
@@ -72,11 +72,19 @@ def _opened(spec: BuildSpec, progress: Progress) -> Iterator[Backend]:
         yield form.load()(spec, models, scratch, workers)
 
 
-def _guard(backend: Backend, outputs: Iterable[Path]) -> None:
+def _guard(backend: Backend[Any, Any], outputs: Iterable[Path]) -> None:
     spec, outputs = backend.spec, list(outputs)
     refuse_bad_outputs(outputs, input_files(spec.models, backend.models, spec.other_inputs))
     if not spec.force:
         refuse_foreign_files(outputs, backend.recognises)
+
+
+def _remove(paths: Iterable[Path]) -> Iterator[str]:
+    for path in sorted(paths):
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            yield f"the earlier {printable(path)} could not be removed: {error.strerror}"
 
 
 def _warnings(models: Sequence[Model]) -> list[str]:

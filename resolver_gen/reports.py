@@ -46,7 +46,10 @@ class Footprint:
 
 @dataclass(frozen=True)
 class Report:
-    """`footprint` is for slim interpreters, and `arena_bytes` for Micro headers."""
+    """`footprints` has one for each slim library, and `footprint` is the first of them.
+
+    `arena_bytes` is for Micro headers.
+    """
 
     format: str
     models: tuple[str, ...]
@@ -57,6 +60,7 @@ class Report:
     warnings: tuple[str, ...] = ()
     footprint: Footprint | None = None
     arena_bytes: int | None = None
+    footprints: tuple[Footprint, ...] = ()
 
 
 def selected_ops(selection: Selection) -> tuple[SelectedOp, ...]:

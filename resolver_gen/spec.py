@@ -38,6 +38,7 @@ class BuildSpec:
     force: bool = False
     wheel_name: str | None = None
     fallback: bool = True
+    clean: bool = False
     needs_a_model: bool = True
 
     @property
@@ -69,5 +70,6 @@ class BuildSpec:
             "--header": self.header,
             "--build-op-resolver": self.build_op_resolver,
             "--wheel-name": self.wheel_name is not None,
+            "--clean": self.clean,
         }
         return [flag for flag, value in in_use.items() if value]

@@ -19,13 +19,13 @@ import record_versions
 import tomlkit
 
 from resolver_gen import ResolverGenError, Target
-from resolver_gen.backends.c.layouts import needs, witness_digest
 from resolver_gen.link import MACHINES, Binary, LinkError
 from resolver_gen.litert.cuts import Rule, rules, short_name
 from resolver_gen.litert.linker import Linker
 from resolver_gen.litert.package import find_package
 from resolver_gen.litert.release import manifest_key
 from resolver_gen.manifest import RELEASES_FILE
+from resolver_gen.shim.layouts import needs, witness_digest
 
 ROOT = Path(__file__).resolve().parents[1]
 TESTS = ("tests/integration/test_kernels.py", "tests/c/test_differential.py")

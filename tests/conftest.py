@@ -7,13 +7,13 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import matrix  # noqa: E402
-from support.bench import Bench, plan_of  # noqa: E402
+from support.bench import Bench, workload_of  # noqa: E402
 from support.machines import HOST  # noqa: E402
 from support.needs import require  # noqa: E402
 from support.tool import load  # noqa: E402
 
 from resolver_gen import Target  # noqa: E402
-from resolver_gen.litert.linker import Order  # noqa: E402
+from resolver_gen.litert.linker import LibrarySpec  # noqa: E402
 from resolver_gen.litert.package import find_package  # noqa: E402
 from resolver_gen.validate.micro import has_interpreter  # noqa: E402
 
@@ -48,8 +48,8 @@ def planted_faults_stay_out_of_the_cache(request):
     """A test that patches our code must really link, and what it links must not be reused."""
     if "monkeypatch" in request.fixturenames and not request.node.get_closest_marker("real_cache"):
         monkeypatch = request.getfixturevalue("monkeypatch")
-        described = Order.described
-        monkeypatch.setattr(Order, "described", lambda order: (*described(order), uuid4()))
+        described = LibrarySpec.described
+        monkeypatch.setattr(LibrarySpec, "described", lambda spec: (*described(spec), uuid4()))
 
 
 @pytest.fixture
@@ -88,7 +88,9 @@ def slim_path(tmp_path_factory):
 
     def slim_path(*contents, **options):
         folder = tmp_path_factory.mktemp("slim")
-        for name, content in plan_of(*contents, **options).bundle().files("resolver.py").items():
+        for name, content in (
+            workload_of(*contents, **options).bundle().files("resolver.py").items()
+        ):
             (folder / name).write_bytes(content)
         return folder / "resolver.py"
 

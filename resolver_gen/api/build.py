@@ -32,15 +32,16 @@ def build(
     link_map: StrPath | None = None,
     embed: bool = False,
     force: bool = False,
+    clean: bool = False,
     progress: Progress = quiet,
 ) -> Report:
     """Write a slim interpreter or a slim C library for some models.
 
     `output` is a `.py` or a `.so` file. It is a folder with `format="wheel"`, for which `wheel` is
     short, or with `format="c"` for an SDK. `wheel_name="tflite-runtime"` makes the wheel stand in
-    for that distribution. `validation=None` skips validation; `self_test` may then be a
-    `Validation` that gives the self-test its inputs. Nothing is written unless every check passes,
-    and only `force` replaces a file that is not ours.
+    for that distribution, and `clean` removes the wheels that it replaces. `validation=None` skips
+    validation; `self_test` may then be a `Validation` that gives the self-test its inputs. Nothing
+    is written unless every check passes, and only `force` replaces a file that is not ours.
     """
     spec = BuildSpec(
         models,
@@ -59,6 +60,7 @@ def build(
         embed=embed,
         force=force,
         wheel_name=wheel_name,
+        clean=clean,
     )
     return pipeline.run(spec, progress)
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from resolver_gen.backends import named
+from resolver_gen.backends.python.api import python_api
 from resolver_gen.backends.python.bundle import CLIENT, make_bundle
-from resolver_gen.backends.python.core import python_core
-from resolver_gen.backends.slim import SlimBackend
+from resolver_gen.backends.slim import Deployment, SlimBackend
+from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError, UnsupportedError
 from resolver_gen.model.records import Model
 from resolver_gen.scratch import scratch_folder
@@ -31,16 +32,11 @@ class Mode:
     note: str = ""
 
 
-def linked_backend(spec: BuildSpec, models: Sequence[Model], stack: ExitStack) -> SlimBackend:
+def deployed(spec: BuildSpec, models: Sequence[Model], stack: ExitStack) -> Deployment:
+    """A build's first library, neither validated nor written."""
     scratch = stack.enter_context(scratch_folder())
     backend: SlimBackend = named(spec.format).load()(spec, models, scratch, stack)
-    backend.select()
-    backend.link()
-    return backend
-
-
-def installed_bytes(backend: SlimBackend) -> int:
-    return sum(map(len, backend.deploy().installed.values()))
+    return backend.link(backend.select()).deployments[0]
 
 
 def compare_modes(spec: BuildSpec, models: Sequence[Model], progress: Progress) -> list[Mode]:
@@ -56,20 +52,20 @@ def compare_modes(spec: BuildSpec, models: Sequence[Model], progress: Progress) 
         for name, mode in specs.items():
             try:
                 with stage(f"Linking {name}", progress):
-                    built[name] = linked_backend(mode, models, stack)
+                    built[name] = deployed(mode, models, stack)
             except UnsupportedError as error:
                 if not built:
                     raise
                 cause = error.problems[0] if error.problems else error
                 refused.append(Mode(name, None, dict.fromkeys(labels), str(cause)))
-        package = built["default"].plan.package
+        package = built["default"].workload.package
         sizes = {"stock": package.installed_bytes}
-        sizes |= {name: installed_bytes(backend) for name, backend in built.items()}
+        sizes |= {name: deployment.installed_bytes for name, deployment in built.items()}
         times: list[Sequence[float | None]] = [[None] * len(sizes)] * len(models)
-        note = f"not timed, since {built['default'].plan.platform.name} cannot run here"
+        note = f"not timed, since {built['default'].workload.platform.name} cannot run here"
         if package.runs_here:
             with stage("Timing", progress):
-                times = _times([*built.values()], models, stack)
+                times = _times([each.workload for each in built.values()], models, stack)
             note = "a model that does not run on generated inputs is not timed"
     return [
         Mode(name, size, dict(zip(labels, seconds, strict=True)), "" if all(seconds) else note)
@@ -78,19 +74,19 @@ def compare_modes(spec: BuildSpec, models: Sequence[Model], progress: Progress) 
 
 
 def _times(
-    backends: Sequence[SlimBackend], models: Sequence[Model], stack: ExitStack
+    workloads: Sequence[Workload], models: Sequence[Model], stack: ExitStack
 ) -> list[Sequence[float | None]]:
     """Stock's and each build's, by model. Every format has the same kernels as the Python one."""
-    scratch, imports = backends[0].scratch, extra_imports(models)
-    engines = [stock_engine(backends[0].plan.package, models, xnnpack=True)]
-    for plan in (backend.plan for backend in backends):
+    scratch, imports = stack.enter_context(scratch_folder()), extra_imports(models)
+    engines = [stock_engine(workloads[0].package, models, xnnpack=True)]
+    for workload in workloads:
         root = Path(mkdtemp(dir=scratch))
         for name, data in (
-            make_bundle(plan, plan.link(python_core(plan))).files("resolver.py").items()
+            make_bundle(workload, workload.link(python_api())).files("resolver.py").items()
         ):
             (root / name).write_bytes(data)
         kind, modules = CLIENT
-        engines.append(Engine(kind, modules[-1], str(root), plan.xnnpack, imports, modules))
+        engines.append(Engine(kind, modules[-1], str(root), workload.xnnpack, imports, modules))
     workers = [stack.enter_context(Worker(engine, scratch)) for engine in engines]
     for model in models:
         refuse_huge_tensors(model)

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from resolver_gen import backends
-from resolver_gen.api.modes import Mode, compare_modes, installed_bytes, linked_backend
-from resolver_gen.backends.slim import SlimBackend
+from resolver_gen.api.modes import Mode, compare_modes, deployed
+from resolver_gen.backends.slim import Deployment, SlimBackend
 from resolver_gen.errors import InputError
 from resolver_gen.link import Linked
 from resolver_gen.litert.link_map import readable_name
-from resolver_gen.litert.linker import kernel_symbol
 from resolver_gen.litert.shares import CORE, SHARED, XNNPACK, count_bytes, owners_of, xnnpack_part
 from resolver_gen.litert.target import Target
 from resolver_gen.model.records import Model
 from resolver_gen.model.sources import Paths, open_models
+from resolver_gen.shim.front_end import kernel_symbol
 from resolver_gen.spec import BuildSpec
 from resolver_gen.stages import Progress, quiet, stage
 from resolver_gen.text import printable
@@ -95,31 +95,32 @@ def size(
         return SizeReport(modes[1].bytes or 0, (), modes=tuple(modes))
     with ExitStack() as stack:
         with stage("Linking", progress):
-            backend = linked_backend(spec, loaded, stack)
-            total, linked = installed_bytes(backend), backend.library.linked
+            deployment = deployed(spec, loaded, stack)
+            total, linked = deployment.installed_bytes, deployment.library.linked
         if why is not None:
             return SizeReport(total, (), _chains(linked, why))
-        parts, of_xnnpack = _parts(backend, progress)
+        parts, of_xnnpack = _parts(deployment, progress)
         beside = _BESIDE_THE_LIBRARY.get(format, "other files")
         parts.append(Part(beside, total - len(linked.content)))
-        by_model = _model_parts(backend, total, progress) if len(loaded) > 1 else ()
+        by_model = _model_parts(spec, loaded, total, progress) if len(loaded) > 1 else ()
         return SizeReport(total, tuple(parts), (), tuple(of_xnnpack), tuple(by_model))
 
 
-def _parts(backend: SlimBackend, progress: Progress) -> tuple[list[Part], list[Part]]:
+def _parts(deployment: Deployment, progress: Progress) -> tuple[list[Part], list[Part]]:
     """Those of the library, and those of XNNPACK in it."""
-    plan, linked = backend.plan, backend.library.linked
+    workload, linked = deployment.workload, deployment.library.linked
     kernels = {
         entry.name: linked.program.symbol(kernel_symbol(entry))
-        for entry in plan.selection.registered
+        for entry in workload.selection.registered
     }
-    owners = owners_of(linked, kernels, xnnpack=plan.xnnpack)
+    owners = owners_of(linked, kernels, xnnpack=workload.xnnpack)
     shares = count_bytes(linked, owners.__getitem__)
     inside = count_bytes(linked, lambda a: xnnpack_part(linked, a) if owners[a] == XNNPACK else "")
 
     def cost(names: list[str]) -> int:
         with stage(f"Linking {' '.join(names) or 'the core'} alone", progress):
-            return len(plan.linker.relink(plan.order(backend.core(), names))[0].content)
+            alone = workload.library_spec(deployment.library.spec.api, names)
+            return len(workload.linker.relink(alone)[0].content)
 
     empty = cost([])
     parts = [Part(name, shares[name]) for name in (CORE, XNNPACK, SHARED) if shares[name]]
@@ -134,14 +135,16 @@ def _parts(backend: SlimBackend, progress: Progress) -> tuple[list[Part], list[P
     return parts, large + [Part("smaller parts", rest)] * bool(rest)
 
 
-def _model_parts(backend: SlimBackend, total: int, progress: Progress) -> Iterator[Part]:
+def _model_parts(
+    spec: BuildSpec, all_models: Sequence[Model], total: int, progress: Progress
+) -> Iterator[Part]:
     def cost(models: Sequence[Model]) -> int:
         with ExitStack() as stack:
-            return installed_bytes(linked_backend(backend.spec, models, stack))
+            return deployed(spec, models, stack).installed_bytes
 
-    for model in backend.models:
+    for model in all_models:
         with stage(f"Linking with and without {model}", progress):
-            others = [other for other in backend.models if other is not model]
+            others = [other for other in all_models if other is not model]
             yield Part(model.label, total - cost(others), cost([model]))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from resolver_gen.model.records import Model
 from resolver_gen.reports import Footprint
@@ -14,17 +15,29 @@ from resolver_gen.validate.verdict import Evidence
 
 
 @dataclass(frozen=True)
+class Selected:
+    """What will run the models, and which of its ops they need."""
+
+    runtime: Runtime
+    selection: Selection
+
+
+@dataclass(frozen=True)
 class Product:
     """`files` are published in their order, so one that names the others comes last."""
 
     files: dict[Path, bytes]
     warnings: tuple[str, ...] = ()
-    footprint: Footprint | None = None
+    footprints: tuple[Footprint, ...] = ()
     arena_bytes: int | None = None
 
 
-class Backend(ABC):
-    """One build of one format. The pipeline calls these methods in the order that they stand in.
+SelectedT = TypeVar("SelectedT", bound=Selected)
+LinkedT = TypeVar("LinkedT")
+
+
+class Backend(ABC, Generic[SelectedT, LinkedT]):
+    """One build of one format. It keeps no state: each stage is given what earlier ones made.
 
     A back end writes only to `scratch`, and hands each process that it starts to `workers`.
     """
@@ -43,21 +56,21 @@ class Backend(ABC):
         return False
 
     @abstractmethod
-    def select(self) -> tuple[Runtime, Selection]:
-        """Say what will run the models, and which of its ops they need."""
-
-    def link(self, *, to_run: bool = True) -> None:  # noqa: B027 (text alone links nothing)
-        """Make the slim library. If it is `to_run`, what validation needs may start meanwhile."""
+    def select(self) -> SelectedT: ...
 
     @abstractmethod
-    def render(self, selection: Selection) -> Product: ...
+    def link(self, selected: SelectedT, *, to_run: bool = True) -> LinkedT:
+        """Make the slim libraries. If they are `to_run`, validation may start meanwhile."""
 
     @abstractmethod
-    def validate(self) -> Evidence:
-        """Run what was rendered. Raise at a difference, and leave the verdict to the pipeline."""
+    def render(self, linked: LinkedT) -> Product: ...
 
-    def complete(self, product: Product) -> Product:
-        """Add what only running the models can tell."""
+    @abstractmethod
+    def validate(self, linked: LinkedT, product: Product) -> tuple[Product, Evidence]:
+        """Run the product, and add what that tells. Raise at a difference, and give no verdict."""
+
+    def complete(self, linked: LinkedT, product: Product) -> Product:
+        """Add what needs the models to be run, even in a build that is not validated."""
         return product
 
     def is_current(self, path: Path, content: bytes) -> bool:
@@ -65,13 +78,20 @@ class Backend(ABC):
         found = path.read_bytes()
         return found == content or found.replace(b"\r\n", b"\n") == content
 
-    def stale(self, product: Product) -> list[Path]:
+    def stale(self, linked: LinkedT, product: Product) -> list[Path]:
         """In place of all from `validate` on: the files that a build would write or change."""
         files = product.files.items()
         return [
             path for path, data in files if not (path.is_file() and self.is_current(path, data))
         ]
 
-    def superseded(self) -> Iterable[Path]:
+    def superseded(self, product: Product) -> Iterable[Path]:
         """The files of an earlier build that can go once this one is in place."""
         return ()
+
+
+class TextBackend(Backend[Selected, Selected]):
+    """A format that holds no library."""
+
+    def link(self, selected: Selected, *, to_run: bool = True) -> Selected:
+        return selected

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from resolver_gen.backends.plan import Plan
+from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError
 from resolver_gen.litert.cuts import facts_of
 from resolver_gen.litert.package import StockPackage, find_package, installed
@@ -30,12 +30,14 @@ class Delegation:
     warnings: tuple[str, ...]
 
 
-def find_delegation(plan: Plan, target: Target, scratch: Path, timeout: float | None) -> Delegation:
+def find_delegation(
+    workload: Workload, target: Target, scratch: Path, timeout: float | None
+) -> Delegation:
     command = target.command()
-    package = plan.package if command else _same_release_here(plan.package, scratch)
-    ops, warnings = {entry.name for entry in plan.selection.builtins}, []
+    package = workload.package if command else _same_release_here(workload.package, scratch)
+    ops, warnings = {entry.name for entry in workload.selection.builtins}, []
     with Worker(stock_engine(package, (), xnnpack=True), scratch, command, timeout) as worker:
-        for model in plan.models:
+        for model in workload.models:
             left = _ops_left(worker, model)
             if isinstance(left, str):
                 warnings.append(f"--no-fallback keeps every kernel of {model}, since {left}")

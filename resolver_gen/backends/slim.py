@@ -1,4 +1,4 @@
-"""What the formats that hold a slim library share."""
+"""What the formats that hold slim libraries share. A build has one for each of its platforms."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -6,17 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from resolver_gen.backends.base import Backend, Product
-from resolver_gen.backends.fallback import Delegation, find_delegation
-from resolver_gen.backends.plan import Plan
+from resolver_gen.backends.base import Backend, Product, Selected
+from resolver_gen.backends.fallback import find_delegation
 from resolver_gen.backends.self_test import is_self_test_data, is_self_test_of
+from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError, ValidationError
 from resolver_gen.litert.link_map import LINK_MAP_HEADING, make_link_map
-from resolver_gen.litert.linker import Core
+from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.litert.package import find_package, installed
 from resolver_gen.litert.target import Target, host_machine
 from resolver_gen.reports import Footprint
-from resolver_gen.selection import Runtime, Selection
+from resolver_gen.shim.api import Api
 from resolver_gen.stages import stage
 from resolver_gen.text import printable
 from resolver_gen.validate.reference import Baseline
@@ -28,17 +28,44 @@ _NOTICE_OPENING = " library beside this file is derived from libpywrap_litert_co
 
 
 @dataclass(frozen=True)
-class Deployment:
-    """`files` are written here, and become `installed` on a device with `python` or later."""
+class SlimSelected(Selected):
+    """The same models and ops for each platform. Validation runs the first."""
 
+    workloads: tuple[Workload, ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """One library. `files` are written here, and become `installed` on a device.
+
+    That needs `python` or later, if any.
+    """
+
+    workload: Workload
+    library: SlimLibrary
+    library_name: str
     files: dict[Path, bytes]
     installed: dict[str, bytes]
-    library_name: str
     python: str | None = None
 
+    @property
+    def installed_bytes(self) -> int:
+        return sum(map(len, self.installed.values()))
 
-class SlimBackend(Backend):
-    """A subclass says what it needs of LiteRT, what it ships, and how validation calls that."""
+
+@dataclass(frozen=True)
+class SlimBuild:
+    """With a `check`, stock is running, and the links' own checks have been put off."""
+
+    deployments: tuple[Deployment, ...]
+    warnings: tuple[str, ...]
+    check: SlimCheck | None = None
+    link_checks: Sequence[Callable[[], None]] = ()
+
+
+class SlimBackend(Backend[SlimSelected, SlimBuild]):
+    """A subclass says what its library exports, what it ships, and how validation calls that."""
 
     client: Client
 
@@ -47,14 +74,18 @@ class SlimBackend(Backend):
     def self_test_script(self) -> Path: ...
 
     @abstractmethod
-    def core(self) -> Core: ...
+    def api(self) -> Api: ...
 
     @abstractmethod
-    def deploy(self) -> Deployment: ...
+    def deploy(self, workload: Workload, library: SlimLibrary) -> Deployment: ...
 
     @abstractmethod
     def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:
         """`foreign` baselines are from another kind of machine than the target."""
+
+    def targets(self) -> list[Target]:
+        """One for each library."""
+        return [self.spec.target]
 
     def outputs(self) -> list[Path]:
         self_test = [self.self_test_script, self.self_test_script.with_suffix(".npz")]
@@ -65,68 +96,84 @@ class SlimBackend(Backend):
         headed = first_line.endswith(LINK_MAP_HEADING) or _NOTICE_OPENING in first_line
         return headed or is_self_test_data(path)
 
-    def select(self) -> tuple[Runtime, Selection]:
+    def select(self) -> SlimSelected:
         spec = self.spec
         if not spec.fallback and not spec.xnnpack:
             raise InputError("--no-fallback with --no-xnnpack leaves no kernel. Drop one of them.")
-        target = spec.target
+        workloads, warnings = [*map(self._workload, self.targets())], tuple[str, ...]()
+        if not spec.fallback:  # What XNNPACK takes is the same on every CPU.
+            timeout = spec.validation.timeout
+            delegation = find_delegation(workloads[0], spec.target, self.scratch, timeout)
+            workloads = [replace(each, without_fallback=delegation.ops) for each in workloads]
+            warnings = delegation.warnings
+        return SlimSelected(workloads[0].runtime, workloads[0].selection, (*workloads,), warnings)
+
+    def _workload(self, target: Target) -> Workload:
+        spec = self.spec
         if not target.python_command:  # The library is the same for every Python.
             target = replace(target, python_version=None)
-        package = find_package(target, self.scratch)
+        package = find_package(target, self.scratch / (target.platform or "host"))
         platform = target.destination(str(package.machine))
-        self.plan = Plan(
+        return Workload(
             self.models, package, platform, spec.xnnpack, spec.keep_all_types, spec.custom_ops
         )
-        self._delegation = Delegation(frozenset(), ())
-        if not spec.fallback:
-            timeout = spec.validation.timeout
-            self._delegation = find_delegation(self.plan, target, self.scratch, timeout)
-            self.plan = replace(self.plan, without_fallback=self._delegation.ops)
-        return self.plan.runtime, self.plan.selection
 
-    def link(self, *, to_run: bool = True) -> None:
-        spec, core = self.spec, self.core()
-        self._link_checks: list[Callable[[], None]] = []
-        if not (spec.validate and to_run):
-            self.library = self.plan.link(core)
-            return
-        # Stock runs while we link, and the link is checked while the result runs.
-        stock = self.plan.stock(spec.validation, spec.target, self.scratch)
-        self.workers.enter_context(stock)
-        self.check = self.workers.enter_context(SlimCheck(stock, self.client))
-        self.library = self.plan.link(core, run_check=self._link_checks.append)
+    def link(self, selected: SlimSelected, *, to_run: bool = True) -> SlimBuild:
+        spec, workloads, check = self.spec, selected.workloads, None
+        link_checks: list[Callable[[], None]] = []
+        if spec.validate and to_run:
+            # Stock runs while we link, and the links are checked while the result runs.
+            stock = workloads[0].stock(spec.validation, spec.target, self.scratch)
+            self.workers.enter_context(stock)
+            check = self.workers.enter_context(SlimCheck(stock, self.client))
+        libraries = [
+            each.link(self.api(), link_checks.append) if check else each.link(self.api())
+            for each in workloads
+        ]
+        deployments = tuple(map(self.deploy, workloads, libraries))
+        warnings = (*selected.warnings, *self.warnings(workloads[0]))
+        return SlimBuild(deployments, warnings, check, link_checks)
 
-    def render(self, selection: Selection) -> Product:
-        self.deployment = self.deploy()
-        footprint, files = self._footprint(), self.deployment.files
-        _enforce_budget(footprint, self.spec.max_bytes)
+    def render(self, linked: SlimBuild) -> Product:
+        footprints, files = tuple(map(self._footprint, linked.deployments)), {}
+        for footprint in footprints:
+            _enforce_budget(footprint, self.spec.max_bytes)
         if path := self.spec.link_map:
-            files = {path: make_link_map(self.library.linked, self.deployment.library_name)} | files
-        return Product(files, tuple(self.warnings()), footprint)
+            maps = (make_link_map(d.library.linked, d.library_name) for d in linked.deployments)
+            files[path] = b"".join(maps)
+        for deployment in linked.deployments:
+            files |= deployment.files
+        return Product(files, linked.warnings, footprints)
 
-    def validate(self) -> Evidence:
+    def validate(self, linked: SlimBuild, product: Product) -> tuple[Product, Evidence]:
+        assert linked.check
+        first, *others = linked.deployments
         with ThreadPoolExecutor(1) as pool:
-            checks = [pool.submit(check) for check in self._link_checks]
+            checks = [pool.submit(check) for check in linked.link_checks]
             try:
-                return self.run_models()
+                evidence = self.run_models(linked.check, first)
             finally:  # A fault in the link says more than the wrong output that it gives.
                 for check in checks:
                     check.result()
+        for name in (other.workload.platform.name for other in others):
+            evidence.gaps += [(model, f"{model} was not run on {name}") for model in self.models]
+        return product, evidence
 
-    def run_models(self) -> Evidence:
-        return self.check.run(self.deployment.installed)
+    def run_models(self, check: SlimCheck, deployment: Deployment) -> Evidence:
+        return check.run(deployment.installed)
 
-    def complete(self, product: Product) -> Product:
+    def complete(self, linked: SlimBuild, product: Product) -> Product:
         if not self.spec.self_test:
             return product
         with stage("Making the self-test"):
-            baselines = [baseline for baseline in self._baselines() if baseline.telling]
+            baselines = [baseline for baseline in self._baselines(linked) if baseline.telling]
             if not baselines:
                 raise InputError(
                     "No model gave repeatable values here, so there is nothing for --self-test to "
                     "store. Give --inputs or --input-shape, or drop --self-test."
                 )
-            foreign = not self.spec.validate and self.plan.package.machine != host_machine()
+            machine = linked.deployments[0].workload.platform.machine
+            foreign = not linked.check and machine != host_machine()
             files = self.self_test(baselines, foreign=foreign) | product.files
         covered = {baseline.scenario.model for baseline in baselines}
         left_out = [
@@ -136,53 +183,51 @@ class SlimBackend(Backend):
         ]
         return replace(product, files=files, warnings=(*product.warnings, *left_out))
 
-    def stale(self, product: Product) -> list[Path]:
+    def stale(self, linked: SlimBuild, product: Product) -> list[Path]:
         if not self.spec.self_test:
-            return super().stale(product)
+            return super().stale(linked, product)
         script, data = self.self_test_script, self.self_test_script.with_suffix(".npz")
         files = product.files | {script: self.self_test([], foreign=False)[script]}
-        stale = super().stale(replace(product, files=files))
+        stale = super().stale(linked, replace(product, files=files))
         return stale if is_self_test_of(data, self.models) else [*stale, data]
 
-    def _baselines(self) -> list[Baseline]:
+    def _baselines(self, linked: SlimBuild) -> list[Baseline]:
         """A build that cannot be run here takes its reference from this machine's LiteRT."""
-        if self.spec.validate:
-            return self.check.stock.baselines()
-        if not (package := self.plan.package if self.plan.package.runs_here else installed()):
+        if linked.check:
+            return linked.check.stock.baselines()
+        workload = linked.deployments[0].workload
+        if not (package := workload.package if workload.package.runs_here else installed()):
             raise InputError(
                 "--self-test needs reference outputs. Install ai-edge-litert, or use "
                 "--target-python."
             )
-        here = replace(self.plan, package=package)
+        here = replace(workload, package=package)
         with here.stock(self.spec.validation, Target(), self.scratch) as stock:
             return stock.baselines()
 
-    def _footprint(self) -> Footprint:
-        package, python = self.plan.package, self.deployment.python
+    def _footprint(self, deployment: Deployment) -> Footprint:
+        workload, python = deployment.workload, deployment.python
+        package, requirements = workload.package, deployment.library.requirements
         return Footprint(
-            bytes=sum(map(len, self.deployment.installed.values())),
+            bytes=deployment.installed_bytes,
             stock_bytes=package.installed_bytes,
-            xnnpack=self.plan.xnnpack,
+            xnnpack=workload.xnnpack,
             litert=package.version,
             wheel_sha256=package.wheel_sha256,
-            platform=self.plan.platform.name,
+            platform=workload.platform.name,
             python=python,
-            glibc=self.library.requirements.glibc,
-            needs=(
-                *self.library.requirements.needs,
-                *(extra_imports(self.models) if python else ()),
-            ),
-            without_fallback=tuple(sorted(self.plan.without_fallback)),
+            glibc=requirements.glibc,
+            needs=(*requirements.needs, *(extra_imports(self.models) if python else ())),
+            without_fallback=tuple(sorted(workload.without_fallback)),
         )
 
-    def warnings(self) -> Iterator[str]:
-        yield from self._delegation.warnings
-        used = {entry.name for entry in self.plan.selection.supplied}
+    def warnings(self, workload: Workload) -> Iterator[str]:
+        used = {entry.name for entry in workload.selection.supplied}
         for op in self.spec.custom_ops:
             if op not in used:
                 yield f"no model uses the custom op '{printable(op)}'"
-        if not self.plan.package.release.tested:
-            yield f"LiteRT {self.plan.package.version} is untested, so all types were kept"
+        if not workload.package.release.tested:
+            yield f"LiteRT {workload.package.version} is untested, so all types were kept"
 
 
 def _enforce_budget(footprint: Footprint, max_bytes: int | None) -> None:

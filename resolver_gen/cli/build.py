@@ -63,6 +63,9 @@ class Written:
         str | None,
         Option(metavar="NAME", help="Wheel: ai-edge-litert (the default) or tflite-runtime."),
     ] = None
+    clean: Annotated[
+        bool, Option("--clean", help="Wheel: remove earlier ones of that name for the same CPU.")
+    ] = False
 
     def format(self) -> backends.Format:
         if self.form is not None or self.output is None:
@@ -142,9 +145,8 @@ def command(
 
         if models and project.config:
             raise InputError("--config has no meaning with a MODEL. Drop one of them.")
-        if not models and any(
-            group not in (type(group)(), Written(force=True)) for group in groups
-        ):
+        given = (replace(written, force=False, clean=False), *groups[1:])
+        if not models and any(group != type(group)() for group in given):
             raise InputError("No model was given. Name one, or put those options in a config file.")
         specs = {"": _spec(models, *groups)} if models else _configured(project.config, written)
         stale, reports = {}, dict[str, "Report"]()
@@ -170,12 +172,29 @@ def _configured(path: Path | None, written: Written) -> "dict[str, BuildSpec]":
         with _named(build.name, path):
             spec = _spec(build.models, *(build.groups[group] for group in GROUPS))
             backends.named(spec.format).refuse_other_flags(spec.particular_flags)
+            clean = spec.clean or (written.clean and spec.format == "wheel")
+            spec = replace(spec, force=spec.force or written.force, clean=clean)
             for name, other in specs.items():
-                same = os.path.realpath(other.output) == os.path.realpath(spec.output)
-                if same and spec.format != "wheel":
-                    raise InputError(f"build '{printable(name)}' has that output too. Change one.")
-        specs[build.name] = replace(spec, force=spec.force or written.force)
+                _refuse_clash(spec, other, name)
+        specs[build.name] = spec
     return specs
+
+
+def _refuse_clash(spec: "BuildSpec", other: "BuildSpec", name: str) -> None:
+    from resolver_gen.backends.wheel.names import distribution_named
+    from resolver_gen.litert.target import host_machine
+
+    if os.path.realpath(other.output) != os.path.realpath(spec.output):
+        return
+    if spec.format != "wheel":
+        raise InputError(f"build '{printable(name)}' has that output too. Change one.")
+    machines = {each.target.machine or host_machine() for each in (spec, other)}
+    names = {distribution_named(each.wheel_name) for each in (spec, other)}
+    if (spec.clean or other.clean) and len(machines) == len(names) == 1:
+        raise InputError(
+            f"build '{printable(name)}' puts a wheel of the same name there, so --clean would "
+            "remove one of the two. Give each its own folder."
+        )
 
 
 @contextmanager
@@ -224,6 +243,7 @@ def _spec(
         embed=written.embed,
         force=written.force,
         wheel_name=written.wheel_name,
+        clean=written.clean,
     )
 
 

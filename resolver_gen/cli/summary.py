@@ -56,8 +56,8 @@ def print_report(report: Report, *, as_json: bool) -> None:
     field("Ops", wrapped(f"{len(kept)} of {report.available_ops} kept: {listed(kept) or 'none'}"))
     for source, label in (("xnnpack", "In XNNPACK"), ("application", "Your own")):
         field(label, wrapped(listed(op.name for op in report.ops if op.source == source)))
-    if report.footprint:
-        _print_footprint(report.footprint)
+    for footprint in report.footprints:
+        _print_footprint(footprint)
     if report.arena_bytes:
         field(
             "Arena", [f"{report.arena_bytes:,} bytes on this host; a device needs its own figure"]

@@ -5,44 +5,20 @@ import mmap
 import os
 import re
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import get_origin
 
 from resolver_gen.errors import InputError
 from resolver_gen.existing.entries import Entry, Place, Resolver, ResolverFile
+from resolver_gen.platforms import platforms
+from resolver_gen.shim.record import FORMAT_VERSION, MARK, LibraryRecord
 from resolver_gen.text import printable
 
-FORMAT_VERSION = 1
 LIBRARY_NAME = "libtensorflowlite_c.so"
 IN_SDK = Path("lib", LIBRARY_NAME)
-_MARK = b"resolver-gen record: "
-_RECORD = re.compile(re.escape(_MARK) + rb"(\{[ -~]*\})\0")
+_RECORD = re.compile(re.escape(MARK) + rb"(\{[ -~]*\})\0")
 _ELF = b"\x7fELF"
-
-
-@dataclass(frozen=True)
-class LibraryRecord:
-    """`ops` has each kernel's lowest and highest version.
-
-    `custom_ops` may be used with no kernel, since XNNPACK or the application has them. `cut_ops`
-    are XNNPACK's other custom ops, whose code is gone. `left_out` has the traits that are refused.
-    Only XNNPACK can run the ops `without_fallback`.
-    """
-
-    format: int
-    litert: str
-    machine: str
-    xnnpack: bool
-    trimmed: bool
-    ops: dict[str, list[int]]
-    custom_ops: list[str]
-    cut_ops: list[str]
-    left_out: dict[str, list[str]]
-    without_fallback: list[str]
-
-    def stored(self) -> bytes:
-        return _MARK + json.dumps(asdict(self), separators=(",", ":")).encode() + b"\0"
 
 
 def library_in(path: Path) -> Path | None:
@@ -73,8 +49,11 @@ def read_library_record(library: Path) -> LibraryRecord:
         raise InputError(
             f"{printable(library)}: a newer resolver-gen wrote it. Upgrade resolver-gen."
         )
+    if table.get("format") == 1 and "machine" in table:
+        table["platform"] = f"linux-{table.pop('machine')}"
     kinds = {field.name: get_origin(field.type) or field.type for field in fields(LibraryRecord)}
-    if {key: type(value) for key, value in table.items()} != kinds:
+    found = {key: type(value) for key, value in table.items()}
+    if found != kinds or table["platform"] not in platforms():
         raise InputError(
             f"{printable(library)}: it is not a C library from resolver-gen, or it is damaged. "
             "Give one that is, or for a Python build its resolver.py."

@@ -2,6 +2,7 @@
 
 import zipfile
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO
 
 from resolver_gen.errors import ZIP_ERRORS, InputError
 from resolver_gen.text import printable
@@ -19,7 +20,7 @@ def wheel_files(path: Path) -> dict[str, bytes]:
     try:
         with path.open("rb") as file:
             try:
-                return _files(zipfile.ZipFile(file))
+                return files_in(file)
             except ZIP_ERRORS as error:
                 raise InputError(
                     f"{printable(path)}: cannot use it: {printable(error)}. Give a wheel that "
@@ -31,7 +32,8 @@ def wheel_files(path: Path) -> dict[str, bytes]:
         ) from None
 
 
-def _files(archive: zipfile.ZipFile) -> dict[str, bytes]:
+def files_in(wheel: BinaryIO) -> dict[str, bytes]:
+    archive = zipfile.ZipFile(wheel)
     members = [member for member in archive.infolist() if not member.is_dir()]
     names = [PurePosixPath(member.filename) for member in members]
     if PurePosixPath(RESOLVER) not in names or not any(n.match("libslim_*.so") for n in names):

@@ -23,7 +23,7 @@ CACHE_VARIABLE = "RESOLVER_GEN_CACHE"
 MOST_ENTRIES = 64
 """Of each kind. Those that were last used longest ago make room."""
 _PACKAGE = Path(__file__).parents[1]
-_LINKING_CODE = ("link", "litert", "platforms", "backends/c")
+_LINKING_CODE = ("link", "litert", "platforms", "shim")
 
 
 def cache_folder() -> Path:

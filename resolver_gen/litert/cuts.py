@@ -17,6 +17,8 @@ from resolver_gen.model.records import Model, Opcode
 
 Facts = Mapping[str, set[str]]
 """The traits that the nodes of each op have between them."""
+Matches = dict[str, list[int]]
+"""What `rules_for` said of each function's names."""
 
 ANY_OP = "*"
 _NESTED_NAME = re.compile("_ZNK?(?=[0-9])")
@@ -131,7 +133,7 @@ def facts_of(models: Sequence[Model]) -> Facts:
 class Policy:
     """The cuts that some models allow, in the form that the linker asks for, and other `traps`.
 
-    `matches` remembers what `rules_for` said of a function's names, and is added to.
+    It adds to the `matches` that it is given.
     """
 
     def __init__(
@@ -141,7 +143,7 @@ class Policy:
         xnnpack: bool,
         keep_all_types: bool,
         traps: Collection[Edge] = (),
-        matches: dict[str, list[int]] | None = None,
+        matches: Matches | None = None,
     ) -> None:
         scopes = {"always"} | (set() if xnnpack else {"no-xnnpack"})
         scopes |= set() if keep_all_types else {"trim"}

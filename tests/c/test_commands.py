@@ -12,9 +12,10 @@ from zoo import APPS, Graph, Spec
 
 import resolver_gen
 from resolver_gen import InputError, Target, ValidationError
-from resolver_gen.backends.c import core
 from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.platforms import platforms
+from resolver_gen.shim import front_end as shim_front_end
+from resolver_gen.shim.api import c_functions
 
 NAME = "libtensorflowlite_c.so"
 
@@ -33,7 +34,7 @@ def test_it_exports_what_its_headers_declare_under_its_own_name(save, tmp_path):
     resolver_gen.build(save(add()), tmp_path / "libmine.so.2", format="c", validation=None)
     assert (
         SharedObject((tmp_path / "libmine.so.2").read_bytes()).exports.keys()
-        == core.exports().keys()
+        == c_functions().keys()
     )
     with (tmp_path / "libmine.so.2").open("rb") as file:
         tags = ELFFile(file).get_section_by_name(".dynamic").iter_tags("DT_SONAME")
@@ -90,13 +91,13 @@ def test_verify_and_check_read_it(sdk, save):
 
 
 def test_a_wrong_kernel_and_a_lost_delegate_are_caught(save, tmp_path, monkeypatch):
-    symbol, bindings = core.kernel_symbol, core._CApi.bindings
+    symbol, bindings = shim_front_end.kernel_symbol, shim_front_end.bindings
     with monkeypatch.context() as patch:
-        patch.setattr(core, "kernel_symbol", lambda entry: symbol(entry).replace("SIN", "COS"))
+        patch.setattr(shim_front_end, "kernel_symbol", lambda entry: symbol(entry).replace("SIN", "COS"))
         with pytest.raises(ValidationError, match="is not what stock LiteRT gives"):
             resolver_gen.build(save(chain("SIN", "COS")), tmp_path / NAME, xnnpack=False)
     monkeypatch.setattr(
-        core._CApi, "bindings", lambda *given: bindings(*given) | {"litert_xnnpack_create": None}
+        shim_front_end, "bindings", lambda *a, **k: bindings(*a, **k) | {"litert_xnnpack_create": None}
     )
     with pytest.raises(ValidationError, match="XNNPACK takes other nodes"):
         resolver_gen.build(save(add()), tmp_path / NAME)

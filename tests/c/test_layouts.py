@@ -8,10 +8,10 @@ from elftools.elf.elffile import ELFFile
 from support.bench import linker_of
 from support.machines import HOST, each_release, release_for
 
-from resolver_gen.backends.c.layouts import confirm_layouts, needs, witness_digest
 from resolver_gen.link import MACHINES, Binary, LinkError
 from resolver_gen.litert.release import LIBRARY
 from resolver_gen.manifest import RELEASES
+from resolver_gen.shim.layouts import confirm_layouts, needs, witness_digest
 
 
 @pytest.mark.parametrize("machine", MACHINES)

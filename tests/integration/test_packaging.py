@@ -15,9 +15,10 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from support.bench import stock_release
+from support.machines import HOST, OTHER
 from support.models import add
 from support.needs import require
-from support.tool import ROOT, run, tool, tool_json
+from support.tool import ROOT, run, snapshot, tool, tool_json
 from zoo import APPS
 
 import resolver_gen
@@ -127,9 +128,49 @@ def test_a_tflite_runtime_wheel_meets_common_requirements_and_is_ours_to_replace
     assert build_wheel(model, tmp_path, wheel_name="tflite-runtime").read_bytes() == content
 
 
+def test_a_tflite_runtime_wheel_says_what_it_computes_as(save, tmp_path):
+    flags = "-o", "dist/", "--no-xnnpack", "--wheel-name", "tflite-runtime"
+    summary = " ".join(tool(save(add()), *flags, cwd=tmp_path).stdout.split())
+    assert f"computes as LiteRT {stock_release().version} does" in summary
+
+
+def test_an_earlier_wheel_is_named_and_only_clean_removes_it(save, tmp_path):
+    def build(model, *flags):
+        flags = "-o", "dist/", "--no-xnnpack", "--no-validate", *flags
+        report = tool_json(save(model), *flags, cwd=tmp_path)
+        return Path(report["files"][-1]["path"]).name, report["warnings"]
+
+    earlier, _ = build(add())
+    others = {
+        build(add(), "--target", f"linux-{OTHER}")[0],
+        build(add(), "--wheel-name", "tflite-runtime")[0],
+        save("stock", f"dist/ai_edge_litert-2.4.1-py3-none-manylinux_2_27_{HOST}.whl").name,
+    }
+    assert build(add()) == (earlier, [])
+    later, (warning,) = build(add(op="SUB"))
+    assert earlier in warning
+    assert snapshot(tmp_path / "dist").keys() == {earlier, later, *others}
+    tool(save(add(op="MUL")), "-o", "dist/", "--clean", "--max-bytes=1", cwd=tmp_path, expect=1)
+    assert snapshot(tmp_path / "dist").keys() == {earlier, later, *others}
+    assert build(add(op="SUB"), "--clean") == (later, [])
+    assert snapshot(tmp_path / "dist").keys() == {later, *others}
+
+
+def test_builds_of_one_config_file_do_not_clean_each_other_away(save, tmp_path):
+    save(add())
+    build = 'models = ["model.tflite"]\noutput = "dist/"\nxnnpack = false\nvalidate = false\n'
+    save(f"[builds.a]\n{build}[builds.b]\n{build}", "resolver-gen.toml")
+    assert "--clean would remove one of the two" in tool("--clean", cwd=tmp_path, expect=2).stderr
+    save(f'[builds.a]\n{build}[builds.b]\n{build}target = "linux-{OTHER}"', "resolver-gen.toml")
+    save("old", f"dist/ai_edge_litert-2.1.2+slim.h0-py3-none-linux_{HOST}.whl")
+    tool("--clean", cwd=tmp_path)
+    assert [path.read_bytes()[:2] for path in tmp_path.glob("dist/*")] == [b"PK", b"PK"]
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
+        (["--clean"], "--clean has no meaning"),
         (["-o", "dist/", "--wheel-name", "tensorflow"], "ai-edge-litert or tflite-runtime"),
         (["--wheel-name", "tflite-runtime"], "--wheel-name has no meaning"),
     ],

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from ai_edge_litert import interpreter as stock
-from support.bench import plan_of
+from support.bench import workload_of
 from support.machines import HOST
 from support.models import add, always_empty, chain, echo, needs_values
 from support.tool import load
@@ -88,8 +88,8 @@ SPECIAL = [where(), always_empty(), needs_values(), count_to_input()]
 @pytest.fixture(scope="module")
 def ours(tmp_path_factory):
     folder = tmp_path_factory.mktemp("parity")
-    plan = plan_of(*MODELS.values(), *SPECIAL, keep_all_types=True)
-    for name, content in plan.bundle().files("resolver.py").items():
+    workload = workload_of(*MODELS.values(), *SPECIAL, keep_all_types=True)
+    for name, content in workload.bundle().files("resolver.py").items():
         (folder / name).write_bytes(content)
     return load(folder / "resolver.py")
 

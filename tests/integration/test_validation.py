@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.bench import plan_of
+from support.bench import workload_of
 from support.models import add, chain, endless, needs_values
 from support.tool import edit, snapshot, tool, tool_json
 from zoo import APPS, Graph, Spec
@@ -189,7 +189,10 @@ def test_tensorflow_as_a_second_reference(build):
     assert "close to TensorFlow" in build(APPS["cnn_int8"](), tensorflow=True).checked[-1]
 
 
-def test_format_2_of_the_build_record_keeps_its_fields():
-    record = plan_of(add()).bundle().record
-    fields = "format litert machine library embedded xnnpack trimmed custom_ops without_fallback"
-    assert (record.format, " ".join(vars(record))) == (2, fields)
+def test_format_3_of_the_build_record_keeps_its_fields():
+    record = workload_of(add()).bundle().record
+    fields = (
+        "format litert platform machine library embedded xnnpack trimmed custom_ops "
+        "without_fallback"
+    )
+    assert (record.format, " ".join(vars(record))) == (3, fields)

@@ -9,13 +9,13 @@ from itertools import pairwise
 
 import pytest
 from elftools.elf.elffile import ELFFile
-from support.bench import Bench, plan_of
+from support.bench import Bench, workload_of
 from support.machines import HOST, emulator, release_for
 from support.tiny import PAGE_SIZE, each_machine
 from zoo import APPS, Graph, layers
 
 from resolver_gen import UnsupportedError
-from resolver_gen.backends.python.core import python_core
+from resolver_gen.backends.python.api import python_api
 from resolver_gen.link import Cut, LinkOptions, Program, link
 from resolver_gen.link.arch import aarch64
 from resolver_gen.link.atoms import INDIRECT, KEEPS, POINTER, Area, LinkError
@@ -28,8 +28,8 @@ from resolver_gen.litert.release import LIBRARY
 
 @cache
 def linked_for(machine, app="cnn_float", **options):
-    plan = plan_of(APPS[app](), release=release_for(machine), **options)
-    return plan.linker.binary, plan.bundle().library.linked
+    workload = workload_of(APPS[app](), release=release_for(machine), **options)
+    return workload.linker.binary, workload.bundle().library.linked
 
 
 def detection_with_a_number_as_text():
@@ -80,10 +80,10 @@ def test_constructors_imports_and_data_are_collected(machine):
 
 @each_machine
 def test_the_check_finds_each_constructor_that_is_wrongly_dropped(machine, monkeypatch):
-    plan = plan_of(detection_with_a_number_as_text(), release=release_for(machine))
-    binary, linked = plan.linker.binary, plan.bundle().library.linked
+    workload = workload_of(detection_with_a_number_as_text(), release=release_for(machine))
+    binary, linked = workload.linker.binary, workload.bundle().library.linked
     assert "_GLOBAL__sub_I_util.cpp" in map(binary.name, linked.marks.constructors)
-    needed_by, order = Constructors.needed_by, plan.order(python_core(plan))
+    needed_by, spec = Constructors.needed_by, workload.library_spec(python_api())
     for lost in linked.marks.constructors:
         monkeypatch.setattr(
             Constructors,
@@ -91,7 +91,7 @@ def test_the_check_finds_each_constructor_that_is_wrongly_dropped(machine, monke
             lambda *given, lost=lost: [atom for atom in needed_by(*given) if atom != lost],
         )
         with pytest.raises(UnsupportedError, match=f"{binary.name(lost)} is dropped, but may"):
-            plan.linker.relink(order)
+            workload.linker.relink(spec)
 
 
 @each_machine

@@ -10,10 +10,10 @@ from tempfile import mkdtemp
 
 from resolver_gen import Target, UnsupportedError
 from resolver_gen.backends.c import stored as c
-from resolver_gen.backends.plan import Plan
+from resolver_gen.backends.python.api import python_api
 from resolver_gen.backends.python.bundle import CLIENT, make_bundle
-from resolver_gen.backends.python.core import python_core
-from resolver_gen.litert.cuts import Policy, rules_for
+from resolver_gen.backends.workload import Workload
+from resolver_gen.litert.cuts import rules_for
 from resolver_gen.litert.linker import Linker, SlimLibrary
 from resolver_gen.litert.package import installed
 from resolver_gen.model.reader import read_model
@@ -36,15 +36,13 @@ class RememberingLinker(Linker):
         super().__init__(release)
         self._recent = deque(maxlen=12)
 
-    def link(self, order, run_check=None):
-        modes = {"xnnpack": order.xnnpack, "keep_all_types": order.keep_all_types}
-        key = [*order.core.exports], replace(order, core=None, facts=sorted(order.facts))
-        active = Policy(order.facts, **modes).active.keys()
+    def link(self, spec, run_check=None):
+        key, active = replace(spec, facts=sorted(spec.facts)), spec.policy().active.keys()
         for earlier, met, made, library in self._recent:
             if earlier == key and met & active == made:
                 return library
-        linked, left_out = self.relink(order)
-        library = SlimLibrary(linked.content, order.platform, left_out, lambda: linked)
+        linked, left_out = self.relink(spec)
+        library = SlimLibrary(linked.content, spec, left_out, lambda: linked)
         program = linked.program
         targets = {ref.target for atom in linked.marks.keeper for ref in program.references(atom)}
         met = {
@@ -61,15 +59,15 @@ def linker_of(package):
     return RememberingLinker(package.release)
 
 
-class SharingPlan(Plan):
-    """A plan whose linker has already decoded what earlier tests reached."""
+class SharingWorkload(Workload):
+    """A workload whose linker has already decoded what earlier tests reached."""
 
     @property
     def linker(self):
         return linker_of(self.package)
 
     def bundle(self):
-        return make_bundle(self, self.link(python_core(self)))
+        return make_bundle(self, self.link(python_api()))
 
 
 def first_run(worker, model, calls=1):
@@ -90,10 +88,10 @@ def model_of(content, name="model.tflite"):
     return read_model(content, name, name)
 
 
-def plan_of(*contents, release=None, xnnpack=True, keep_all_types=False):
+def workload_of(*contents, release=None, xnnpack=True, keep_all_types=False):
     models = [*map(model_of, contents)]
     release = release or stock_release()
-    return SharingPlan(
+    return SharingWorkload(
         models, release, Target().destination(release.machine), xnnpack, keep_all_types, ()
     )
 
@@ -123,39 +121,41 @@ class Bench(ExitStack):
 
     def compare(self, content, xnnpack):
         """Assert that a model's own slim build matches stock. Give the outputs compared."""
-        plan = plan_of(content, release=self.release, xnnpack=xnnpack)
-        self._install(plan)
-        baselines = self._stock[xnnpack].record(plan.models[0], entries(plan.models[0])).baselines
+        workload = workload_of(content, release=self.release, xnnpack=xnnpack)
+        self._install(workload)
+        baselines = (
+            self._stock[xnnpack].record(workload.models[0], entries(workload.models[0])).baselines
+        )
         return sum(self._replay(b.scenario, b.outcome, b.stable) for b in baselines)
 
     def compare_once(self, content, xnnpack, only_if_delegated=False, threaded=False):
         """The same on a single scenario, for models on which stock always agrees with itself."""
-        plan = plan_of(content, release=self.release, xnnpack=xnnpack)
+        workload = workload_of(content, release=self.release, xnnpack=xnnpack)
         stock = self._stock[xnnpack].worker
-        scenario, wanted = first_run(stock, plan.models[0], calls=2)
+        scenario, wanted = first_run(stock, workload.models[0], calls=2)
         assert wanted.outputs, wanted.failure
         if only_if_delegated and not wanted.delegated:
             return
-        self._install(plan)
+        self._install(workload)
         self._replay(scenario, wanted, wanted.outputs)
         if threaded:
             scenario = replace(scenario, threads=2)
             self._replay(scenario, stock.run(scenario), wanted.outputs)
 
     def stock_runs(self, content, xnnpack):
-        plan = plan_of(content, release=self.release, xnnpack=xnnpack)
+        workload = workload_of(content, release=self.release, xnnpack=xnnpack)
         try:
-            plan.selection  # noqa: B018
+            workload.selection  # noqa: B018
         except UnsupportedError:
             return False
-        return not first_run(self._stock[xnnpack].worker, plan.models[0])[1].failure
+        return not first_run(self._stock[xnnpack].worker, workload.models[0])[1].failure
 
-    def _install(self, plan):
+    def _install(self, workload):
         if self._library:
             return
         for stale in self._root.iterdir():
             shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
-        for name, data in plan.bundle().files("resolver.py").items():
+        for name, data in workload.bundle().files("resolver.py").items():
             (self._root / name).write_bytes(data)
 
     def _replay(self, scenario, wanted, keys):

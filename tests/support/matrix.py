@@ -1,7 +1,7 @@
 """Chooses how much of the matrix of kernels, CPUs and releases a run takes.
 
-All of it runs when the linker, the cuts, the shim or the releases differ from those on which it
-last passed. Otherwise a sample runs, seeded by the commit, so that each has its turn.
+All of it runs when any file that can change a library differs from when it last passed. Otherwise a
+sample runs, seeded by the commit, so that each has its turn.
 
     python tests/support/matrix.py    records the present ones. `make test-matrix` ends with that
 """
@@ -9,17 +9,35 @@ last passed. Otherwise a sample runs, seeded by the commit, so that each has its
 import hashlib
 import random
 import subprocess
+from fnmatch import fnmatch
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 RECORD = ROOT / "tests/matrix.sha256"
 SAMPLE = 1 / 8
-_UNDER_TEST = ("link/**/*.py", "litert/cuts.*", "litert/linker.py", "platforms/**/*.so", "*.toml")
+# All else counts, so a new file does until someone says otherwise.
+_SOURCES = ("resolver_gen/**/*", "templates/c/include/**/*", "ops_manifest.toml")
+_NO_PART_IN_A_LIBRARY = (
+    "*/__pycache__/*",
+    "resolver_gen/cli/*",
+    "resolver_gen/existing/*",
+    "resolver_gen/backends/cpp/backend.py",
+    "resolver_gen/backends/micro/backend.py",
+    "resolver_gen/model/micro_*",
+    "resolver_gen/validate/micro.py",
+    "resolver_gen/shipped/*",  # The stored shims stand for their sources.
+)
 
 
-def digest(package=ROOT / "resolver_gen"):
-    paths = sorted(path for pattern in _UNDER_TEST for path in package.glob(pattern))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+def files_under_test(root=ROOT):
+    paths = (path for pattern in _SOURCES for path in root.glob(pattern) if path.is_file())
+    names = sorted(path.relative_to(root).as_posix() for path in paths)
+    return [name for name in names if not any(fnmatch(name, p) for p in _NO_PART_IN_A_LIBRARY)]
+
+
+def digest(root=ROOT):
+    contents = ((root / name).read_bytes() for name in files_under_test(root))
+    return hashlib.sha256(b"".join(contents)).hexdigest()
 
 
 def has_passed():

@@ -10,12 +10,12 @@ from support.bench import linker_of
 from support.machines import HOST, each_release, release_for
 from support.tool import ROOT, load
 
-from resolver_gen.litert.linker import kernel_symbol
 from resolver_gen.manifest import LITERT_RELEASES, manifest
 from resolver_gen.model import facts, fields
 from resolver_gen.model.facts import TYPES
 from resolver_gen.model.records import Opcode
 from resolver_gen.selection import Registration
+from resolver_gen.shim.front_end import kernel_symbol
 
 
 def constants(enum):

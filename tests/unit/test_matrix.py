@@ -1,10 +1,16 @@
 """How CI chooses between the whole matrix and a sample."""
 
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from support import matrix
+from support.models import add
 from support.needs import require
+from support.tool import run
+
+from resolver_gen.litert.cache import CACHE_VARIABLE
 
 NAMES = [f"kernels[{number}]" for number in range(80)] + ["cpus[old]", "cpus[new]"]
 
@@ -18,17 +24,51 @@ def test_a_sample_is_seeded_and_leaves_no_test_out():
 @pytest.mark.parametrize(
     ("name", "counts"),
     [
-        ("link/passes/fold.py", True),
-        ("litert/cuts.toml", True),
-        ("platforms/linux/shim/aarch64.so", True),
-        ("cli/size.py", False),
+        ("resolver_gen/link/passes/fold.py", True),
+        ("resolver_gen/litert/cuts.toml", True),
+        ("resolver_gen/platforms/linux/shim/aarch64.so", True),
+        ("resolver_gen/a_new_file.py", True),
+        ("resolver_gen/cli/size.py", False),
     ],
 )
 def test_what_calls_for_the_whole_matrix(tmp_path, name, counts):
-    package = shutil.copytree(matrix.ROOT / "resolver_gen", tmp_path / "copy")
-    with (package / name).open("ab") as file:
+    for folder in ("resolver_gen", "templates"):
+        shutil.copytree(matrix.ROOT / folder, tmp_path / folder)
+    shutil.copy(matrix.ROOT / "ops_manifest.toml", tmp_path)
+    with (tmp_path / name).open("ab") as file:
         file.write(b"\n")
-    assert (matrix.digest(package) != matrix.digest()) == counts
+    assert (matrix.digest(tmp_path) != matrix.digest()) == counts
+
+
+TRACED_LINK = """
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from resolver_gen import backends
+from resolver_gen.model.sources import open_models
+from resolver_gen.spec import BuildSpec
+
+model, output, form = sys.argv[1:]
+backend_class, used = backends.named(form).load(), set()
+sys.addaudithook(lambda event, given: event == "open" and used.add(str(given[0])))
+sys.setprofile(lambda frame, *_: used.add(frame.f_code.co_filename))
+spec = BuildSpec(model, Path(output), form, fallback=False)
+backend = backend_class(spec, open_models(model), Path(output).parent, ExitStack())
+backend.select().workloads[0].link(backend.api())
+sys.setprofile(None)
+print(*used, sep="\\n")
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["c", "python"])
+def test_it_covers_every_file_that_is_run_or_read_to_make_a_library(save, tmp_path, form):
+    command = sys.executable, "-c", TRACED_LINK, save(add()), tmp_path / "out.py", form
+    used = map(Path, run(*command, env={CACHE_VARIABLE: str(tmp_path)}).stdout.splitlines())
+    names = {p.relative_to(matrix.ROOT).as_posix() for p in used if p.is_relative_to(matrix.ROOT)}
+    ours = {name for name in names if not name.startswith(".venv") and "__pycache__" not in name}
+    assert {"resolver_gen/platforms/linux/libc.toml", "resolver_gen/shim/table.py"} <= ours
+    assert ours - {*matrix.files_under_test()} == set()
 
 
 def test_in_ci_a_missing_tool_fails(monkeypatch):

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from resolver_gen.backends.c.core import c_core
 from resolver_gen.backends.c.sdk import sdk_files, sdk_paths
 from resolver_gen.backends.c.stored import CLIENT, with_client
 from resolver_gen.backends.self_test import self_test_data
 from resolver_gen.backends.slim import Deployment, SlimBackend
+from resolver_gen.backends.workload import Workload
 from resolver_gen.existing.c_library import IN_SDK, has_record
-from resolver_gen.litert.linker import Core
+from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.output.render import render
+from resolver_gen.shim.api import Api, c_api
 from resolver_gen.validate.reference import Baseline
+from resolver_gen.validate.slim import SlimCheck
 from resolver_gen.validate.verdict import Evidence
 
 
@@ -44,23 +46,24 @@ class CBackend(SlimBackend):
     def recognises(self, path: Path, text: str) -> bool:
         return has_record(path) or super().recognises(path, text)
 
-    def core(self) -> Core:
-        return c_core(self.plan, self._library.name)
+    def api(self) -> Api:
+        return c_api(self._library.name)
 
-    def deploy(self) -> Deployment:
+    def deploy(self, workload: Workload, library: SlimLibrary) -> Deployment:
         name = self._library.name
         needed = {
             self._beside(".NOTICE.txt"): render("notice.txt", library=name),
-            self._library: self.library.content,
+            self._library: library.content,
         }
         files = needed
         if self._sdk:
-            sdk = sdk_files(self.plan.package.version)
+            sdk = sdk_files(workload.package.version)
             files = {self._sdk / path: content for path, content in sdk.items()} | needed
-        return Deployment(files, {path.name: content for path, content in needed.items()}, name)
+        installed = {path.name: content for path, content in needed.items()}
+        return Deployment(workload, library, name, files, installed)
 
-    def run_models(self) -> Evidence:
-        return self.check.run(with_client(self.library.content))
+    def run_models(self, check: SlimCheck, deployment: Deployment) -> Evidence:
+        return check.run(with_client(deployment.library.content))
 
     def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:
         return {

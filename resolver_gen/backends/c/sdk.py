@@ -1,10 +1,9 @@
 """What an SDK holds besides the library: headers, and what build tools read."""
 
-from functools import cache
 from pathlib import Path
 
-from resolver_gen.assets import ROOT
 from resolver_gen.output.render import render
+from resolver_gen.shim.api import headers
 
 _TEMPLATES = {
     "lib/pkgconfig/tensorflowlite_c.pc": "tensorflowlite_c.pc",
@@ -13,12 +12,6 @@ _TEMPLATES = {
     "lib/libtensorflowlite-delegate_xnnpack.a": "forward.ld",
     "lib/libXNNPACK.a": "forward.ld",
 }
-
-
-@cache
-def headers() -> dict[Path, bytes]:
-    folder = ROOT / "templates/c"
-    return {path.relative_to(folder): path.read_bytes() for path in sorted(folder.rglob("*.h"))}
 
 
 def sdk_paths() -> list[Path]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from resolver_gen.backends.plan import stored_plan
+from resolver_gen.backends.workload import stored_workload
 from resolver_gen.existing.c_library import LIBRARY_NAME, read_library_record
 from resolver_gen.litert.target import Target
 from resolver_gen.model.records import Model
@@ -28,9 +28,9 @@ def validate_stored(
     """`models` may be only some of those that it was made for."""
     record = read_library_record(library)
     target = replace(target, python_version=None)  # Any Python can call it.
-    plan, target = stored_plan(record, models, target, scratch)
-    with plan.stock(options, target, scratch) as stock, SlimCheck(stock, CLIENT) as check:
+    workload, target = stored_workload(record, models, target, scratch)
+    with workload.stock(options, target, scratch) as stock, SlimCheck(stock, CLIENT) as check:
         evidence = check.run(with_client(library.read_bytes()))
-    if unused := record.ops.keys() - plan.facts.keys():
+    if unused := record.ops.keys() - workload.facts.keys():
         evidence.warnings.append(f"these models do not use {listed(sorted(unused))}")
     return evidence

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from resolver_gen.backends import cxx
-from resolver_gen.backends.base import Backend, Product
-from resolver_gen.backends.c.core import c_core
+from resolver_gen.backends.base import Product, Selected, TextBackend
 from resolver_gen.backends.c.stored import CLIENT, with_client
-from resolver_gen.backends.plan import Plan
+from resolver_gen.backends.workload import Workload
 from resolver_gen.litert.package import find_package, installed
 from resolver_gen.litert.release import manifest_key
 from resolver_gen.manifest import LITERT_RELEASES
@@ -15,29 +14,29 @@ from resolver_gen.output import cxx_names
 from resolver_gen.output.render import render
 from resolver_gen.platforms import host_platform
 from resolver_gen.selection import Runtime, Selection, select
+from resolver_gen.shim.api import c_api
 from resolver_gen.text import listed
 from resolver_gen.validate.slim import SlimCheck
 from resolver_gen.validate.verdict import Evidence, nothing_run
 
 
-class CppBackend(Backend):
+class CppBackend(TextBackend):
     def outputs(self) -> list[Path]:
         return [path for path in (self.spec.header, self.spec.output) if path]
 
     def recognises(self, path: Path, text: str) -> bool:
         return cxx.is_from_upstream(text)
 
-    def select(self) -> tuple[Runtime, Selection]:
+    def select(self) -> Selected:
         local = installed()
         version = self.spec.target.litert_version or (
             local.version if local else LITERT_RELEASES[-1]
         )
         runtime = Runtime(manifest_key(version), supplied=self.spec.custom_ops)
-        self._selection = select(self.models, runtime)
-        return runtime, self._selection
+        return Selected(runtime, select(self.models, runtime))
 
-    def render(self, selection: Selection) -> Product:
-        spec = self.spec
+    def render(self, linked: Selected) -> Product:
+        spec, selection = self.spec, linked.selection
         stock = [
             (op, cxx_names.function(f"tflite::ops::custom::{op.kernel}"))
             for op in selection.customs
@@ -60,26 +59,26 @@ class CppBackend(Backend):
         if names := listed(cxx.external_ops(self.spec, selection)):
             yield f"no line registers {names}: the application or a delegate must"
 
-    def validate(self) -> Evidence:
+    def validate(self, linked: Selected, product: Product) -> tuple[Product, Evidence]:
         spec, scratch = self.spec, self.scratch
         if not (host := host_platform()) or not (installed() or spec.target.litert_version):
             reason = "the selection was not run: that needs ai-edge-litert on Linux"
-            return nothing_run(self.models, reason)
+            return product, nothing_run(self.models, reason)
         # A plain MutableOpResolver applies no XNNPACK, and a C++ build keeps every type.
-        plan = Plan(
+        workload = Workload(
             self.models,
             find_package(spec.target, scratch),
             host,
-            xnnpack=bool(self._selection.delegated),
+            xnnpack=bool(linked.selection.delegated),
             keep_all_types=True,
             custom_ops=spec.custom_ops,
         )
         with (
-            plan.stock(spec.validation, spec.target, scratch, lenient=True) as stock,
+            workload.stock(spec.validation, spec.target, scratch, lenient=True) as stock,
             SlimCheck(stock, CLIENT) as check,
         ):
-            evidence = check.run(with_client(plan.link(c_core(plan, None)).content))
+            evidence = check.run(with_client(workload.link(c_api(None)).content))
         evidence.limits.append(
             "the C++ text was not compiled: the same selection was linked from LiteRT's own library"
         )
-        return evidence
+        return product, evidence

@@ -2,48 +2,48 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 
-from resolver_gen.backends.python.bundle import CLIENT, NOTICE, Bundle, make_bundle
-from resolver_gen.backends.python.core import OLDEST_PYTHON, python_core, refuse_old_python
+from resolver_gen.backends.base import Product
+from resolver_gen.backends.python.api import OLDEST_PYTHON, python_api, refuse_old_python
+from resolver_gen.backends.python.bundle import CLIENT, NOTICE, make_bundle
 from resolver_gen.backends.python.minimal import check_lines
 from resolver_gen.backends.python.names import import_warning, refuse_unimportable
 from resolver_gen.backends.python.record import LIBRARY_NAME, libraries_named_by
 from resolver_gen.backends.self_test import self_test_data
-from resolver_gen.backends.slim import Deployment, SlimBackend
+from resolver_gen.backends.slim import Deployment, SlimBackend, SlimSelected
+from resolver_gen.backends.workload import Workload
 from resolver_gen.existing.python_resolver import registered_lines
 from resolver_gen.existing.source import parse_python
-from resolver_gen.litert.linker import Core
+from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.output.render import render
-from resolver_gen.selection import Runtime, Selection
+from resolver_gen.shim.api import Api
 from resolver_gen.validate.reference import Baseline
+from resolver_gen.validate.slim import SlimCheck
 from resolver_gen.validate.verdict import Evidence
 
 
 class InterpreterBackend(SlimBackend):
     """A slim Python interpreter, however it is packed."""
 
+    installed_resolver = "resolver.py"
+
     def resolver_name(self) -> str | None:
         """The file that a self-test imports, unless the interpreter is installed."""
         return None
 
-    def select(self) -> tuple[Runtime, Selection]:
+    def select(self) -> SlimSelected:
         refuse_old_python(self.spec.target.python)
         return super().select()
 
-    def core(self) -> Core:
-        return python_core(self.plan)
+    def api(self) -> Api:
+        return python_api()
 
-    @cached_property
-    def bundle(self) -> Bundle:
-        return make_bundle(self.plan, self.library, embed=self.spec.embed)
-
-    def run_models(self) -> Evidence:
-        evidence, path = super().run_models(), self.spec.output
-        head = self.bundle.resolver.decode().partition("\nBUILD = ")[0]
+    def run_models(self, check: SlimCheck, deployment: Deployment) -> Evidence:
+        evidence, path = super().run_models(check, deployment), self.spec.output
+        head = deployment.installed[self.installed_resolver].decode().partition("\nBUILD = ")[0]
         lines = registered_lines(parse_python(head, path), path)
-        check_lines(lines, self.check.worker, evidence, all_models=True)
+        check_lines(lines, check.worker, evidence, all_models=True)
         return evidence
 
     def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:
@@ -77,17 +77,18 @@ class PythonBackend(InterpreterBackend):
     def recognises(self, path: Path, text: str) -> bool:
         return bool(LIBRARY_NAME.fullmatch(path.name)) or super().recognises(path, text)
 
-    def select(self) -> tuple[Runtime, Selection]:
+    def select(self) -> SlimSelected:
         refuse_unimportable(self.spec.output, force=self.spec.force)
         return super().select()
 
-    def deploy(self) -> Deployment:
-        bundle, output = self.bundle, self._real_output
+    def deploy(self, workload: Workload, library: SlimLibrary) -> Deployment:
+        bundle, output = make_bundle(workload, library, embed=self.spec.embed), self._real_output
         files = {output.with_name(name): data for name, data in bundle.files(output.name).items()}
-        return Deployment(files, bundle.files("resolver.py"), bundle.record.library, OLDEST_PYTHON)
+        installed = bundle.files(self.installed_resolver)
+        return Deployment(workload, library, bundle.record.library, files, installed, OLDEST_PYTHON)
 
-    def warnings(self) -> Iterator[str]:
-        yield from super().warnings()
+    def warnings(self, workload: Workload) -> Iterator[str]:
+        yield from super().warnings(workload)
         yield from filter(None, [import_warning(self.spec.output)])
         if not self.spec.embed and (self.spec.output.parent / "__init__.py").is_file():
             yield (
@@ -95,7 +96,7 @@ class PythonBackend(InterpreterBackend):
                 "package-data. List it there, or build with --embed"
             )
 
-    def superseded(self) -> Iterable[Path]:
+    def superseded(self, product: Product) -> Iterable[Path]:
         """The library that the old resolver named, unless another resolver here names it too."""
         output = self._real_output
         libraries = libraries_named_by(output)

@@ -4,8 +4,8 @@ import base64
 import zlib
 from dataclasses import asdict, dataclass
 
-from resolver_gen.backends.plan import Plan
 from resolver_gen.backends.python.record import FORMAT_VERSION, BuildRecord, library_name
+from resolver_gen.backends.workload import Workload
 from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE
 from resolver_gen.output.amalgamate import amalgamate
@@ -35,22 +35,23 @@ class Bundle:
         return library | {NOTICE: notice, resolver_name: self.resolver}
 
 
-def make_bundle(plan: Plan, library: SlimLibrary, *, embed: bool = False) -> Bundle:
+def make_bundle(workload: Workload, library: SlimLibrary, *, embed: bool = False) -> Bundle:
     record = BuildRecord(
         format=FORMAT_VERSION,
-        litert=plan.package.version,
-        machine=str(plan.package.machine),
+        litert=workload.package.version,
+        platform=workload.platform.name,
+        machine=workload.platform.machine,
         library=library_name(library.content),
         embedded=embed,
-        xnnpack=plan.xnnpack,
-        trimmed=plan.trimmed,
-        custom_ops=plan.ops_without_kernel,
-        without_fallback=sorted(plan.without_fallback),
+        xnnpack=workload.xnnpack,
+        trimmed=workload.trimmed,
+        custom_ops=workload.ops_without_kernel,
+        without_fallback=sorted(workload.without_fallback),
     )
     resolver = render(
         "resolver.py",
-        models=sorted({model.name for model in plan.models}),
-        selection=plan.selection,
+        models=sorted({model.name for model in workload.models}),
+        selection=workload.selection,
         build=asdict(record),
         left_out=library.left_out,
         embedded=base64.encodebytes(zlib.compress(library.content, 9)).decode() if embed else "",

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from resolver_gen.errors import InputError
 from resolver_gen.existing.source import literal_table, read_source
+from resolver_gen.platforms import platforms
 from resolver_gen.text import printable, source_text
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LIBRARY_NAME = re.compile(r"libslim_[0-9a-f]{16}\.so")
 _LIBRARY_FIELD = re.compile(rf"""["']library["']: ["']({LIBRARY_NAME.pattern})["']""")
 
@@ -25,6 +26,7 @@ class BuildRecord:
 
     format: int
     litert: str
+    platform: str
     machine: str
     library: str
     embedded: bool
@@ -46,12 +48,16 @@ def read_record(module: ast.Module, path: Path) -> BuildRecord:
     if table.get("format") == 1:
         table = {key: table.get(key) for key in BuildRecord.__annotations__}
         table |= {"embedded": False, "without_fallback": []}
+    if table.get("format") in (1, 2):
+        table["platform"] = f"linux-{table.get('machine')}"
     kinds = {
         name: getattr(kind, "__origin__", kind)
         for name, kind in BuildRecord.__annotations__.items()
     }
-    if {key: type(value) for key, value in table.items()} != kinds or not LIBRARY_NAME.fullmatch(
-        table["library"]
+    if (
+        {key: type(value) for key, value in table.items()} != kinds
+        or table["platform"] not in platforms()
+        or not LIBRARY_NAME.fullmatch(table["library"])
     ):
         raise InputError(
             f"{printable(path)}: it has no BUILD table as resolver-gen writes one. Give a "

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from resolver_gen.backends.plan import stored_plan
 from resolver_gen.backends.python.bundle import CLIENT, WHEEL_CLIENT
 from resolver_gen.backends.python.minimal import check_lines
 from resolver_gen.backends.python.record import library_name, python_of, read_record
+from resolver_gen.backends.workload import stored_workload
 from resolver_gen.errors import ValidationError
 from resolver_gen.existing.python_resolver import registered_lines
 from resolver_gen.existing.source import parse_python, read_source
@@ -34,8 +34,8 @@ def validate_stored(
         files[record.library] = _library(path.resolve().with_name(record.library))
     client = WHEEL_CLIENT if is_wheel(path) else CLIENT
     target = replace(target, python_version=python_of(module))
-    plan, target = stored_plan(record, models, target, scratch)
-    with plan.stock(options, target, scratch) as stock, SlimCheck(stock, client) as check:
+    workload, target = stored_workload(record, models, target, scratch)
+    with workload.stock(options, target, scratch) as stock, SlimCheck(stock, client) as check:
         evidence = check.run(files)
         check_lines(lines, check.worker, evidence, all_models=False)
     return evidence

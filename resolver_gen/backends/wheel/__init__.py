@@ -7,5 +7,5 @@ FORMAT = Format(
     backend=f"{__name__}.backend:WheelBackend",
     default_output="dist",
     endings=(FOLDER,),
-    flags=(*SLIM_FLAGS, "--wheel-name"),
+    flags=(*SLIM_FLAGS, "--wheel-name", "--clean"),
 )

@@ -1,28 +1,36 @@
 """Builds the wheel. What it installs is what is validated."""
 
+import io
 import re
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
+from resolver_gen.backends.base import Product
+from resolver_gen.backends.python.api import OLDEST_PYTHON
 from resolver_gen.backends.python.backend import InterpreterBackend
-from resolver_gen.backends.python.bundle import WHEEL_CLIENT
-from resolver_gen.backends.python.core import OLDEST_PYTHON
-from resolver_gen.backends.slim import Deployment
+from resolver_gen.backends.python.bundle import WHEEL_CLIENT, make_bundle
+from resolver_gen.backends.slim import Deployment, SlimBuild
 from resolver_gen.backends.wheel.archive import installed_files, write_wheel
-from resolver_gen.backends.wheel.names import distribution_named
+from resolver_gen.backends.wheel.names import OLD_VERSION, distribution_named
+from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError
-from resolver_gen.existing.wheel import is_wheel, wheel_files
-from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE
+from resolver_gen.existing.wheel import RESOLVER, files_in, is_wheel, wheel_files
+from resolver_gen.litert.linker import SlimLibrary
+from resolver_gen.litert.package import OLD_DISTRIBUTION, OLD_PACKAGE, PACKAGE
 from resolver_gen.litert.release import SLIM_MARK
-from resolver_gen.selection import Runtime, Selection
+from resolver_gen.text import printable
 
 _WHEEL_NAME = re.compile(
-    rf"({PACKAGE}|{OLD_PACKAGE})-[\w.]+{re.escape(SLIM_MARK)}h[0-9a-f]+-.*\.whl"
+    rf"({PACKAGE}|{OLD_PACKAGE})-[\w.]+{re.escape(SLIM_MARK)}h[0-9a-f]+-.*?_"
+    r"(x86_64|aarch64)\.whl"
 )
 
 
 class WheelBackend(InterpreterBackend):
-    client = WHEEL_CLIENT
+    client, installed_resolver = WHEEL_CLIENT, RESOLVER
 
     @property
     def self_test_script(self) -> Path:
@@ -36,15 +44,47 @@ class WheelBackend(InterpreterBackend):
         if not is_wheel(path):
             return super().is_current(path, content)
         with suppress(InputError):
-            return wheel_files(path) == self.deployment.installed
+            return wheel_files(path) == files_in(io.BytesIO(content))
         return False
 
-    def select(self) -> tuple[Runtime, Selection]:
-        self.distribution = distribution_named(self.spec.wheel_name)
-        return super().select()
+    @cached_property
+    def _distribution(self) -> str:
+        return distribution_named(self.spec.wheel_name)
 
-    def deploy(self) -> Deployment:
-        bundle = self.bundle
-        wheel = write_wheel(bundle, self.models, self.distribution, self.scratch)
+    def deploy(self, workload: Workload, library: SlimLibrary) -> Deployment:
+        bundle = make_bundle(workload, library)
+        wheel = write_wheel(bundle, self.models, self._distribution, self.scratch)
         files = {self.spec.output / wheel.name: wheel.read_bytes()}
-        return Deployment(files, installed_files(wheel), bundle.record.library, OLDEST_PYTHON)
+        installed = installed_files(wheel)
+        return Deployment(workload, library, bundle.record.library, files, installed, OLDEST_PYTHON)
+
+    def warnings(self, workload: Workload) -> Iterator[str]:
+        yield from super().warnings(workload)
+        if self._distribution == OLD_DISTRIBUTION:
+            yield (
+                f"this wheel computes as LiteRT {workload.package.version} does, and was held "
+                f"against that. Outputs can differ from the real {OLD_DISTRIBUTION} {OLD_VERSION}'s"
+            )
+
+    def render(self, linked: SlimBuild) -> Product:
+        product = super().render(linked)
+        warnings = [
+            f"the earlier {printable(path)} is still there, and pip may take it. Remove it, or "
+            "build with --clean"
+            for path in self._earlier_wheels(product)
+            if not self.spec.clean
+        ]
+        return replace(product, warnings=(*product.warnings, *warnings))
+
+    def superseded(self, product: Product) -> list[Path]:
+        return self._earlier_wheels(product) if self.spec.clean else []
+
+    def _earlier_wheels(self, product: Product) -> list[Path]:
+        """Ours for the same distribution and CPU, since pip would choose among those."""
+        kinds = {*map(_kind, product.files)} - {None}
+        others = sorted({*self.spec.output.glob("*.whl")} - {*product.files})
+        return [path for path in others if _kind(path) in kinds]
+
+
+def _kind(path: Path) -> tuple[str, ...] | None:
+    return name.groups() if (name := _WHEEL_NAME.fullmatch(path.name)) else None

@@ -1,11 +1,7 @@
 """What `resolver.py` needs of its library: the basic C API, a little more, and each kernel."""
 
-from dataclasses import replace
-
-from resolver_gen.backends.c.core import c_core, exports
-from resolver_gen.backends.plan import Plan
 from resolver_gen.errors import InputError
-from resolver_gen.litert.linker import Core
+from resolver_gen.shim.api import Api, c_functions
 
 OLDEST_PYTHON = "3.9"
 _RESOLVER = "_ZN6tflite17MutableOpResolver"
@@ -23,11 +19,10 @@ _EXTRAS = (
 )  # fmt: skip
 
 
-def python_core(plan: Plan) -> Core:
+def python_api() -> Api:
     """The library is named by its content, so it has no soname."""
-    basic = {n: s for n, s in exports("c_api.h", "common.h").items() if "Operator" not in s}
-    names = {**basic, **_ADDERS, **{name: name for name in _EXTRAS}}
-    return replace(c_core(plan, None), exports=names, exports_kernels=True)
+    basic = {n: s for n, s in c_functions("c_api.h", "common.h").items() if "Operator" not in s}
+    return Api({**basic, **_ADDERS, **{name: name for name in _EXTRAS}}, exports_kernels=True)
 
 
 def refuse_old_python(version: str | None) -> None:

@@ -1,4 +1,4 @@
-"""Links a library with a shim so that it asks as little of the system as it can."""
+"""The shim overrides each import that it has a stand-in for, so a library asks for little else."""
 
 from collections.abc import Collection
 from dataclasses import replace

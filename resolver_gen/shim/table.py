@@ -6,9 +6,9 @@
 import struct
 from collections.abc import Iterable
 
-from resolver_gen.existing.c_library import LibraryRecord
 from resolver_gen.manifest import manifest
 from resolver_gen.model import facts
+from resolver_gen.shim.record import LibraryRecord
 
 OTHER_TRAITS = (
     "hybrid", "plain float", "sparse", "blockwise", "reduced precision",

@@ -1,4 +1,4 @@
-"""Some models, a stock package and the choices that decide what a slim library keeps."""
+"""Some models, where they will run, and the choices that decide what a slim library keeps."""
 
 import operator
 from collections.abc import Collection, Sequence
@@ -10,19 +10,22 @@ from typing import Protocol
 from resolver_gen.errors import InputError
 from resolver_gen.link import Runner
 from resolver_gen.litert.cuts import Facts, facts_of
-from resolver_gen.litert.linker import Core, Linker, Order, SlimLibrary
+from resolver_gen.litert.linker import LibrarySpec, Linker, SlimLibrary
 from resolver_gen.litert.package import StockPackage, find_package
 from resolver_gen.litert.target import Target
 from resolver_gen.manifest import manifest
 from resolver_gen.model.records import Model
+from resolver_gen.platforms import platforms
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.selection import Runtime, Selection, select
+from resolver_gen.shim.api import Api
+from resolver_gen.shim.record import FORMAT_VERSION, LibraryRecord
 from resolver_gen.validate.options import Validation
 from resolver_gen.validate.stock import Setup, Stock
 
 
 @dataclass(frozen=True)
-class Plan:
+class Workload:
     models: Sequence[Model]
     package: StockPackage
     """The source of the machine code."""
@@ -65,22 +68,26 @@ class Plan:
         unused = [op.name for op in manifest().ops if op.xnnpack and op.name not in self.facts]
         return unused if self.xnnpack and self.trimmed else []
 
-    def order(self, core: Core, only: Collection[str] | None = None) -> Order:
+    def library_spec(self, api: Api, only: Collection[str] | None = None) -> LibrarySpec:
         """The library for all of the models' ops, or `only` for some."""
         facts = self.facts if only is None else {name: self.facts[name] for name in only}
         kernels = [entry for entry in self.selection.registered if entry.name in facts]
-        return Order(
-            core,
-            self.platform,
-            kernels,
-            facts,
-            self.xnnpack,
-            not self.trimmed,
-            self.without_fallback,
+        record = LibraryRecord(
+            format=FORMAT_VERSION,
+            litert=self.package.version,
+            platform=self.platform.name,
+            xnnpack=self.xnnpack,
+            trimmed=self.trimmed,
+            ops={entry.name: [entry.min_version, entry.max_version] for entry in kernels},
+            custom_ops=self.ops_without_kernel,
+            cut_ops=self.ops_cut_from_xnnpack,
+            left_out={},
+            without_fallback=sorted(self.without_fallback),
         )
+        return LibrarySpec(api, record, kernels, facts)
 
-    def link(self, core: Core, run_check: Runner = operator.call) -> SlimLibrary:
-        return self.linker.link(self.order(core), run_check)
+    def link(self, api: Api, run_check: Runner = operator.call) -> SlimLibrary:
+        return self.linker.link(self.library_spec(api), run_check)
 
     def stock(
         self, options: Validation, target: Target, scratch: Path, *, lenient: bool = False
@@ -106,7 +113,7 @@ class StoredBuild(Protocol):
     @property
     def litert(self) -> str: ...
     @property
-    def machine(self) -> str: ...
+    def platform(self) -> str: ...
     @property
     def xnnpack(self) -> bool: ...
     @property
@@ -115,13 +122,13 @@ class StoredBuild(Protocol):
     def custom_ops(self) -> list[str]: ...
 
 
-def stored_plan(
+def stored_workload(
     build: StoredBuild, models: Sequence[Model], target: Target, scratch: Path
-) -> tuple[Plan, Target]:
-    """The plan and the target of an earlier build, for some of its models."""
-    target = replace(target, platform=f"linux-{build.machine}", litert_version=build.litert)
+) -> tuple[Workload, Target]:
+    """The workload and the target of an earlier build, for some of its models."""
+    target = replace(target, platform=build.platform, litert_version=build.litert)
     delegated = {op.name for op in manifest().ops if op.xnnpack and build.xnnpack}
     supplied = {*build.custom_ops} - delegated
     package = find_package(target, scratch)
-    platform = target.destination(build.machine)
-    return Plan(models, package, platform, build.xnnpack, not build.trimmed, supplied), target
+    platform = platforms()[build.platform]
+    return Workload(models, package, platform, build.xnnpack, not build.trimmed, supplied), target

@@ -1,0 +1,53 @@
+"""What a slim library exports. The C API is whatever our headers declare."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from resolver_gen.assets import ROOT
+
+_DECLARATION = re.compile(rb"TFL_CAPI_EXPORT[^;(]*?\b(TfLite\w+)\(")
+# Functions that do what another does, under another name.
+_ALIASES = (
+    (r"TfLiteRegistrationExternal(?!Create)", "TfLiteOperator"),
+    (r"TfLiteOpaqueTensorGetQuantizationParams", "TfLiteTensorQuantizationParams"),
+    (r"TfLiteOpaqueTensor(?=Type|NumDims|Dim|ByteSize|Data|Name|Copy)", "TfLiteTensor"),
+)
+
+
+@dataclass(frozen=True)
+class Api:
+    """`exports` maps each public name to a symbol of the shim, or else of LiteRT.
+
+    With `exports_kernels`, each kernel is exported too, for the host to register.
+    """
+
+    exports: Mapping[str, str]
+    soname: str | None = None
+    exports_kernels: bool = False
+
+
+@cache
+def headers() -> dict[Path, bytes]:
+    folder = ROOT / "templates/c"
+    return {path.relative_to(folder): path.read_bytes() for path in sorted(folder.rglob("*.h"))}
+
+
+@cache
+def c_functions(*only: str) -> dict[str, str]:
+    """Each function that the headers declare, or `only` some, with the symbol that serves it."""
+    texts = (text for path, text in headers().items() if not only or path.name in only)
+    found = {}
+    for name in _DECLARATION.findall(b"".join(texts)):
+        symbol = name.decode()
+        for pattern, replacement in _ALIASES:
+            symbol = re.sub(pattern, replacement, symbol)
+        found[name.decode()] = symbol
+    return found
+
+
+def c_api(file_name: str | None) -> Api:
+    return Api(c_functions(), file_name and os.fsencode(file_name).decode("latin-1"))

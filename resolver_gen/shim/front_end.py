@@ -1,0 +1,42 @@
+"""Ties the stored shim to one LiteRT library, and tells it what the build holds."""
+
+from collections.abc import Mapping, Sequence
+
+from resolver_gen.link import Binary, Shim
+from resolver_gen.platforms import platforms
+from resolver_gen.selection import Registration
+from resolver_gen.shim.layouts import confirm_layouts, needs
+from resolver_gen.shim.record import LibraryRecord
+from resolver_gen.shim.table import build_table
+
+TRAP_FUNCTION = "shim_trap"
+_FATAL_IMPORTS = ("abort", "_ZSt9terminatev")
+
+
+def kernel_symbol(entry: Registration) -> str:
+    namespace = "7builtin" if entry.opcode.kind == "builtin" else "6custom"
+    return f"_ZN6tflite3ops{namespace}{len(entry.kernel)}{entry.kernel}Ev"
+
+
+def bindings(binary: Binary, *, xnnpack: bool) -> dict[str, str | None]:
+    """What the shim calls in LiteRT. Raise `LinkError` if it cannot work with this library."""
+    confirm_layouts(binary)
+    optional, of_xnnpack = needs()["optional_functions"], needs()["xnnpack_functions"]
+    return {
+        **needs()["functions"],
+        **{name: s if s in binary.addresses else None for name, s in optional.items()},
+        **(of_xnnpack if xnnpack else dict.fromkeys(of_xnnpack)),
+    }
+
+
+def bound_shim(
+    bound_to: Mapping[str, str | None], record: LibraryRecord, kernels: Sequence[Registration]
+) -> Shim:
+    """`kernels` are in the order of the record's ops."""
+    return Shim(
+        platforms()[record.platform].stored_shim.read_bytes(),
+        bound_to,
+        overrides=dict.fromkeys(_FATAL_IMPORTS, "shim_abort"),
+        constants={"build_table": build_table(record)},
+        pointer_arrays={"build_kernels": [*map(kernel_symbol, kernels)]},
+    )

@@ -1,0 +1,31 @@
+"""What every slim library records of its build, as JSON at the end of its table."""
+
+import json
+from dataclasses import asdict, dataclass
+
+FORMAT_VERSION = 2
+MARK = b"resolver-gen record: "
+
+
+@dataclass(frozen=True)
+class LibraryRecord:
+    """`ops` has each kernel's lowest and highest version.
+
+    `custom_ops` may be used with no kernel, since XNNPACK or the application has them. `cut_ops`
+    are XNNPACK's other custom ops, whose code is gone. `left_out` has the traits that are refused.
+    Only XNNPACK can run the ops `without_fallback`.
+    """
+
+    format: int
+    litert: str
+    platform: str
+    xnnpack: bool
+    trimmed: bool
+    ops: dict[str, list[int]]
+    custom_ops: list[str]
+    cut_ops: list[str]
+    left_out: dict[str, list[str]]
+    without_fallback: list[str]
+
+    def stored(self) -> bytes:
+        return MARK + json.dumps(asdict(self), separators=(",", ":")).encode() + b"\0"
