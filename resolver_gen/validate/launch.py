@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-SCRIPT = Path(__file__).with_name("worker.py")
+PACKAGE = Path(__file__).with_name("worker")
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "TF_CPP_MIN_LOG_LEVEL": "2",
@@ -19,7 +19,7 @@ _ENVIRONMENT = {
 
 
 class Launched(NamedTuple):
-    """A process that waits to be told its engine. `log` has its standard error."""
+    """A process that waits for its engine's name. `log` has its standard error."""
 
     process: subprocess.Popen[bytes]
     log: IO[bytes]
@@ -28,10 +28,10 @@ class Launched(NamedTuple):
 _spares: list[Launched] = []
 
 
-def launch(python: Sequence[str], script: Path) -> Launched:
+def launch(python: Sequence[str], package: Path) -> Launched:
     log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
     process = subprocess.Popen(
-        [*python, "-B", "-P", str(script)],
+        [*python, "-B", "-P", str(package / "__main__.py")],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=log,
@@ -44,7 +44,7 @@ def launch(python: Sequence[str], script: Path) -> Launched:
 def launch_here() -> Launched:
     with suppress(IndexError):
         return _spares.pop(0)
-    return launch([sys.executable], SCRIPT)
+    return launch([sys.executable], PACKAGE)
 
 
 @contextmanager
@@ -52,7 +52,7 @@ def spare_workers(count: int) -> Iterator[None]:
     """They import numpy on an idle core, while this process does its own imports."""
     try:
         with suppress(OSError):  # Whoever needs one then fails too, and says why.
-            _spares.extend(launch([sys.executable], SCRIPT) for _ in range(count))
+            _spares.extend(launch([sys.executable], PACKAGE) for _ in range(count))
         yield
     finally:
         while _spares:

@@ -20,7 +20,7 @@ import numpy as np
 from resolver_gen.errors import InputError, ValidationError
 from resolver_gen.model.records import Model
 from resolver_gen.text import printable
-from resolver_gen.validate.launch import SCRIPT, launch, launch_here
+from resolver_gen.validate.launch import PACKAGE, launch, launch_here
 from resolver_gen.validate.scenario import Outcome, Scenario
 from resolver_gen.validate.seeded import MOST_ARENA, ample_arena, working_bytes
 
@@ -65,6 +65,8 @@ class Worker:
         self._folder = Path(mkdtemp(dir=scratch))
         self._models: dict[Model, Path] = {}
         self._closed = False
+        if command:
+            _copy_package(self._folder / PACKAGE.name)
         self._start()
 
     def __enter__(self) -> Self:
@@ -78,8 +80,7 @@ class Worker:
         self._identity: dict[str, Any] | None = None
         try:
             if self._command:
-                script = Path(shutil.copy(SCRIPT, self._folder))
-                self._process, self._log = launch(self._command, script)
+                self._process, self._log = launch(self._command, self._folder / PACKAGE.name)
             else:
                 self._process, self._log = launch_here()
         except OSError as error:
@@ -217,6 +218,14 @@ class Worker:
             answer = {"exit": self._process.returncode or 1}
             self._start()
         return replace(_outcome(files, answer["exit"] if answer else 1, seconds), arena=arena)
+
+
+def _copy_package(destination: Path) -> None:
+    """`copytree` would keep the modes of a read-only install, and the copy could not be removed."""
+    for source in PACKAGE.rglob("*.py"):
+        copy = destination / source.relative_to(PACKAGE)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, copy)
 
 
 def _last_words(log: bytes, count: int = 1) -> str:

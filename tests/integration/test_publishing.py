@@ -116,7 +116,7 @@ def workers_in(folder):
     found = 0
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            is_worker = b"worker.py" in (process / "cmdline").read_bytes()
+            is_worker = b"worker/__main__.py" in (process / "cmdline").read_bytes()
             found += is_worker and os.fsencode(folder) in (process / "environ").read_bytes()
     return found
 

@@ -1,0 +1,18 @@
+"""Opens the interpreter of stock LiteRT or of TensorFlow."""
+
+import importlib
+from typing import Any
+
+from ..protocol import Json
+
+
+def open_stock(engine: Json, job: Json) -> Any:
+    is_tensorflow = engine["kind"] == "tensorflow"
+    name = "tensorflow.lite.python.interpreter" if is_tensorflow else engine["module"]
+    module = importlib.import_module(name)
+    kind = "AUTO" if engine["xnnpack"] else "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
+    return module.Interpreter(
+        model_path=job["model"],
+        num_threads=job["threads"],
+        experimental_op_resolver_type=module.OpResolverType[kind],
+    )

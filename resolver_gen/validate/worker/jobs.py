@@ -1,0 +1,62 @@
+"""Does one job, and keeps its status file up to date, so that a crash shows how far it came."""
+
+import json
+import os
+import zipfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .engines import open_session
+from .engines.python import open_interpreter
+from .onlooker import builtin_codes
+from .protocol import Json, Notify
+from .timer import fastest_call
+
+
+def attempt(engine: Json, job: Json, tick: Notify) -> None:
+    status: Json = {}
+
+    def report(news: Json) -> None:
+        status.update(news)
+        Path(job["status"]).write_text(json.dumps(status), encoding="utf-8")
+
+    with open(job["log"], "wb") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+    try:
+        _run(engine, job, report, tick)
+    except Exception as error:
+        report({"error": str(error) or type(error).__name__})
+
+
+def _run(engine: Json, job: Json, report: Callable[[Json], None], tick: Notify) -> None:
+    report({"stage": "load"})
+    if job["task"] == "prepare":
+        findings: Json = {"builtin_codes": builtin_codes(open_interpreter(engine, job))}
+        np.savez(job["outputs"])
+        report({"stage": "done", "findings": findings})
+        return
+    session = open_session(engine, job, cache(lambda: report({"prepared": True})))
+    report({"stage": "run"})
+    with np.load(job["inputs"]) as inputs, zipfile.ZipFile(job["outputs"], "w") as outputs:
+        for number, call in enumerate(job["calls"]):
+            values = [inputs[f"{number}_{index}"] for index in range(len(call["inputs"]))]
+            for index, value in enumerate(session.call(call, values)):
+                with outputs.open(f"{number}_{index}.npy", "w", force_zip64=True) as file:
+                    np.save(file, _storable(value))
+            tick()
+    findings = {"delegated": session.delegated() if job["calls"] else []}
+    if job["task"] == "time":
+        findings["seconds"] = fastest_call(session, call, values)
+    report({"stage": "done", "findings": findings})
+
+
+def _storable(value: Any) -> Any:
+    """Strings come as objects. A final marker keeps their trailing NULs through numpy."""
+    if value.dtype.kind == "O":
+        return np.array([item + b"$" for item in value.flat], "S").reshape(value.shape)
+    return value.view(f"V{value.itemsize}") if value.dtype.kind == "V" else value

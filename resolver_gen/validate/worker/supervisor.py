@@ -1,0 +1,78 @@
+"""Reads one JSON request per line, and answers each with one line.
+
+The first request names the engine. Each later one is a job, which runs in a forked child: a crash
+or a hang then costs only that job, and no job sees another's state. When the input closes, the
+child is killed.
+"""
+
+import ctypes
+import json
+import os
+import platform
+import select
+import signal
+import sys
+from contextlib import suppress
+from functools import partial
+from typing import TextIO
+
+from .imports import import_engine
+from .jobs import attempt
+from .protocol import Json
+
+_M_PERTURB, _PR_SET_PDEATHSIG = -6, 1
+
+
+def serve() -> None:
+    # Runtimes print to standard output, so the answers get a copy of it to themselves.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    if not (line := sys.stdin.readline()):
+        return
+    engine = json.loads(line)
+    import_engine(engine)
+    python = "{}.{}".format(*sys.version_info)
+    _answer(answers, {"python": python, "machine": platform.machine()})
+    while line := sys.stdin.readline():
+        _answer(answers, _supervise(engine, json.loads(line)))
+
+
+def _answer(answers: TextIO, message: Json) -> None:
+    print(json.dumps(message), file=answers, flush=True)
+
+
+def _supervise(engine: Json, job: Json) -> Json:
+    if not hasattr(os, "fork"):
+        attempt(engine, job, lambda: None)
+        return {"exit": 0}
+    alive, held_by_child = os.pipe()
+    if not (child := os.fork()):
+        try:
+            _confine(job)
+            attempt(engine, job, partial(os.write, held_by_child, b"."))
+        finally:
+            os._exit(0)
+    os.close(held_by_child)
+    while True:  # Each call that ends starts the time afresh.
+        ready, _, _ = select.select([alive, sys.stdin], [], [], job["timeout"])
+        if ready != [alive] or not os.read(alive, 4096):
+            break
+    os.close(alive)
+    if ready != [alive]:
+        os.kill(child, signal.SIGKILL)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    return {"exit": code if ready == [alive] else None}
+
+
+def _confine(job: Json) -> None:
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError, OSError):  # A lower limit is already set.
+        memory = job["memory"] or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+    with suppress(AttributeError):  # Only glibc has these.
+        libc = ctypes.CDLL(None)
+        libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        # What MALLOC_PERTURB_ sets, but per job: outputs of uninitialised memory then differ.
+        libc.mallopt(_M_PERTURB, job["perturb"])
