@@ -1,6 +1,8 @@
 """Says what a file is when it is not a model, and what to do instead."""
 
 _CONVERT = "Convert it to .tflite first."
+CUT_ZIP = "a zip archive that is cut short. Download it again."
+_ZIP_MEMBER = b"PK\x03\x04"
 _SIGNATURES: dict[bytes | tuple[bytes, ...], str] = {
     b"version https://git-lfs": "a Git LFS pointer, not the model. Run `git lfs pull`.",
     (b"<!doctype", b"<html", b"<?xml", b"<head"): (
@@ -8,16 +10,23 @@ _SIGNATURES: dict[bytes | tuple[bytes, ...], str] = {
     ),
     b"\x89hdf": f"an HDF5 (Keras .h5) file. {_CONVERT}",
     b"\x1f\x8b": "a gzip archive. Unpack it, and give the .tflite file inside.",
-    b"pk\x03\x04": "a zip archive that is cut short. Download it again.",
     b"gguf": "a GGUF model, which LiteRT does not run. Export the model as .tflite.",
     b"litertlm": "a LiteRT-LM bundle. Extract its .tflite sections, and give those.",
 }
+
+
+def zip_start(head: bytes) -> int | None:
+    """Where a zip archive's first member starts. MediaPipe puts zeros before it, to align it."""
+    rest = head.lstrip(b"\0")
+    return len(head) - len(rest) if rest and _ZIP_MEMBER.startswith(rest[:4]) else None
 
 
 def describe(head: bytes, suffix: str) -> str:
     """Complete the sentence "it is ...", given a file's first bytes."""
     if not head:
         return "empty. Download or export the model again."
+    if zip_start(head) is not None:
+        return CUT_ZIP
     start = head.removeprefix(b"\xef\xbb\xbf").lstrip().lower()
     for signature, description in _SIGNATURES.items():
         if start.startswith(signature):

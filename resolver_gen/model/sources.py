@@ -24,6 +24,7 @@ MOST_ZIP_RATIO = 100
 """How many times its own size an archive may unpack to, beyond the first 64 MB."""
 _FREE_ZIP_BYTES = 64_000_000
 _DEEPEST_ZIP = 3
+_HEAD_BYTES = 2**17  # More than the zeros that align a bundle to any page.
 
 
 def _as_paths(paths: Paths) -> list[Path]:
@@ -102,7 +103,7 @@ def _in_stream(
     file: IO[bytes], label: str, path: Path | None, allowance: list[int], depth: int
 ) -> list[Model]:
     file.seek(0)
-    head, name = file.read(512), PurePosixPath(label.replace(os.sep, "/"))
+    head, name = file.read(_HEAD_BYTES), PurePosixPath(label.replace(os.sep, "/"))
     if is_model(head):
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         return [read_model(data, label, name.name, path)]
@@ -111,6 +112,8 @@ def _in_stream(
             cause = foreign.describe(head, name.suffix.lower())
             raise InputError(f"{printable(label)}: it is {cause}")
         with zipfile.ZipFile(file) as archive:
+            if _is_inner_archive(archive, head):
+                raise InputError(f"{printable(label)}: it is {foreign.CUT_ZIP}")
             models = list(_in_archive(archive, label, allowance, depth))
     except ZIP_ERRORS as error:
         raise InputError(
@@ -122,6 +125,15 @@ def _in_stream(
             f"{printable(label)}: the zip archive holds no model. Give a .tflite file."
         )
     return models
+
+
+def _is_inner_archive(archive: zipfile.ZipFile, head: bytes) -> bool:
+    """Whether the file lost its own directory, and this is that of a zip that it stores.
+
+    A bundle may store other bundles, and a model with metadata ends in a zip of its labels.
+    """
+    start = foreign.zip_start(head)
+    return start is not None and all(member.header_offset > start for member in archive.infolist())
 
 
 def _in_archive(

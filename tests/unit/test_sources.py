@@ -25,9 +25,9 @@ MODEL = add()
 XXD = c_array(MODEL)
 
 
-def zipped(files, prefix=b""):
+def zipped(files, prefix=b"", method=zipfile.ZIP_DEFLATED):
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(buffer, "w", method) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
     return prefix + buffer.getvalue()
@@ -79,6 +79,32 @@ def test_a_folder_may_hold_more_models_than_the_limit_on_open_files(save, tmp_pa
         "inspect", tmp_path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     )
     assert done.stdout.count("ADD") == 100
+
+
+BUNDLED = {
+    "models": MODEL,
+    "models with labels": MODEL + zipped({"labels.txt": "cat"}),
+    "bundles": zipped({"inner.tflite": MODEL}, b"\0\0"),
+}
+
+
+@pytest.mark.parametrize("zeros", [0, 2, 4096])
+@pytest.mark.parametrize("members", BUNDLED)
+def test_a_bundle_that_is_cut_short_anywhere_says_so(save, members, zeros):
+    files = dict.fromkeys(["a.task", "b.task"], BUNDLED[members])
+    whole = zipped(files, bytes(zeros), zipfile.ZIP_STORED)
+    assert len(open_models(save(whole, "x.task"))) == 2
+    for length in range(zeros + 1, len(whole), 7):
+        with pytest.raises(InputError, match=r"x\.task: .*cut short"):
+            open_models(save(whole[:length], "x.task"))
+
+
+def test_a_bundle_that_is_cut_short_is_named_in_a_folder_and_in_another_bundle(save):
+    cut = FORMS["bundle.task"][:100]
+    for path in (save(cut, "folder/cut.task").parent, save(zipped({"cut.task": cut}), "a.task")):
+        assert (
+            "/cut.task: it is a zip archive that is cut" in tool("inspect", path, expect=2).stderr
+        )
 
 
 def test_an_appended_zip_is_ignored(save):
