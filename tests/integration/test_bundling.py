@@ -76,6 +76,29 @@ def test_from_a_zipapp(request, tmp_path, output, package):
     assert run(sys.executable, "-I", "-S", archive).stdout == PRINTED
 
 
+TYPED_MAIN = """
+from {module} import Interpreter
+
+interpreter = Interpreter(model_path="model.tflite")
+interpreter.allocate_tensors()
+interpreter.invoke()
+"""
+
+
+@PLACES
+@pytest.mark.parametrize("output", ["default", "embedded"])
+def test_an_application_passes_mypy_and_has_its_calls_checked(request, tmp_path, output, package):
+    source = tmp_path / "source"
+    lay_out(request.getfixturevalue(output), source, package)
+    main = TYPED_MAIN.format(module=f"{package}.resolver".lstrip("."))
+    (source / "main.py").write_text(main)
+    mypy = sys.executable, "-m", "mypy", "--no-site-packages"
+    run(*mypy, "main.py", cwd=source)
+    run(*mypy, "--strict", ".", cwd=source)
+    (source / "main.py").write_text(main + "interpreter.invokes()\n")
+    assert '"invokes"' in run(*mypy, "--strict", ".", cwd=source, expect=1).stdout
+
+
 @pytest.mark.slow
 @PLACES
 @pytest.mark.matrix
