@@ -5,7 +5,7 @@ A build's keys are the command's own options, so the two cannot drift apart.
 
 import difflib
 import os
-import shlex
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,12 +14,14 @@ from pathlib import Path
 from types import NoneType
 from typing import Any, get_args, get_origin, get_type_hints
 
+from resolver_gen.cli import config_paths
 from resolver_gen.errors import InputError
 from resolver_gen.text import listed, printable
 
 FILE_NAME, _PYPROJECT, _TOOL = "resolver-gen.toml", "pyproject.toml", "resolver-gen"
 MOST_BYTES = 1_000_000
 _FLAG_NAMES = {"form": "format", "platform": "target"}
+_OTHER_OUTPUTS = ("header", "link-map")
 _KINDS = {bool: "true or false", float: "a number", list: "a list of strings"}
 
 
@@ -58,7 +60,10 @@ def _settings(path: Path) -> Any:
     except UnicodeDecodeError:
         raise _error(path, "it is not UTF-8, as TOML must be. Save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise _error(path, f"it is not valid TOML: {printable(error)}. Correct it") from None
+        line = re.search(r"at line (\d+)", str(error))
+        at_fault = content.split(b"\n")[int(line[1]) - 1] if line else content.rpartition(b"\n")[2]
+        advice = config_paths.BACKSLASH_ADVICE if b"\\" in at_fault else "Correct it"
+        raise _error(path, f"it is not valid TOML: {printable(error)}. {advice}") from None
     tools = table.get("tool")
     if isinstance(tools, dict) and _TOOL in tools:
         return tools[_TOOL]
@@ -114,7 +119,7 @@ def _build(name: str, table: object, groups: tuple[type, ...], folder: Path) -> 
         group, field, kind = options[key]
         if field in values[group]:
             raise ValueError(f"it gives '{key}' twice. Drop one")
-        values[group][field] = _located(key, _typed(key, value, kind), folder)
+        values[group][field] = _located(key, _typed(key, value, kind), kind, folder)
     if not (models := values.pop(NoneType).get("models")):
         raise ValueError('it has no models. Add models = ["model.tflite"]')
     if "output" not in table:
@@ -132,20 +137,25 @@ def _typed(key: str, value: Any, kind: Any) -> Any:
             raise ValueError(f"'{key}' must be one of {listed(choices)}")
         return kind(value)
     elif type(value) is {Path: str}.get(kind, kind) or (kind is float and type(value) is int):
-        return kind(value)
+        return value if kind is Path else kind(value)
     elif key == "max-bytes" and type(value) is int:
         return str(value)
     raise ValueError(f"'{key}' must be {_KINDS.get(kind, 'a string in quotes')}")
 
 
-def _located(key: str, value: Any, folder: Path) -> Any:
+def _located(key: str, value: Any, kind: Any, folder: Path) -> Any:
     """Paths are relative to the file."""
     if "\0" in "".join(value if isinstance(value, list) else [str(value)]):
         raise ValueError(f"'{key}' holds a NUL character. Remove it")
-    if key == "models":
-        return [folder / model for model in value]
-    if key == "output":
-        return os.path.join(*folder.parts, value)  # A final slash means a folder.
-    if key == "target-python" and (words := shlex.split(value)) and "/" in words[0]:
-        return shlex.join([os.path.join(folder, words[0]), *words[1:]])
-    return folder / value if isinstance(value, Path) else value
+    try:
+        if key == "models":
+            return [path for text in value for path in config_paths.model_paths(text, folder)]
+        if key == "output":
+            return config_paths.output_path(value, folder)
+        if key in _OTHER_OUTPUTS:
+            return Path(config_paths.output_path(value, folder))
+        if key == "target-python":
+            return config_paths.command_line(value, folder)
+        return config_paths.input_path(value, folder) if kind is Path else value
+    except config_paths.PathError as error:
+        raise ValueError(f"'{key}' {error}") from None

@@ -10,9 +10,9 @@ from support.models import add, chain
 from support.tool import ROOT, tool, tool_json
 
 from resolver_gen import InputError
-from resolver_gen.cli.build import GROUPS, Checked, Written
+from resolver_gen.cli.build import GROUPS, Checked, Cxx, Written
 from resolver_gen.cli.config import read_builds
-from resolver_gen.cli.options import Kept
+from resolver_gen.cli.options import Kept, Machine
 
 THREE = f"""
 [builds.server]
@@ -129,6 +129,92 @@ def test_every_option_is_a_key(save, tmp_path):
     assert shlex.split(trial.target_python) == [f"{folder}/env/python", "-u"]
 
 
+PATH_KEYS = {
+    "models": lambda build: build.models[0],
+    "output": lambda build: build.groups[Written].output,
+    "link-map": lambda build: build.groups[Written].link_map,
+    "header": lambda build: build.groups[Cxx].header,
+    "inputs": lambda build: build.groups[Checked].inputs,
+    "expected": lambda build: build.groups[Checked].expected,
+    "litert-wheel": lambda build: build.groups[Machine].litert_wheel,
+    "target-python": lambda build: shlex.split(build.groups[Checked].target_python)[0],
+}
+
+
+def with_key(key, value):
+    keys = {"models": '"m.tflite"', "output": '"r.py"', key: value}
+    return "[builds.one]\n" + "".join(f"{key} = {value}\n" for key, value in keys.items())
+
+
+@pytest.mark.parametrize("key", PATH_KEYS)
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ('"~/app/r.py"', "home/app/r.py"),
+        (r"'~\app\r.py'", "home/app/r.py"),
+        (r"'app\r.py'", "app/r.py"),
+        ('"./~app/r.py"', "~app/r.py"),
+        (r'"app\\r.py"', "app/r.py"),
+    ],
+)
+def test_a_path_may_start_at_home_or_have_backslashes(
+    save, tmp_path, monkeypatch, key, written, meant
+):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    save("", "~/app/r.py")  # As a release that did not expand it has left behind.
+    build = read(save(with_key(key, written), "c.toml"))
+    assert os.path.normpath(PATH_KEYS[key](build)) == str(tmp_path / meant)
+
+
+@pytest.mark.parametrize("key", PATH_KEYS)
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        (r'"app\resolver.py"', r"'KEY' has the control character \\r .*write paths with /"),
+        (r'"app\new\bin"', r"'KEY' has the control character \\n .*write paths with /"),
+        (r'"app\model"', "not valid TOML.*write paths with /"),
+        (r'"dist\"', "not valid TOML.*write paths with /"),
+        (r"'C:\app\r.py'", "'KEY' starts at C:.*only Windows"),
+        ('"~no-such-user/r.py"', "'KEY' starts at ~no-such-user, but that home folder is unknown"),
+    ],
+)
+def test_a_path_that_cannot_be_meant_is_explained(save, key, written, message):
+    with pytest.raises(InputError, match=message.replace("KEY", key)):
+        read(save(with_key(key, written), "c.toml"))
+
+
+def test_only_the_program_of_a_command_is_a_path(save, tmp_path):
+    for written, words in (
+        (r"'ssh pi ~/env/python a\ b'", ["ssh", "pi", "~/env/python", "a b"]),
+        (r"'my\ env/python -u'", [f"{tmp_path}/my env/python", "-u"]),
+        ('"""\nssh\n  pi\npython\n"""', ["ssh", "pi", "python"]),
+    ):
+        build = read(save(with_key("target-python", written), "c.toml"))
+        assert shlex.split(build.groups[Checked].target_python) == words
+
+
+@pytest.mark.parametrize(
+    ("models", "found"),
+    [
+        ('"m/?.tflite"', ["a", "b", "c"]),
+        (r"'m\[bc].tflite'", ["b", "c"]),
+        ('["m/c.tflite", "~/m/**/a.*"]', ["c", "a", "deep/a"]),
+        ('"m/[ab].tflite"', ["[ab]"]),
+        ('"~/m/[ab].tflite"', ["[ab]"]),
+        (r"'m/odd\name.tflite'", ["odd\\name"]),
+    ],
+)
+def test_models_may_be_patterns_but_a_real_name_comes_first(
+    save, tmp_path, monkeypatch, models, found
+):
+    folder = tmp_path / "project [1]"
+    monkeypatch.setenv("HOME", str(folder))
+    for name in ("c", "a", "deep/a", "b", "[ab]", "odd\\name"):
+        save("", folder / f"m/{name}.tflite")
+    build = read(save(with_key("models", models), folder / "c.toml"))
+    assert build.models == [folder / f"m/{name}.tflite" for name in found]
+
+
 def test_it_reads_the_same_however_it_was_saved(save):
     text = ONE.replace("m.tflite", "modèle.tflite")
     plain = read(save(text, "c.toml"))
@@ -153,6 +239,7 @@ def test_it_reads_the_same_however_it_was_saved(save):
         (ONE + 'inputs = "a\\u0000"', "NUL"),
         (ONE + 'target-python = "it\'s"', "build 'one': No closing quotation"),
         (ONE.replace('"m.tflite"', ""), "no models"),
+        (ONE.replace("m.tflite", "*.tflite"), r"'models' has a pattern that matches no file: .*\*"),
         (ONE.replace('output = "r.py"', ""), "no output"),
         ("[builds]\none = 1", "not a table"),
         ("", "names no build"),
