@@ -132,6 +132,7 @@ def _tensor(table: _CheckedTable, filled: list[bool], files: dict[int, str]) -> 
         name=table.text(fields.TENSOR_NAME),
         type=facts.type_name(table),
         shape=shape,
+        has_rank=bool(shape or table.number(fields.TENSOR_HAS_RANK, "B")),
         dynamic=tuple(axis for axis, size in enumerate(signature) if size < 0),
         scale=scale,
         zero_point=zero_point,

@@ -45,6 +45,8 @@ class Tensor:
     name: str
     type: str
     shape: tuple[int, ...]
+    has_rank: bool
+    """If not, its shape is empty and says nothing. Old converters wrote scalars that way too."""
     dynamic: tuple[int, ...]
     scale: float
     zero_point: int

@@ -6,7 +6,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from resolver_gen.errors import Problem, UnsupportedError
+from resolver_gen.errors import UnsupportedError
 from resolver_gen.litert.package import installed
 from resolver_gen.model.records import Model
 from resolver_gen.selection import Runtime, external_weights, objection
@@ -39,11 +39,12 @@ def off_host_ops(model: Model, runtime: Runtime) -> list[str]:
     )
 
 
-def kernel_problems(worker: Worker, model: Model, runtime: Runtime) -> list[Problem]:
+def kernel_problems(worker: Worker, model: Model, runtime: Runtime) -> probe.Findings:
     """Probe the nodes that have a kernel, in a model that cannot run as a whole."""
-    nodes = (node for node in model.nodes() if not objection(node.opcode, runtime))
     elsewhere = off_host_ops(model, runtime)
-    return probe.rejected_nodes(worker, model, (n for n in nodes if n.opcode.name not in elsewhere))
+    absent = {code for code in model.opcodes if code.name in elsewhere or objection(code, runtime)}
+    nodes = (node for node in model.nodes() if node.opcode not in absent)
+    return probe.probe_nodes(worker, model, nodes, absent=absent)
 
 
 def validate_micro(

@@ -1,12 +1,12 @@
 """Finds every node of some models that a runtime cannot run."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from resolver_gen.errors import Problem
 from resolver_gen.litert.package import installed
 from resolver_gen.model.micro_types import needs_int8
-from resolver_gen.model.records import Model
+from resolver_gen.model.records import Model, Node
 from resolver_gen.scratch import scratch_folder
 from resolver_gen.selection import (
     MICRO,
@@ -20,18 +20,13 @@ from resolver_gen.text import listed
 from resolver_gen.validate import micro, probe
 from resolver_gen.validate.attempts import best_attempt, input_advice, way_in
 from resolver_gen.validate.options import Validation
+from resolver_gen.validate.probe import Findings
 from resolver_gen.validate.process import Engine, Worker
 from resolver_gen.validate.scenario import Entry, Outcome, Scenario, entries, main_entry
 from resolver_gen.validate.seeded import refuse_huge_tensors
 from resolver_gen.validate.shapes import shaped_entries
 from resolver_gen.validate.stock import stock_engine
 from resolver_gen.validate.supplied import supplied_scenarios
-
-
-@dataclass
-class Findings:
-    problems: list[Problem] = field(default_factory=list)
-    not_checked: list[str] = field(default_factory=list)
 
 
 def check_runtime(
@@ -58,7 +53,7 @@ def check_runtime(
                         f"{model} was not run whole: this machine has no {listed(elsewhere)}"
                     )
                 if elsewhere or lacking[model]:
-                    found.problems += micro.kernel_problems(worker, model, runtime)
+                    found.add(micro.kernel_problems(worker, model, runtime))
                 else:
                     trial = _Trial(worker, model, runtime, found.not_checked)
                     found.problems += trial.run(shaped[model], supplied)
@@ -90,18 +85,19 @@ class _Trial:
     def run(self, ways_in: Sequence[Entry], supplied: Sequence[Scenario]) -> list[Problem]:
         worker, model = self.worker, self.model
         own = {s.calls[0].entry.signature: s for s in supplied if s.model is model}
-        unguessed = False
+        unguessed, ran = False, set()
         for entry in ways_in:
             given = own.get(entry.signature)
             outcome = worker.run(given) if given else best_attempt(worker, model, entry).outcome
             if not outcome.failure:
+                ran.add(entry.subgraph)
                 continue
             if outcome.is_out_of_arena:
                 self._skip(outcome.cause)
-                return probe.rejected_nodes(worker, model, model.nodes())
+                return self._probe(model.nodes())
             if probe.lacks_kernel(outcome):
                 self._skip(f"in the Python wheel, {outcome.cause}")
-                return probe.rejected_nodes(worker, model, model.nodes())
+                return self._probe(model.nodes())
             if given or not self._may_be_the_guess(entry, outcome, alone=len(ways_in) == 1):
                 shaped = not entry.is_dynamic and any(
                     tensor.dynamic for tensor in model.subgraphs[entry.subgraph].inputs
@@ -109,16 +105,21 @@ class _Trial:
                 return self._blame(outcome, on_given=bool(given) or shaped)
             if self.runtime.key == MICRO:  # Some of its kernels refuse uint8 without a word.
                 suspects = filter(needs_int8, model.nodes())
-                if probe.rejected_nodes(worker, model, suspects, strict=True):
-                    return probe.rejected_nodes(worker, model, model.nodes(), strict=True)
+                if probe.probe_nodes(worker, model, suspects, strict=True).problems:
+                    return self._probe(model.nodes(), strict=True)
             unguessed = True
             self._skip(
                 f"no generated input suits {way_in(entry)} ({outcome.cause}). "
                 f"{input_advice(entry).removesuffix('.')}"
             )
         # A branch that these runs did not take has not met its kernels yet.
-        unmet = (node for node in model.nodes() if node.subgraph or unguessed)
-        return probe.rejected_nodes(worker, model, unmet, strict=unguessed)
+        unmet = (node for node in model.nodes() if node.subgraph not in ran)
+        return self._probe(unmet, strict=unguessed)
+
+    def _probe(self, nodes: Iterable[Node], *, strict: bool = False) -> list[Problem]:
+        found = probe.probe_nodes(self.worker, self.model, nodes, strict=strict)
+        self.not_checked += found.not_checked
+        return found.problems
 
     def _skip(self, reason: str) -> None:
         self.not_checked.append(f"{self.model} was not run whole: {reason}")
@@ -136,7 +137,7 @@ class _Trial:
         if on_given and outcome.loaded:
             reason = f"{self.runtime} cannot run it on your inputs: {outcome.cause}"
             advice = "Check --inputs and --input-shape against what the model was made for."
-            problems = probe.rejected_nodes(worker, model, model.nodes(), strict=True)
+            problems = self._probe(model.nodes(), strict=True)
         else:
             problems = probe.blame(worker, model, outcome)
         return problems or [Problem(model.label, None, None, "", "", reason, advice)]
