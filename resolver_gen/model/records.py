@@ -10,6 +10,7 @@ from resolver_gen.manifest import Op, manifest
 from resolver_gen.text import printable
 
 Kind = Literal["builtin", "custom", "flex"]
+_RANDOM_OPS = ("MULTINOMIAL", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM")
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,3 +126,8 @@ class Model:
     @property
     def is_stateful(self) -> bool:
         return any(tensor.variable or tensor.type == "resource" for tensor in self.tensors())
+
+    @property
+    def keeps_state(self) -> bool:
+        """Whether one call can change what a later one gives. A seeded random op does so too."""
+        return self.is_stateful or any(code.name in _RANDOM_OPS for code in self.opcodes)

@@ -1,11 +1,12 @@
 """Searches for generated inputs on which a model runs and gives values."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Iterable, Sequence
 from typing import NamedTuple
 
 from resolver_gen.model.records import Model
 from resolver_gen.text import printable
 from resolver_gen.validate import seeded
+from resolver_gen.validate.batches import screen
 from resolver_gen.validate.process import Worker
 from resolver_gen.validate.scenario import Call, Entry, Outcome, Scenario
 
@@ -21,29 +22,58 @@ class Attempt(NamedTuple):
 
     @property
     def filled(self) -> set[int]:
-        """The outputs of the way in under test that held a value in some call."""
-        calls = self.scenario.calls
-        return {
-            index
-            for (call, index), value in self.outcome.outputs.items()
-            if value.size and calls[call].entry is calls[-1].entry
-        }
+        """The outputs that held a value in some call."""
+        return {index for (_, index), value in self.outcome.outputs.items() if value.size}
+
+
+_Search = Generator[tuple[Scenario, seeded.Size], Outcome, Attempt]
+"""Yields what to run next, is sent how that went, and returns the best."""
 
 
 def best_attempt(
-    worker: Worker,
-    model: Model,
-    entry: Entry,
-    calls: int = 1,
-    before: Sequence[Call] = (),
-    *,
-    any_run: bool = False,
+    worker: Worker, model: Model, entry: Entry, calls: int = 1, *, any_run: bool = False
 ) -> Attempt:
     """Give the run that fills the most outputs, or else the first failure.
 
     Each kind of input grows until every output holds values. A kind that fills none gives way to
     the next. With `any_run`, the first run that succeeds will do.
     """
+    return best_attempts(worker, model, [entry], calls, any_run=any_run)[0]
+
+
+def best_attempts(
+    worker: Worker,
+    model: Model,
+    batch: Sequence[Entry],
+    calls: int = 1,
+    before: Sequence[Call] = (),
+    *,
+    any_run: bool = False,
+) -> list[Attempt]:
+    """The same for several ways in. They take each step on one interpreter, after `before`."""
+    resizes = worker.engine.resizes
+    searches = {e: _search(model, e, calls, resizes=resizes, any_run=any_run) for e in batch}
+    steps = {entry: next(search) for entry, search in searches.items()}
+    found: dict[Entry, Attempt] = {}
+    while steps:
+        scenarios, sizes = zip(*steps.values(), strict=True)
+        lead = [*before, *opening_calls(found.values())]
+        outcomes = screen(worker, scenarios, lead, _memory_limit(model, sizes))
+        for entry, outcome in zip([*steps], outcomes, strict=True):
+            try:
+                steps[entry] = searches[entry].send(outcome)
+            except StopIteration as end:
+                found[entry] = end.value
+                del steps[entry]
+    return [found[entry] for entry in batch]
+
+
+def opening_calls(attempts: Iterable[Attempt]) -> list[Call]:
+    """A call of each that ran. Another signature may need the state that they set up."""
+    return [attempt.scenario.calls[0] for attempt in attempts if not attempt.outcome.failure]
+
+
+def _search(model: Model, entry: Entry, calls: int, *, resizes: bool, any_run: bool) -> _Search:
     wanted = {
         index
         for index, (_, tensor) in enumerate(entry.outputs)
@@ -51,10 +81,10 @@ def best_attempt(
     }
     best: Attempt | None = None
     for kind in seeded.KINDS if entry.inputs else seeded.KINDS[:1]:
-        for size in seeded.sizes(entry) if worker.engine.resizes else [seeded.stored_size(entry)]:
-            values = [*before, *seeded.make_calls(model, entry, kind, size, calls)]
+        for size in seeded.sizes(entry) if resizes else [seeded.stored_size(entry)]:
+            values = seeded.make_calls(model, entry, kind, size, calls)
             scenario = Scenario(model, f"{kind} inputs", values)
-            outcome = worker.run(scenario, memory=_memory_limit(model, size))
+            outcome = yield scenario, size
             attempt = Attempt(kind, size, scenario, outcome)
             best = max(best or attempt, attempt, key=_merit)
             if not outcome.loaded or (not outcome.failure and attempt.filled >= wanted):
@@ -71,8 +101,8 @@ def _merit(attempt: Attempt) -> int:
     return -1 if attempt.outcome.failure else len(attempt.filled)
 
 
-def _memory_limit(model: Model, size: seeded.Size) -> int | None:
-    if size.length <= max(seeded.SHORT_LENGTHS):
+def _memory_limit(model: Model, sizes: Sequence[seeded.Size]) -> int | None:
+    if max(size.length for size in sizes) <= max(seeded.SHORT_LENGTHS):
         return None
     return _MEMORY_FOR_A_GUESS + 4 * len(model.data) + seeded.working_bytes(model)
 

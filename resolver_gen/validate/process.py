@@ -168,12 +168,14 @@ class Worker:
         arena: int = 0,
         memory: int | None = None,
         task: Literal["run", "prepare", "time"] = "run",
+        keep_going: bool = False,
     ) -> Outcome:
         """Run a scenario in a fresh process, whose heap is filled with `perturb`.
 
         `omit` names an op to leave unregistered. `arena` is Micro's, and `memory` a limit on the
         process, both in bytes. To "prepare" gives only the `builtin_codes` that no delegate took,
-        and to "time" adds the `seconds` of the last call at its fastest.
+        and to "time" adds the `seconds` of the last call at its fastest. With `keep_going`, an
+        error ends only the calls of its own way in.
         """
         self.identity()
         files = {name: self._folder / name for name in ("status", "log")}
@@ -198,7 +200,7 @@ class Worker:
             {name: str(path) for name, path in files.items()}
             | {"model": str(self._stage(scenario.model)), "threads": scenario.threads}
             | {"calls": calls, "timeout": seconds, "perturb": perturb, "memory": memory}
-            | {"omit": omit, "task": task}
+            | {"omit": omit, "task": task, "keep_going": keep_going}
         )
         size = arena or ample_arena(scenario.model)
         # A kernel's scratch memory has no bound in the model's tensors.
@@ -217,7 +219,9 @@ class Worker:
             self._stop()
             answer = {"exit": self._process.returncode or 1}
             self._start()
-        return replace(_outcome(files, answer["exit"] if answer else 1, seconds), arena=arena)
+        answer = answer or {"exit": 1}
+        outcome = _outcome(files, answer["exit"], seconds)
+        return replace(outcome, arena=arena, calls_made=answer.get("calls_made", 0))
 
 
 def _copy_package(destination: Path) -> None:
@@ -235,6 +239,10 @@ def _last_words(log: bytes, count: int = 1) -> str:
     return printable(" ".join(said[-count:])[:500]).rstrip(".")
 
 
+def _one_line(message: str) -> str:
+    return printable(" ".join(message.split())[:500]).rstrip(".")
+
+
 def _outcome(files: dict[str, Path], code: int | None, seconds: float) -> Outcome:
     status = json.loads(files["status"].read_text(encoding="utf-8") or "{}")
     reached = partial(
@@ -246,10 +254,11 @@ def _outcome(files: dict[str, Path], code: int | None, seconds: float) -> Outcom
         with np.load(files["outputs"]) as stored:
             keys = {name: name.partition("_") for name in stored}
             outputs = {(int(key[0]), int(key[2])): stored[name] for name, key in keys.items()}
-        return reached(None, outputs=outputs, **status["findings"])
+        errors = {call: _one_line(said) for call, said in status.get("errors", ())}
+        return reached(None, outputs=outputs, errors=errors, **status["findings"])
     log = _last_words(files["log"].read_bytes(), 3)
     if "error" in status:
-        return reached(printable(" ".join(status["error"].split())[:500]).rstrip("."), log=log)
+        return reached(_one_line(status["error"]), log=log)
     how = signal.Signals(-code).name if -code in signal.valid_signals() else f"exit code {code}"
     said = f" after saying: {log}" if log else ""
     return reached(f"it crashed ({how}){said}", crashed=True)

@@ -1,6 +1,6 @@
 """Finds every node of some models that a runtime cannot run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from resolver_gen.errors import Problem
@@ -18,7 +18,8 @@ from resolver_gen.selection import (
 )
 from resolver_gen.text import listed
 from resolver_gen.validate import micro, probe
-from resolver_gen.validate.attempts import best_attempt, input_advice, way_in
+from resolver_gen.validate.attempts import best_attempts, input_advice, way_in
+from resolver_gen.validate.batches import batches, screen
 from resolver_gen.validate.options import Validation
 from resolver_gen.validate.probe import Findings
 from resolver_gen.validate.process import Engine, Worker
@@ -86,9 +87,8 @@ class _Trial:
         worker, model = self.worker, self.model
         own = {s.calls[0].entry.signature: s for s in supplied if s.model is model}
         unguessed, ran = False, set()
-        for entry in ways_in:
+        for entry, outcome in self._outcomes(ways_in, own):
             given = own.get(entry.signature)
-            outcome = worker.run(given) if given else best_attempt(worker, model, entry).outcome
             if not outcome.failure:
                 ran.add(entry.subgraph)
                 continue
@@ -115,6 +115,17 @@ class _Trial:
         # A branch that these runs did not take has not met its kernels yet.
         unmet = (node for node in model.nodes() if node.subgraph not in ran)
         return self._probe(unmet, strict=unguessed)
+
+    def _outcomes(
+        self, ways_in: Sequence[Entry], own: dict[str | None, Scenario]
+    ) -> Iterator[tuple[Entry, Outcome]]:
+        """How each way in fares on the user's inputs, or else on the best that is found."""
+        for batch in batches(ways_in):
+            given = [entry for entry in batch if entry.signature in own]
+            others = [entry for entry in batch if entry.signature not in own]
+            outcomes = screen(self.worker, [own[entry.signature] for entry in given])
+            outcomes += [found.outcome for found in best_attempts(self.worker, self.model, others)]
+            yield from zip(given + others, outcomes, strict=True)
 
     def _probe(self, nodes: Iterable[Node], *, strict: bool = False) -> list[Problem]:
         found = probe.probe_nodes(self.worker, self.model, nodes, strict=strict)

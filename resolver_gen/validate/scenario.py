@@ -32,6 +32,11 @@ class Entry:
     def is_dynamic(self) -> bool:
         return any(tensor.dynamic for _, tensor in self.inputs)
 
+    def suffix(self, model: Model) -> str:
+        """What a message adds in order to name it, in a model that has several signatures."""
+        several = self.signature and len(model.signatures) > 1
+        return f" in the signature '{printable(self.signature)}'" if several else ""
+
     def aliases(self, name: str, tensor: Tensor) -> tuple[str, ...]:
         """What a user may call one of its inputs or outputs, the most particular name first."""
         return f"{self.signature}/{name}", name, tensor.name
@@ -45,13 +50,28 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
-    """Calls that are made in turn on one interpreter, so that its state counts."""
+    """Calls that are made in turn on one interpreter, so that its state counts.
+
+    `label` says what its inputs are. `entry_labels` says that more exactly, for some ways in.
+    """
 
     model: Model
     label: str
     calls: list[Call]
     threads: int = 1
     expected: Outputs = field(default_factory=dict)
+    entry_labels: dict[Entry, str] = field(default_factory=dict)
+
+    def label_of(self, call: int) -> str:
+        return self.entry_labels.get(self.calls[call].entry, self.label)
+
+    def stopping_point(self, outcome: "Outcome") -> str:
+        """The inputs on which a run failed, and their signature if the model has several."""
+        if not outcome.loaded or outcome.calls_made >= len(self.calls):
+            return self.label
+        return self.label_of(outcome.calls_made) + self.calls[outcome.calls_made].entry.suffix(
+            self.model
+        )
 
     def tensor(self, key: Key) -> Tensor:
         return self.calls[key[0]].entry.outputs[key[1]][1]
@@ -62,7 +82,8 @@ class Scenario:
         return printable(prefix + entry.outputs[key[1]][0])
 
     def place(self, key: Key) -> str:
-        return f"{self.model}: output '{self.output_name(key)}', call {key[0] + 1} on {self.label}"
+        call = f"call {key[0] + 1} on {self.label_of(key[0])}"
+        return f"{self.model}: output '{self.output_name(key)}', {call}"
 
 
 @dataclass(frozen=True)
@@ -70,6 +91,7 @@ class Outcome:
     """`failure` says what went wrong, and is None if nothing did.
 
     A run is `prepared` once its tensors are allocated. Only from then on do input values matter.
+    `calls_made` counts the calls that ended. `errors` has those that a run kept going after.
     """
 
     failure: str | None
@@ -77,6 +99,8 @@ class Outcome:
     prepared: bool = False
     hung: bool = False
     crashed: bool = False
+    calls_made: int = 0
+    errors: dict[int, str] = field(default_factory=dict)
     outputs: Outputs = field(default_factory=dict)
     delegated: list[list[int]] = field(default_factory=list)
     builtin_codes: list[int] = field(default_factory=list)

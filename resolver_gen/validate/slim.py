@@ -62,7 +62,7 @@ class SlimCheck:
             (self._root / name).parent.mkdir(exist_ok=True, parents=True)
             (self._root / name).write_bytes(content)
         stock, evidence = self.stock, Evidence(self.stock.setup.models)
-        runs = [(baseline, self._replay(baseline)) for baseline in stock.baselines()]
+        runs = [(b, self._replay(b)) for record in stock.records() for b in record.baselines]
         for model, ops in stock.blocked.items():
             self._run(Scenario(model, "loading", []))
             gap = f"{model} loads, but was not run, since only your application has {listed(ops)}"
@@ -90,8 +90,8 @@ class SlimCheck:
             has_advice = lacks_kernel(outcome) or "--no-fallback" in outcome.failure
             advice = "" if has_advice else f" {_ADVICE}"
             raise ValidationError(
-                f"{scenario.model}: the slim interpreter failed on {scenario.label}: "
-                f"{outcome.failure}.{advice}"
+                f"{scenario.model}: the slim interpreter failed on "
+                f"{scenario.stopping_point(outcome)}: {outcome.failure}.{advice}"
             )
         return outcome
 

@@ -98,4 +98,10 @@ class Stock:
         return self._records.result()
 
     def baselines(self) -> list[Baseline]:
-        return [baseline for record in self.records() for baseline in record.baselines]
+        """What a self-test can replay: those of a stateless model are split by way in."""
+        found: list[Baseline] = []
+        for record in self.records():
+            is_stateful = record.model.is_stateful
+            for baseline in record.baselines:
+                found += [baseline] if is_stateful else baseline.by_entry()
+        return found

@@ -30,7 +30,11 @@ def attempt(engine: Json, job: Json, tick: Notify) -> None:
     try:
         _run(engine, job, report, tick)
     except Exception as error:
-        report({"error": str(error) or type(error).__name__})
+        report({"error": _message(error)})
+
+
+def _message(error: Exception) -> str:
+    return str(error) or type(error).__name__
 
 
 def _run(engine: Json, job: Json, report: Callable[[Json], None], tick: Notify) -> None:
@@ -42,17 +46,24 @@ def _run(engine: Json, job: Json, report: Callable[[Json], None], tick: Notify) 
         return
     session = open_session(engine, job, cache(lambda: report({"prepared": True})))
     report({"stage": "run"})
+    errors: dict[str | None, tuple[int, str]] = {}
     with np.load(job["inputs"]) as inputs, zipfile.ZipFile(job["outputs"], "w") as outputs:
         for number, call in enumerate(job["calls"]):
             values = [inputs[f"{number}_{index}"] for index in range(len(call["inputs"]))]
-            for index, value in enumerate(session.call(call, values)):
+            try:
+                results = [] if call["signature"] in errors else session.call(call, values)
+            except Exception as error:
+                if not job["keep_going"]:
+                    raise
+                results, errors[call["signature"]] = [], (number, _message(error))
+            for index, value in enumerate(results):
                 with outputs.open(f"{number}_{index}.npy", "w", force_zip64=True) as file:
                     np.save(file, _storable(value))
             tick()
     findings = {"delegated": session.delegated() if job["calls"] else []}
     if job["task"] == "time":
         findings["seconds"] = fastest_call(session, call, values)
-    report({"stage": "done", "findings": findings})
+    report({"stage": "done", "findings": findings, "errors": [*errors.values()]})
 
 
 def _storable(value: Any) -> Any:

@@ -43,8 +43,9 @@ def _answer(answers: TextIO, message: Json) -> None:
 
 def _supervise(engine: Json, job: Json) -> Json:
     if not hasattr(os, "fork"):
-        attempt(engine, job, lambda: None)
-        return {"exit": 0}
+        ticks: list[None] = []
+        attempt(engine, job, partial(ticks.append, None))
+        return {"exit": 0, "calls_made": len(ticks)}
     alive, held_by_child = os.pipe()
     if not (child := os.fork()):
         try:
@@ -53,15 +54,17 @@ def _supervise(engine: Json, job: Json) -> Json:
         finally:
             os._exit(0)
     os.close(held_by_child)
+    calls_made = 0
     while True:  # Each call that ends starts the time afresh.
         ready, _, _ = select.select([alive, sys.stdin], [], [], job["timeout"])
-        if ready != [alive] or not os.read(alive, 4096):
+        if ready != [alive] or not (dots := os.read(alive, 4096)):
             break
+        calls_made += len(dots)
     os.close(alive)
     if ready != [alive]:
         os.kill(child, signal.SIGKILL)
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    return {"exit": code if ready == [alive] else None}
+    return {"exit": code if ready == [alive] else None, "calls_made": calls_made}
 
 
 def _confine(job: Json) -> None:

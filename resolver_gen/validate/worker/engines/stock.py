@@ -1,6 +1,7 @@
 """Opens the interpreter of stock LiteRT or of TensorFlow."""
 
 import importlib
+from functools import cache
 from typing import Any
 
 from ..protocol import Json
@@ -11,8 +12,11 @@ def open_stock(engine: Json, job: Json) -> Any:
     name = "tensorflow.lite.python.interpreter" if is_tensorflow else engine["module"]
     module = importlib.import_module(name)
     kind = "AUTO" if engine["xnnpack"] else "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
-    return module.Interpreter(
+    interpreter = module.Interpreter(
         model_path=job["model"],
         num_threads=job["threads"],
         experimental_op_resolver_type=module.OpResolverType[kind],
     )
+    # Each new signature runner asks for this, and it lists every signature afresh.
+    interpreter._get_full_signature_list = cache(interpreter._get_full_signature_list)
+    return interpreter
