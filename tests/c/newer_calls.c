@@ -77,10 +77,20 @@ static void operator_with_data(void) {
   CHECK(live_scale_ops == 0);
 }
 
+// TFLite 2.17's pair of functions.
+static void operator_of_three_arguments(void) {
+  int data;
+  TfLiteOperator* with = TfLiteOperatorCreateWithData(kTfLiteBuiltinCustom, "Scale", 2, &data);
+  TfLiteOperator* without = TfLiteOperatorCreate(kTfLiteBuiltinCustom, "Scale", 3);
+  CHECK(TfLiteOperatorGetUserData(with) == &data && TfLiteOperatorGetVersion(with) == 2);
+  CHECK(!TfLiteOperatorGetUserData(without) && TfLiteOperatorGetVersion(without) == 3);
+}
+
 int main(void) {
   CASE(variable_tensors());
   CASE(custom_allocation());
   CASE(wrong_custom_allocations());
   CASE(operator_with_data());
+  CASE(operator_of_three_arguments());
   return 0;
 }

@@ -70,3 +70,13 @@ def test_where_upstream_would_crash_the_call_is_refused(transcript, ours):
 
 def test_functions_that_debian_s_version_lacks(transcript, ours):
     assert transcript("newer_calls", OUR_HEADERS, ours)
+
+
+def test_a_buffer_handle_is_freed_by_a_delegate_or_its_opaque_builder(transcript, ours):
+    kept = ["status 0, handle 1", "status 1, handle 1"]
+    by_delegate, by_builder = (
+        ["status 0, handle 1", f"the {who} frees 1", "status 0, handle 2"]
+        for who in ("delegate", "builder")
+    )
+    found = transcript("buffer_handles", debian_headers(), ours)
+    assert [*found.values()] == [by_delegate, by_builder, by_delegate, kept]

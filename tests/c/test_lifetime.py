@@ -68,3 +68,14 @@ def test_an_external_delegate_is_loaded_applied_and_destroyed(client, save, head
     plugin = program("plugin", headers, ("-shared",))
     printed = output_of(client("plugin_client", xnnpack, headers), plugin, save(MODELS["add"]))
     assert printed.splitlines() == ["device=usb", "speed=max", "applied", "42", "destroyed"]
+
+
+def test_xnnpack_s_runtime_flags_are_not_taken_for_its_flags(client):
+    assert output_of(client("xnnpack_layouts")).splitlines() == [
+        "our header, runtime_flags: made",
+        "our header, runtime_flags alone: made",
+        "our header, flags: refused",
+        "newer header, runtime_flags: made",
+        "newer header, flags: refused",
+        "older header, flags: refused",
+    ]

@@ -1,14 +1,20 @@
 """What users wrote against an earlier release, or stored with it, keeps working."""
 
 import json
+import lzma
 import shutil
 import sys
 
 import pytest
+from support.c_programs import WARNINGS, compiler
+from support.machines import HOST, OTHER
 from support.models import chain
 from support.tool import ROOT, run, snapshot, tool, tool_json
 
+from resolver_gen.link import SharedObject
+
 RELEASED = ROOT / "tests/released"
+C_LIBRARY = "libtensorflowlite_c.so"
 
 
 @pytest.fixture
@@ -75,3 +81,57 @@ def test_json_keeps_every_field(stored):
         new = tool_json(command, *arguments, cwd=stored)
         assert new.keys() >= old[command].keys()
         assert fields(new) >= fields(old[command])
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A config file of 89d7296 with the four builds that it made, and its SDK's headers."""
+    folder = shutil.copytree(RELEASED / "89d7296", tmp_path / "project")
+    for packed in folder.glob("*/*.xz"):
+        packed.with_suffix("").write_bytes(lzma.decompress(packed.read_bytes()))
+        packed.unlink()
+    return folder
+
+
+@pytest.mark.parametrize("machine", [HOST, OTHER])
+@pytest.mark.parametrize("name", [C_LIBRARY, "resolver.py"])
+def test_check_reads_a_stored_build(project, save, name, machine):
+    resolver = project / machine / name
+    report = tool_json("check", project / "model.tflite", "--resolver", resolver)
+    assert (report["problems"], report["warnings"]) == ([], [])
+    report = tool_json("check", save(chain("ABS")), "--resolver", resolver, expect=1)
+    assert [problem["op"] for problem in report["problems"]] == ["ABS"]
+
+
+@pytest.mark.parametrize("name", [C_LIBRARY, "resolver.py"])
+def test_verify_runs_a_stored_build(project, save, name):
+    report = tool_json("verify", project / HOST / name, project / "model.tflite")
+    assert report["validation"]["status"] == "passed"
+    assert "ABS" in tool("verify", project / HOST / name, save(chain("ABS")), expect=1).stderr
+
+
+def test_a_stored_config_file_replaces_its_own_builds(project):
+    before = {machine: snapshot(project / machine) for machine in (HOST, OTHER)}
+    tool("--check", cwd=project, expect=1)
+    assert len(tool_json(cwd=project)["builds"]) == 4
+    tool("--check", cwd=project)
+    for machine, old in before.items():
+        new = snapshot(project / machine)
+        (gone,), (come,) = old.keys() - new.keys(), new.keys() - old.keys()
+        assert gone[:8] == come[:8] == "libslim_"
+        exported, still = (SharedObject(files[C_LIBRARY]).exports for files in (old, new))
+        assert exported.keys() <= still.keys()
+
+
+def test_a_c_program_of_the_first_sdk_runs_on_a_new_library(project, tmp_path):
+    model, program = project / "model.tflite", tmp_path / "program"
+    flags = "-I", project / "include", "-L", project / HOST, "-ltensorflowlite_c"
+    run(compiler(HOST), *WARNINGS, RELEASED / "program.c", *flags, "-o", program)
+    tool(model, "-o", tmp_path / "new" / C_LIBRARY, "--no-validate")
+    old, new = (
+        run(program, model, env={"LD_LIBRARY_PATH": str(folder)})
+        for folder in (project / HOST, tmp_path / "new")
+    )
+    values = "y = -1 2 -3 -0.5\ny = 10 -20 30 5\n"
+    assert (old.stdout, new.stdout) == (f"{values}no XNNPACK\n", f"{values}XNNPACK\n")
+    assert [line for line in new.stderr.splitlines() if not line.startswith("INFO")] == []

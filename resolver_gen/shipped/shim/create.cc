@@ -1,5 +1,7 @@
-// Makes an interpreter: choose the kernels, admit the model, build, and apply the options.
+// Makes an interpreter: choose the kernels, admit the model, build, and apply the options. It is
+// deleted here too.
 #include "admission.h"
+#include "delegate.h"
 #include "interpreter.h"
 #include "xnnpack.h"
 
@@ -77,7 +79,7 @@ TfLiteInterpreter* Create(const TfLiteModel* model, const TfLiteInterpreterOptio
   self->guard.reporter = options.reporter.has_callback() ? options.reporter : model->reporter;
   with_build = with_build && !options.callbacks.any();
   if (self->guard.Run([&] { return SetUp(*self, options, with_build); }) != kTfLiteOk) {
-    Delete(self);
+    TfLiteInterpreterDelete(self);
     return nullptr;
   }
   self->guard.reporter = options.reporter;
@@ -97,4 +99,15 @@ TfLiteInterpreter* TfLiteInterpreterCreateWithSelectedOps(const TfLiteModel* mod
   return shim::Create(model, options, false);
 }
 
-void TfLiteInterpreterDelete(TfLiteInterpreter* self) { shim::Delete(self); }
+void TfLiteInterpreterDelete(TfLiteInterpreter* self) {
+  const auto destroy = [self] {
+    litert_interpreter_delete(&self->native);
+    if (self->default_delegate) litert_xnnpack_delete(self->default_delegate);
+    litert_model_delete(&self->native_model);
+    return kTfLiteOk;
+  };
+  if (!self || !self->guard.CleanUp(destroy)) return;
+  shim::ReturnDelegates(self->guard);
+  TfLiteModelDelete(const_cast<TfLiteModel*>(self->model));
+  shim::Delete(self);
+}

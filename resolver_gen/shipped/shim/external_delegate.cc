@@ -2,10 +2,8 @@
 #include "tensorflow/lite/delegates/external/external_delegate.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
-#include "guard.h"
-#include "memory.h"
+#include "delegate.h"
 
 namespace {
 
@@ -13,19 +11,9 @@ using Create = TfLiteDelegate* (*)(const char* const* keys, const char* const* v
                                    void (*report)(const char*));
 using Destroy = void (*)(TfLiteDelegate*);
 
-// The client gets the plug-in's own delegate, so how to destroy each is kept on the side.
-struct Loaded {
-  TfLiteDelegate* delegate;
-  Destroy destroy;
-  Loaded* next;
-};
-
-pthread_mutex_t loaded_mutex = PTHREAD_MUTEX_INITIALIZER;
-Loaded* all_loaded;
-
 // The library is never closed: its threads and destructors may outlive the delegate.
-TfLiteStatus Load(const TfLiteExternalDelegateOptions& options, Loaded& loaded,
-                  shim::Reporter& reporter) {
+TfLiteStatus Load(const TfLiteExternalDelegateOptions& options, shim::MadeDelegate& loaded) {
+  shim::Reporter& reporter = loaded.reporter;
   void* library = dlopen(options.lib_path, RTLD_LAZY | RTLD_LOCAL);
   if (!library) return reporter.Fail("Could not load the delegate: %s.", dlerror());
   const auto create = reinterpret_cast<Create>(dlsym(library, "tflite_plugin_create_delegate"));
@@ -57,26 +45,8 @@ TfLiteExternalDelegateOptions TfLiteExternalDelegateOptionsDefault(const char* l
 }
 
 TfLiteDelegate* TfLiteExternalDelegateCreate(const TfLiteExternalDelegateOptions* options) {
-  shim::Guard guard;
-  Loaded* loaded = options && options->lib_path ? shim::New<Loaded>() : nullptr;
-  if (!loaded || guard.Run([&] { return Load(*options, *loaded, guard.reporter); }) != kTfLiteOk) {
-    shim::Delete(loaded);
-    return nullptr;
-  }
-  pthread_mutex_lock(&loaded_mutex);
-  loaded->next = all_loaded;
-  all_loaded = loaded;
-  pthread_mutex_unlock(&loaded_mutex);
-  return loaded->delegate;
+  auto* made = options && options->lib_path ? shim::New<shim::MadeDelegate>() : nullptr;
+  return made ? shim::Publish(made, made->Run([&] { return Load(*options, *made); })) : nullptr;
 }
 
-void TfLiteExternalDelegateDelete(TfLiteDelegate* delegate) {
-  pthread_mutex_lock(&loaded_mutex);
-  Loaded** link = &all_loaded;
-  while (*link && (*link)->delegate != delegate) link = &(*link)->next;
-  Loaded* loaded = *link;
-  if (loaded) *link = loaded->next;
-  pthread_mutex_unlock(&loaded_mutex);
-  if (loaded) loaded->destroy(delegate);
-  shim::Delete(loaded);
-}
+void TfLiteExternalDelegateDelete(TfLiteDelegate* delegate) { shim::DeleteDelegate(delegate); }

@@ -51,13 +51,16 @@ T Read(const char* at) {
 
 inline const char* Follow(const char* link) { return link ? link + Read<uint32_t>(link) : nullptr; }
 
+// The compiler would copy these into each caller, which costs kilobytes.
+#define OUT_OF_LINE __attribute__((noinline))
+
 class FlatVector;
 
 class FlatTable {
  public:
   explicit FlatTable(const char* link = nullptr) : at_(Follow(link)) {}
 
-  const char* Find(Field field) const {
+  OUT_OF_LINE const char* Find(Field field) const {
     if (!at_) return nullptr;
     const char* vtable = at_ - Read<int32_t>(at_);
     const int slot = 4 + 2 * field;
@@ -71,7 +74,7 @@ class FlatTable {
     return at ? Read<T>(at) : otherwise;
   }
 
-  const char* Text(Field field) const {
+  OUT_OF_LINE const char* Text(Field field) const {
     const char* at = Follow(Find(field));
     return at ? at + sizeof(uint32_t) : "";
   }
@@ -90,9 +93,11 @@ class FlatVector {
 
   uint32_t size() const { return at_ ? Read<uint32_t>(at_) : 0; }
   const int* data() const { return at_ ? reinterpret_cast<const int*>(Item(0)) : nullptr; }
-  FlatTable Table(uint32_t index) const { return FlatTable(Item(index)); }
+  OUT_OF_LINE FlatTable Table(uint32_t index) const { return FlatTable(Item(index)); }
   // An index out of range gives -1, which is no tensor.
-  int Integer(uint32_t index) const { return index < size() ? Read<int32_t>(Item(index)) : -1; }
+  OUT_OF_LINE int Integer(uint32_t index) const {
+    return index < size() ? Read<int32_t>(Item(index)) : -1;
+  }
 
  private:
   const char* Item(size_t index) const { return at_ + sizeof(uint32_t) * (1 + index); }
@@ -100,6 +105,8 @@ class FlatVector {
   const char* at_;
 };
 
-inline FlatVector FlatTable::Vector(Field field) const { return FlatVector(Follow(Find(field))); }
+OUT_OF_LINE inline FlatVector FlatTable::Vector(Field field) const {
+  return FlatVector(Follow(Find(field)));
+}
 
 }  // namespace shim

@@ -1,19 +1,9 @@
 #include "interpreter.h"
 
+#include "delegate.h"
 #include "xnnpack.h"
 
 using shim::FlatVector;
-
-TfLiteInterpreter::~TfLiteInterpreter() {
-  guard.AllowCleanUp();
-  guard.Run([this] {
-    litert_interpreter_delete(&native);
-    if (default_delegate) litert_xnnpack_delete(default_delegate);
-    litert_model_delete(&native_model);
-    return kTfLiteOk;
-  });
-  TfLiteModelDelete(const_cast<TfLiteModel*>(model));
-}
 
 TfLiteTensor* TfLiteInterpreter::Tensor(int graph, int index) const {
   const TfLiteContext* context = contexts[graph];
@@ -41,6 +31,7 @@ TfLiteStatus TfLiteInterpreter::Apply(TfLiteDelegate* delegate) const {
   if (would_trap_xnnpack && shim::IsOurXnnpack(delegate)) {
     return guard.reporter.Fail("XNNPACK's code for one of your own ops is gone." REGENERATE);
   }
+  if (delegate != default_delegate) TF_LITE_ENSURE_STATUS(shim::BorrowDelegate(guard, delegate));
   const TfLiteStatus status = litert_interpreter_delegate(native.pointer, delegate);
   has_delegates |= status == kTfLiteOk;
   return status;

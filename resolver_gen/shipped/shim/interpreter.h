@@ -21,14 +21,15 @@ struct TfLiteInterpreter {
   mutable bool cancelled = false;
   mutable bool outputs_may_stay_in_delegate = false;
 
-  ~TfLiteInterpreter();
-
   litert::Subgraph* subgraph(int graph) const {
     return static_cast<litert::Subgraph*>(contexts[graph]->impl_);
   }
+  shim::FlatTable outline(int graph) const {
+    return model->outline().Vector(shim::kModelSubgraphs).Table(graph);
+  }
   // `ends` is kSubGraphInputs or kSubGraphOutputs.
   shim::FlatVector indices(shim::Field ends, int graph = 0) const {
-    return model->subgraphs().Table(graph).Vector(ends);
+    return outline(graph).Vector(ends);
   }
 
   TfLiteTensor* Tensor(int graph, int index) const;

@@ -75,7 +75,7 @@ TfLiteStatus TfLiteInterpreterResetVariableTensors(TfLiteInterpreter* self) {
 }
 
 TfLiteTensor* TfLiteInterpreterGetVariableTensor(const TfLiteInterpreter* self, int32_t variable) {
-  const uint32_t count = self ? self->indices(shim::kSubGraphTensors).size() : 0;
+  const uint32_t count = self ? self->outline(0).Number<uint32_t>(shim::kOutlineTensorCount) : 0;
   for (uint32_t index = 0; index < count; ++index) {
     TfLiteTensor* tensor = self->Tensor(0, index);
     if (tensor->is_variable && variable-- == 0) return tensor;
@@ -117,8 +117,10 @@ TfLiteStatus TfLiteInterpreterSetBufferHandle(TfLiteInterpreter* self, TfLiteTen
   if (!self || !tensor || (tensor->delegate && tensor->delegate != delegate)) return kTfLiteError;
   tensor->delegate = delegate;
   if (tensor->buffer_handle != kTfLiteNullBufferHandle) {
-    if (!delegate || !delegate->FreeBufferHandle) return kTfLiteError;
-    delegate->FreeBufferHandle(self->contexts[0], delegate, &tensor->buffer_handle);
+    if (!delegate) return kTfLiteError;
+    TF_LITE_ENSURE_STATUS(self->guard.Run([&] {
+      return litert_delegate_free_handle(self->contexts[0], delegate, &tensor->buffer_handle);
+    }));
   }
   tensor->buffer_handle = handle;
   return kTfLiteOk;

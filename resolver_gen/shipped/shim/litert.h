@@ -97,8 +97,6 @@ using OwnedInterpreter = Unique<Interpreter>;
 #pragma GCC diagnostic ignored "-Wreturn-type-c-linkage"
 extern "C" {
 
-litert::ErrorReporter* litert_default_reporter();
-
 litert::OwnedModel litert_model_verify(const void* bytes, size_t size, void* extra_verifier,
                                        litert::ErrorReporter*);
 litert::OwnedModel litert_model_open(const void* bytes, size_t size, litert::ErrorReporter*);
@@ -133,6 +131,8 @@ bool litert_subgraph_is_fully_delegated(litert::Subgraph*);
 OPTIONAL void litert_subgraph_set_cancellation(litert::Subgraph*, void* data, bool (*)(void*));
 OPTIONAL TfLiteStatus litert_subgraph_set_allocation(litert::Subgraph*, int tensor,
                                                      const TfLiteCustomAllocation*, int64_t flags);
+
+TfLiteStatus litert_delegate_free_handle(TfLiteContext*, TfLiteDelegate*, TfLiteBufferHandle*);
 
 OPTIONAL litert::XnnpackOptions litert_xnnpack_defaults();
 OPTIONAL TfLiteDelegate* litert_xnnpack_create(const litert::XnnpackOptions*, TfLiteContext*);

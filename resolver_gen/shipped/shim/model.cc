@@ -42,7 +42,8 @@ bool HasGoodIndices(FlatTable graph, uint32_t code_count) {
 
 // The verifier vouches for the offsets, but not for what one list says of another.
 bool HasGoodIndices(const TfLiteModel& model) {
-  const FlatVector graphs = model.subgraphs(), signatures = model.signatures();
+  const FlatVector graphs = model.subgraphs(),
+                   signatures = model.root().Vector(kModelSignatureDefs);
   const uint32_t code_count = model.root().Vector(kModelOperatorCodes).size();
   for (uint32_t i = 0; i < graphs.size(); ++i) {
     if (!HasGoodIndices(graphs.Table(i), code_count)) return false;
@@ -63,8 +64,11 @@ TfLiteModel* Verified(TfLiteModel* model) {
         litert_model_verify(model->bytes, model->size, nullptr, &guard.reporter);
     const bool good = verified.pointer && HasGoodIndices(*model);
     litert_model_delete(&verified);
-    if (good) return kTfLiteOk;
-    return guard.reporter.Fail("The model is damaged or cut short. Download or export it again.");
+    if (!good) {
+      return guard.reporter.Fail("The model is damaged or cut short. Download or export it again.");
+    }
+    model->outline_bytes = NewOutline(model->root());
+    return model->outline_bytes ? kTfLiteOk : guard.reporter.Fail("Memory has run out.");
   });
   if (status == kTfLiteOk) return model;
   Delete(model);
@@ -116,6 +120,7 @@ TfLiteModel* OpenModel(const char* path, Reporter reporter, size_t most_bytes_co
 }  // namespace shim
 
 TfLiteModel::~TfLiteModel() {
+  free(outline_bytes);
   if (storage == kHeap) free(const_cast<char*>(bytes));
   if (storage == kMapped) munmap(const_cast<char*>(bytes), size);
 }

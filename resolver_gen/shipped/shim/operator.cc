@@ -22,12 +22,18 @@ TfLiteStatus SetWithData(TfLiteOperator* op, Slot slot, Function function) {
 
 }  // namespace
 
-TfLiteOperator* TfLiteOperatorCreate(TfLiteBuiltinOperator code, const char* name, int version,
-                                     void* user_data) {
+TfLiteOperator* TfLiteOperatorCreateWithData(TfLiteBuiltinOperator code, const char* name,
+                                             int version, void* user_data) {
   constexpr int kNoNode = -1;
   TfLiteOperator* op = shim::New<TfLiteOperator>();
   if (op) *op = {name, version, {}, code, kNoNode, 0, user_data, {}};
   return op;
+}
+
+// The brackets keep the header's macro off it.
+TfLiteOperator*(TfLiteOperatorCreate)(TfLiteBuiltinOperator code, const char* name, int version,
+                                      void* user_data) {
+  return TfLiteOperatorCreateWithData(code, name, version, user_data);
 }
 
 void TfLiteOperatorDelete(TfLiteOperator* op) { shim::Delete(op); }
@@ -66,5 +72,5 @@ DEFINE_SETTERS(AsyncKernel, async_kernel, TfLiteAsyncKernel*, Context*, Node*)
 // TFLite 2.14's name for it. The other functions of that name are exported as aliases.
 TfLiteOperator* TfLiteRegistrationExternalCreate(TfLiteBuiltinOperator code, const char* name,
                                                  int version) {
-  return TfLiteOperatorCreate(code, name, version, nullptr);
+  return TfLiteOperatorCreateWithData(code, name, version, nullptr);
 }

@@ -21,7 +21,12 @@ int Reporter::Report(const char* format, va_list arguments) {
   if (!strncmp(format, kNoKernel, sizeof kNoKernel - 1)) {
     format = "Didn't find op for builtin opcode '%s' version '%d'." REGENERATE;
   }
-  if (!function_) return litert_default_reporter()->Report(format, arguments);
+  if (!function_) {  // As LiteRT's own reporter prints it, but that one allocates.
+    fprintf(stderr, "%s: ", "ERROR");
+    const int length = vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    return length;
+  }
   // Some bindings mishandle a va_list, so a client gets finished text, escaped to be its own
   // format.
   char text[1024], escaped[2 * sizeof text];

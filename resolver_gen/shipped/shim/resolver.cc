@@ -76,12 +76,13 @@ void ReplaceDroppedInvoke(Choice& choice) {
   };
 }
 
-Choice Unanswered(FlatTable entry) {
+// A node keeps its op's name, so that comes from the outline.
+Choice Unanswered(FlatTable entry, FlatTable outline) {
   Choice choice = {};
   const int old_code = entry.Number<int8_t>(kOperatorCodeDeprecatedBuiltinCode);
   const int code = entry.Number<int32_t>(kOperatorCodeBuiltinCode);
   choice.code = code > old_code ? code : old_code;
-  if (choice.code == kTfLiteBuiltinCustom) choice.name = entry.Text(kOperatorCodeCustomCode);
+  if (choice.code == kTfLiteBuiltinCustom) choice.name = outline.Text(kOperatorCodeCustomCode);
   choice.version = entry.Number<int32_t>(kOperatorCodeVersion, 1);
   for (const Op& op : build_table) {
     if (IsOp(choice, op.code, build_table.text(op.name))) choice.listed = &op;
@@ -94,8 +95,9 @@ Choice Unanswered(FlatTable entry) {
 bool Resolver::Choose(const TfLiteModel& model, const TfLiteInterpreterOptions& options,
                       bool with_build) {
   const FlatVector entries = model.root().Vector(kModelOperatorCodes);
+  const FlatVector outlines = model.outline().Vector(kModelOperatorCodes);
   for (uint32_t i = 0; i < entries.size(); ++i) {
-    Choice choice = Unanswered(entries.Table(i));
+    Choice choice = Unanswered(entries.Table(i), outlines.Table(i));
     if (with_build) AskBuild(choice);
     if (options.callbacks.any()) {
       AskCallbacks(choice, options.callbacks);

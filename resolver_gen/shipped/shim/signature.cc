@@ -1,6 +1,4 @@
 // Signature runners: one subgraph, with its inputs and outputs by name.
-#include <stdio.h>
-
 #include "interpreter.h"
 #include "tensorflow/lite/c/c_api_experimental.h"
 
@@ -13,53 +11,32 @@ class Ends {
   bool AddAll(FlatVector entries) {
     for (uint32_t i = 0; i < entries.size(); ++i) {
       const FlatTable entry = entries.Table(i);
-      if (!ends_.Add({entry.Text(kTensorMapName), {}, entry.Number<int>(kTensorMapTensorIndex)})) {
+      if (!ends_.Add({entry.Text(kTensorMapName), entry.Number<int>(kTensorMapTensorIndex)})) {
         return false;
       }
     }
-    return Sort();
-  }
-
-  // For a model without signatures. A tensor with no name gets `prefix` and its position.
-  bool AddAll(FlatTable graph, Field side, const char* prefix) {
-    const FlatVector indices = graph.Vector(side);
-    for (uint32_t i = 0; i < indices.size(); ++i) {
-      End end = {"", {}, indices.Integer(i)};
-      if (end.tensor >= 0) {
-        end.given_name = graph.Vector(kSubGraphTensors).Table(end.tensor).Text(kTensorName);
-      }
-      if (!*end.given_name) snprintf(end.made_name, sizeof end.made_name, "%s%u", prefix, i);
-      if (!ends_.Add(end)) return false;
-    }
-    return Sort();
+    if (size() < 2) return true;
+    qsort(ends_.begin(), size(), sizeof(End), [](const void* left, const void* right) {
+      return strcmp(static_cast<const End*>(left)->name, static_cast<const End*>(right)->name);
+    });
+    return true;
   }
 
   size_t size() const { return ends_.size(); }
-  const char* Name(size_t index) const { return index < size() ? ends_[index].name() : nullptr; }
+  const char* Name(size_t index) const { return index < size() ? ends_[index].name : nullptr; }
 
   int Tensor(const char* name) const {
     for (const End& end : ends_) {
-      if (name && !strcmp(end.name(), name)) return end.tensor;
+      if (name && !strcmp(end.name, name)) return end.tensor;
     }
     return -1;
   }
 
  private:
   struct End {
-    const char* given_name;
-    char made_name[20];
+    const char* name;
     int tensor;
-
-    const char* name() const { return *given_name ? given_name : made_name; }
   };
-
-  bool Sort() {
-    if (size() < 2) return true;
-    qsort(ends_.begin(), size(), sizeof(End), [](const void* left, const void* right) {
-      return strcmp(static_cast<const End*>(left)->name(), static_cast<const End*>(right)->name());
-    });
-    return true;
-  }
 
   List<End> ends_;
 };
@@ -72,20 +49,22 @@ struct TfLiteSignatureRunner {
   int graph;
   shim::Ends inputs, outputs;
 
+  bool Take(shim::FlatTable signature) {
+    return inputs.AddAll(signature.Vector(shim::kSignatureDefInputs)) &&
+           outputs.AddAll(signature.Vector(shim::kSignatureDefOutputs));
+  }
+
   // A null key stands for the primary subgraph.
   bool Open(const char* key) {
     const shim::FlatVector signatures = interpreter->model->signatures();
     if (!key && !signatures.size()) {
-      const shim::FlatTable primary = interpreter->model->subgraphs().Table(0);
-      return inputs.AddAll(primary, shim::kSubGraphInputs, "input") &&
-             outputs.AddAll(primary, shim::kSubGraphOutputs, "output");
+      return Take(interpreter->model->outline().Child(shim::kOutlineStandInSignature));
     }
     for (uint32_t i = 0; i < signatures.size(); ++i) {
       const shim::FlatTable signature = signatures.Table(i);
       graph = signature.Number<uint32_t>(shim::kSignatureDefSubgraphIndex);
       if (key ? !strcmp(key, signature.Text(shim::kSignatureDefSignatureKey)) : graph == 0) {
-        return inputs.AddAll(signature.Vector(shim::kSignatureDefInputs)) &&
-               outputs.AddAll(signature.Vector(shim::kSignatureDefOutputs));
+        return Take(signature);
       }
     }
     return false;

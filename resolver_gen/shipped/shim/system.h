@@ -8,3 +8,20 @@
 // Serves a second import with a function of the same file.
 #define ALSO_SUPPLIED(name, like) \
   extern "C" decltype(supplied_##like) supplied_##name __attribute__((alias("supplied_" #like)))
+
+// What the guard needs of thread cancellation, in which C libraries differ.
+namespace shim {
+
+// A hook runs if its thread is cancelled or exits, with or without a C++ runtime. It must be a
+// local variable. Removing one also removes those that were added after it.
+struct ThreadEndHook {
+  void* room[4];
+};
+void AddHook(ThreadEndHook*, void (*function)(void*), void* argument);
+void RemoveHooksFrom(ThreadEndHook*);
+
+// A request that comes between these two is acted on at the next cancellation point.
+int DeferCancellation();
+void RestoreCancellation(int state);
+
+}  // namespace shim

@@ -2,14 +2,15 @@
 // client may be built on any of their headers. So this file declares only what they all share.
 #include "xnnpack.h"
 
-#include "guard.h"
+#include "delegate.h"
 #include "table.h"
 
 namespace {
 
-// As large as the smallest that is returned through memory. Until 2025, the flags were the second
-// field. Since then they are the third, where there had been a pointer that only upstream could
-// set.
+// As large as the smallest that is returned through memory. Until April 2025, the flags were the
+// second field, which is now `runtime_flags`. Since then they are the third, where there had been a
+// pointer that only upstream could set. So a third field that is not zero tells the layout, and our
+// own header sees to that.
 struct ClientOptions {
   int32_t num_threads;
   uint32_t flags_if_old;
@@ -22,6 +23,30 @@ struct ClientOptions {
 constexpr uint32_t kFlagsForAnyBuild = 0x1 | 0x2 | 0x10 | 0x20 | 0x80;
 
 void* our_prepare;
+
+TfLiteStatus Make(const ClientOptions* asked, shim::MadeDelegate& made) {
+  if (!shim::HasXnnpack()) {
+    return made.reporter.Fail("This library has no XNNPACK. Regenerate it without --no-xnnpack.");
+  }
+  litert::XnnpackOptions options = litert_xnnpack_defaults();
+  if (asked) {
+    const uint32_t flags = asked->flags_if_new ? asked->flags_if_new : asked->flags_if_old;
+    const uint32_t beyond = flags & ~(options.flags | kFlagsForAnyBuild);
+    if (beyond && build_table.trimmed) {
+      return made.reporter.Fail(
+          "The XNNPACK flags %#x need the whole of XNNPACK. "
+          "Regenerate the library with --keep-all-types.",
+          beyond);
+    }
+    options.num_threads = asked->num_threads;
+    options.flags |= flags;
+  }
+  made.destroy = litert_xnnpack_delete;
+  made.delegate = litert_xnnpack_create(&options, nullptr);
+  if (!made.delegate) return kTfLiteError;
+  __atomic_store_n(&our_prepare, reinterpret_cast<void*>(made.delegate->Prepare), __ATOMIC_RELAXED);
+  return kTfLiteOk;
+}
 
 }  // namespace
 
@@ -45,36 +70,9 @@ extern "C" {
 ClientOptions TfLiteXNNPackDelegateOptionsDefault() { return {}; }
 
 TfLiteDelegate* TfLiteXNNPackDelegateCreate(const ClientOptions* asked) {
-  shim::Guard guard;
-  TfLiteDelegate* delegate = nullptr;
-  guard.Run([&] {
-    if (!shim::HasXnnpack()) {
-      return guard.reporter.Fail(
-          "This library has no XNNPACK. Regenerate it without --no-xnnpack.");
-    }
-    litert::XnnpackOptions options = litert_xnnpack_defaults();
-    if (asked) {
-      const uint32_t flags = asked->flags_if_old | asked->flags_if_new;
-      const uint32_t beyond = flags & ~(options.flags | kFlagsForAnyBuild);
-      if (beyond && build_table.trimmed) {
-        return guard.reporter.Fail(
-            "The XNNPACK flags %#x need the whole of XNNPACK. "
-            "Regenerate the library with --keep-all-types.",
-            beyond);
-      }
-      options.num_threads = asked->num_threads;
-      options.flags |= flags;
-    }
-    delegate = litert_xnnpack_create(&options, nullptr);
-    return kTfLiteOk;
-  });
-  if (delegate) {
-    __atomic_store_n(&our_prepare, reinterpret_cast<void*>(delegate->Prepare), __ATOMIC_RELAXED);
-  }
-  return delegate;
+  auto* made = shim::New<shim::MadeDelegate>();
+  return made ? shim::Publish(made, made->Run([&] { return Make(asked, *made); })) : nullptr;
 }
 
-void TfLiteXNNPackDelegateDelete(TfLiteDelegate* delegate) {
-  if (delegate && shim::HasXnnpack()) litert_xnnpack_delete(delegate);
-}
+void TfLiteXNNPackDelegateDelete(TfLiteDelegate* delegate) { shim::DeleteDelegate(delegate); }
 }

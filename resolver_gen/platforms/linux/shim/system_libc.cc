@@ -1,5 +1,6 @@
-// The functions of glibc that its old versions or musl do not have.
+// The functions of glibc that its old versions or musl do not have, and thread cancellation.
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -53,4 +54,26 @@ unsigned long long SUPPLIED(strtoull_l)(const char* text, char** end, int base) 
 }
 
 unsigned long SUPPLIED(__getauxval)(unsigned long type) { return getauxval(type); }
+
+// The old form of pthread_cleanup_push. Only this one is the same in glibc and musl.
+void _pthread_cleanup_push(shim::ThreadEndHook*, void (*)(void*), void*);
+void _pthread_cleanup_pop(shim::ThreadEndHook*, int run);
 }
+
+namespace shim {
+
+void AddHook(ThreadEndHook* hook, void (*function)(void*), void* argument) {
+  _pthread_cleanup_push(hook, function, argument);
+}
+
+void RemoveHooksFrom(ThreadEndHook* hook) { _pthread_cleanup_pop(hook, false); }
+
+int DeferCancellation() {
+  int state;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+  return state;
+}
+
+void RestoreCancellation(int state) { pthread_setcancelstate(state, &state); }
+
+}  // namespace shim

@@ -115,6 +115,16 @@ TFL_CAPI_EXPORT TfLiteStatus TfLiteTensorCopyToBuffer(const TfLiteTensor* tensor
 TFL_CAPI_EXPORT TfLiteOperator* TfLiteOperatorCreate(TfLiteBuiltinOperator builtin_code,
                                                      const char* custom_name, int version,
                                                      void* user_data);
+TFL_CAPI_EXPORT TfLiteOperator* TfLiteOperatorCreateWithData(TfLiteBuiltinOperator builtin_code,
+                                                             const char* custom_name, int version,
+                                                             void* user_data);
+// In TFLite 2.17, TfLiteOperatorCreate has no user_data. This lets a call leave it out.
+static inline TfLiteOperator* ResolverGenOperatorCreate(TfLiteBuiltinOperator builtin_code,
+                                                        const char* custom_name, int version,
+                                                        void* user_data, ...) {
+  return TfLiteOperatorCreate(builtin_code, custom_name, version, user_data);
+}
+#define TfLiteOperatorCreate(...) ResolverGenOperatorCreate(__VA_ARGS__, NULL)
 TFL_CAPI_EXPORT void TfLiteOperatorDelete(TfLiteOperator* op);
 TFL_CAPI_EXPORT TfLiteBuiltinOperator TfLiteOperatorGetBuiltInCode(const TfLiteOperator* op);
 TFL_CAPI_EXPORT const char* TfLiteOperatorGetCustomName(const TfLiteOperator* op);

@@ -23,8 +23,8 @@ extern "C" {
 #define TFLITE_XNNPACK_DELEGATE_FLAG_DISABLE_SUBGRAPH_RESHAPING 0x400
 #define TFLITE_XNNPACK_DELEGATE_FLAG_DISABLE_DYNAMICALLY_QUANTIZED_OPS 0x800
 
-// This struct grows from one TFLite version to the next. So that a program built on any version's
-// header is safe, the library reads only num_threads and flags.
+// This struct has changed from one TFLite version to the next. So that the library can serve
+// programs built on other headers, it reads only num_threads and flags.
 typedef struct {
   int32_t num_threads;
   uint32_t runtime_flags;
@@ -37,12 +37,26 @@ typedef struct {
   bool weight_cache_lock_memory;
 } TfLiteXNNPackDelegateOptions;
 
-// Fills only the first 24 bytes, which is the size of TFLite 2.14's struct.
+// Fills only the first 24 bytes. The oldest layout that is safe is the one that ends with
+// handle_variable_ops, as TFLite 2.14's does. A struct of 16 bytes or fewer, such as 2.9's, is
+// returned in registers, and the call would write to a stray address: zero that one yourself.
 TFL_CAPI_EXPORT TfLiteXNNPackDelegateOptions TfLiteXNNPackDelegateOptionsDefault(void);
 // The options may be NULL. Delete the delegate after the interpreter that uses it.
 TFL_CAPI_EXPORT TfLiteDelegate* TfLiteXNNPackDelegateCreate(
     const TfLiteXNNPackDelegateOptions* options);
 TFL_CAPI_EXPORT void TfLiteXNNPackDelegateDelete(TfLiteDelegate* delegate);
+
+// Older headers have flags in the place of runtime_flags. The library tells this layout from theirs
+// by flags that are not zero, so this passes on those that are always in force.
+static inline TfLiteDelegate* ResolverGenXNNPackDelegateCreate(
+    const TfLiteXNNPackDelegateOptions* options) {
+  TfLiteXNNPackDelegateOptions told;
+  if (!options) return TfLiteXNNPackDelegateCreate(options);
+  told = *options;
+  told.flags |= TFLITE_XNNPACK_DELEGATE_FLAG_QS8 | TFLITE_XNNPACK_DELEGATE_FLAG_QU8;
+  return TfLiteXNNPackDelegateCreate(&told);
+}
+#define TfLiteXNNPackDelegateCreate(...) ResolverGenXNNPackDelegateCreate(__VA_ARGS__)
 
 #ifdef __cplusplus
 }
