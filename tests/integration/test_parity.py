@@ -1,7 +1,7 @@
 """Each scenario runs on stock and on a generated resolver, and a caller must see no difference.
 
 Calls that crash stock, or that make it read unset memory, are left out. What a slim build refuses
-on purpose is in test_interpreter.py.
+on purpose is in test_interpreter.py and test_memory_safety.py.
 """
 
 import array
@@ -19,6 +19,7 @@ import numpy as np
 import pytest
 from ai_edge_litert import interpreter as stock
 from support.bench import workload_of
+from support.hazards import where
 from support.machines import HOST
 from support.models import add, always_empty, chain, echo, needs_values
 from support.tool import load
@@ -43,13 +44,6 @@ RESIZES_SCALARS = HOST == "x86_64"  # It crashes stock on aarch64.
 def dense(**style):
     g = Graph()
     return g.build(layers.dense(g, g.input("float32", [1, 64]), 8, style=layers.Weights(**style)))
-
-
-def where():
-    g = Graph()
-    mask = g.input("bool", [1], name="mask", dynamic=(0,))
-    found = g.op("WHERE", mask, Spec("int64", [1, 1], dynamic=(0,)), name="found")
-    return g.build(found, signature="where")
 
 
 def interleaved():

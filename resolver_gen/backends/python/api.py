@@ -13,9 +13,11 @@ _EXTRAS = (
     "TfLiteInterpreterInputTensorIndices", "TfLiteInterpreterOutputTensorIndices",
     "TfLiteXNNPackDelegateCreate", "TfLiteXNNPackDelegateDelete",
     # From shipped/shim/python.cc.
-    "SlimResolverCreate", "SlimResolverDelete", "SlimOpen", "SlimClose", "SlimNativeHandle",
-    "SlimContext", "SlimWatch", "SlimInvoke", "SlimInvokeGraph", "SlimAllocate", "SlimResize",
-    "SlimResetVariables", "SlimDelegate", "SlimNode", "SlimSignature", "SlimSignatureEnd",
+    "SlimResolverCreate", "SlimResolverDelete", "SlimCreate", "SlimOpen", "SlimClose",
+    "SlimNativeHandle", "SlimGraphCount", "SlimTensorCount", "SlimRead", "SlimWrite",
+    "SlimLoanCreate", "SlimLoanStart", "SlimLoanDelete", "SlimInvoke",
+    "SlimAllocate", "SlimResize", "SlimResetVariables", "SlimDelegate", "SlimNode",
+    "SlimSignature", "SlimSignatureEnd", "SlimUseCpython", "SlimOwner", "SlimBuiltin",
 )  # fmt: skip
 
 

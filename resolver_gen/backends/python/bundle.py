@@ -16,7 +16,7 @@ NOTICE = "libslim.NOTICE.txt"
 CLIENT = Client("slim", ("resolver",))
 WHEEL_CLIENT = Client("slim", (f"{PACKAGE}.interpreter", f"{OLD_PACKAGE}.interpreter"))
 PARTS = (
-    "loader", "op_resolver", "structs", "values", "tensors", "native", "delegates",
+    "loader", "op_resolver", "bindings", "structs", "values", "tensors", "native", "delegates",
     "signature_runner", "interpreter", "options", "tensor_buffer", "compiled_signatures",
     "compiled_model",
 )  # fmt: skip

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 
+from resolver_gen.shipped.python.bindings import _owned
 from resolver_gen.shipped.python.loader import kernels
 
 TYPE_CHECKING = False
@@ -15,8 +16,6 @@ _LATEST_OPERATORS = 0x40
 
 class Delegate:
     """An external delegate, from a library with TensorFlow Lite's plug-in interface."""
-
-    _pointer = None
 
     def __init__(self, library: Any, options: Any = None) -> None:
         self._library, options = ctypes.CDLL(library), options or {}
@@ -31,22 +30,17 @@ class Delegate:
         if not (address := create(keys, values, ctypes.c_size_t(len(options)), report)):
             cause = b"".join(said).decode(errors="replace")
             raise ValueError(f"Failed to load delegate from {library}\n{cause}")
-        self._destroy = self._library.tflite_plugin_destroy_delegate
-        self._pointer = ctypes.c_void_p(address)
+        self._pointer = _owned(address, self._library.tflite_plugin_destroy_delegate)
 
-    def __del__(self) -> None:
-        if self._pointer:
-            self._destroy(self._pointer)
-
-    def _get_native_delegate_pointer(self) -> int | None:
-        return self._pointer.value if self._pointer else None
+    def _get_native_delegate_pointer(self) -> int:
+        return int(self._pointer.value)
 
 
 class _LatestXnnpack(Delegate):
     def __init__(self, threads: int) -> None:
         options = (ctypes.c_uint32 * 6)(threads, 0, _LATEST_OPERATORS)
-        self._destroy = kernels.TfLiteXNNPackDelegateDelete
-        self._pointer = ctypes.c_void_p(kernels.TfLiteXNNPackDelegateCreate(options))
+        address = kernels.TfLiteXNNPackDelegateCreate(options)
+        self._pointer = _owned(address, kernels.TfLiteXNNPackDelegateDelete)
 
 
 def load_delegate(library: Any, options: Any = None) -> Delegate:

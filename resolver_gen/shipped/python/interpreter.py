@@ -5,10 +5,8 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import enum
-import gc
 import itertools
 import os
-import sys
 import warnings
 
 from resolver_gen.shipped.python.delegates import _LatestXnnpack
@@ -17,14 +15,12 @@ from resolver_gen.shipped.python.loader import kernels
 from resolver_gen.shipped.python.native import _c_bool, _c_int, _Native
 from resolver_gen.shipped.python.op_resolver import _Resolver
 from resolver_gen.shipped.python.signature_runner import SignatureRunner
-from resolver_gen.shipped.python.values import np
+from resolver_gen.shipped.python.values import _Array, _empty, np
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
-
-_ndarray, _invoke = np and np.ndarray, kernels.SlimInvoke
 
 
 class OpResolverType(enum.Enum):
@@ -97,7 +93,8 @@ class Interpreter:
                 bool(own or delegates),
                 bytes(map(_c_bool, switches)),
             )
-        self._views, self._loans, self._session = native.views, native.loans, native.session
+        self._state, self._guesses = native.state, native.guesses[0]
+        self._copy_in, self._copy_out, self._invoke = native.copy_in, native.copy_out, native.invoke
         self._delegates = delegates
         for delegate in [_LatestXnnpack(num_threads or 1), *delegates] if latest else delegates:
             native.held.append(delegate)
@@ -108,14 +105,7 @@ class Interpreter:
         return self._compress_zero_points
 
     def _ensure_safe(self) -> None:
-        """Raise unless tensors may move."""
-        if self._loans and sys.implementation.name != "cpython":
-            gc.collect()  # Only CPython frees a view as soon as it is dropped.
-        if self._loans:
-            raise RuntimeError(
-                "There is at least 1 reference to internal data in the interpreter. "
-                "Drop the arrays that tensor() gave, and any signature runner, first."
-            )
+        self._interpreter.refuse_loans()
 
     def allocate_tensors(self) -> None:
         self._ensure_safe()
@@ -124,27 +114,19 @@ class Interpreter:
     # These three run once per inference, so each does the usual case itself.
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
-        view = self._views.get(tensor_index) if type(tensor_index) is int else None
-        if (
-            view is not None
-            and type(value) is _ndarray
-            and value.dtype is view.dtype
-            and value.shape == view.shape
-        ):
-            view[...] = value
-        else:
+        if not (type(value) is _Array and self._copy_in(0, tensor_index, value)):
             self._interpreter.SetTensor(tensor_index, value)
 
     def invoke(self) -> None:
-        if self._loans:
+        if self._state.loans:
             self._ensure_safe()
-        if status := _invoke(self._session):
-            self._interpreter.settle(status)
+        if status := self._invoke(0):
+            self._interpreter.recover(status, self._invoke, 0)
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
-        view = self._views.get(tensor_index) if type(tensor_index) is int else None
-        if view is not None and type(subgraph_index) is int and not subgraph_index:
-            return view.copy()
+        guess = self._guesses.get(tensor_index) if type(tensor_index) is int else None
+        if guess and self._copy_out(subgraph_index, tensor_index, value := _empty(*guess)):
+            return value if guess[0] else value[()]
         return self._interpreter.GetTensor(tensor_index, subgraph_index)
 
     def tensor(self, tensor_index: int) -> Callable[[], Any]:
@@ -195,21 +177,21 @@ class Interpreter:
         return [*map(self._get_op_details, indices)]
 
     def _native_handle(self) -> int:
-        return int(kernels.SlimNativeHandle(self._session))
+        return int(kernels.SlimNativeHandle(self._interpreter.session))
 
     def _get_full_signature_list(self) -> dict[str, dict[str, dict[str, int]]]:
         signatures = self._interpreter.signatures().items()
-        return {key: {"inputs": ins, "outputs": outs} for key, (_, ins, outs) in signatures}
+        return {key: {"inputs": {**ins}, "outputs": {**outs}} for key, (_, ins, outs) in signatures}
 
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
         signatures = self._get_full_signature_list().items()
         return {key: {side: [*names] for side, names in ends.items()} for key, ends in signatures}
 
     def get_signature_runner(self, signature_key: str | None = None) -> SignatureRunner:
-        keys = [*self._get_full_signature_list()]
+        keys = self._interpreter.signatures()
         if signature_key is None and len(keys) != 1:
             raise ValueError(f"The model has {len(keys)} signatures, so give a signature_key.")
-        return SignatureRunner(self, keys[0] if signature_key is None else signature_key)
+        return SignatureRunner(self, next(iter(keys)) if signature_key is None else signature_key)
 
 
 class InterpreterWithCustomOps(Interpreter):

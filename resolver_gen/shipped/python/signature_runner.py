@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from resolver_gen.shipped.python.values import _flattened, np
+from resolver_gen.shipped.python.values import _Array, _flattened, np
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,20 +19,24 @@ class SignatureRunner:
         if signature_key not in (signatures := self._native.signatures()):
             raise ValueError(f'Invalid signature_key provided: "{signature_key}".')
         self._graph, self._inputs, self._outputs = signatures[signature_key]
-        self._native.lend(self)
+        self._loan = self._native.lend()
 
     def __call__(self, /, **inputs: Any) -> dict[str, Any]:
         if inputs.keys() != self._inputs.keys():
             raise ValueError(f"Invalid inputs {[*inputs]}: the signature takes {[*self._inputs]}.")
-        native, graph = self._native, self._graph
+        native, graph, indices = self._native, self._graph, self._inputs
         for name, value in inputs.items():
-            shape = value.shape if np else self._plain_shape(self._inputs[name], value)
-            native.ResizeInputTensor(self._inputs[name], shape, False, graph)
-        native.AllocateTensors(graph)
+            if not (type(value) is _Array and native.is_alike(graph, indices[name], value)):
+                shape = value.shape if np else self._plain_shape(indices[name], value)
+                native.ResizeInputTensor(indices[name], shape, False, graph)
+        if status := native.allocate(graph):
+            native.recover(status, native.allocate, graph)
         for name, value in inputs.items():
-            native.SetTensor(self._inputs[name], value, graph)
-        native.Invoke(graph)
-        return {name: native.GetTensor(index, graph) for name, index in self._outputs.items()}
+            if not (type(value) is _Array and native.copy_in(graph, indices[name], value)):
+                native.SetTensor(indices[name], value, graph)
+        if status := native.invoke(graph):
+            native.recover(status, native.invoke, graph)
+        return {name: native.read(index, graph) for name, index in self._outputs.items()}
 
     def _plain_shape(self, index: int, value: Any) -> Any:
         """Lists have a shape, and so has a memoryview of the input's rank. Mere bytes have none."""

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import ctypes
-import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 _P, _INT, _SIZE = ctypes.c_void_p, ctypes.c_int32, ctypes.c_size_t
 
 
-class _Context(ctypes.Structure):
-    _fields_ = (("tensors_size", _SIZE), ("get_execution_plan", _P), ("tensors", _P))
+class _Session(ctypes.Structure):
+    _fields_ = (("interpreter", _P), ("loans", _INT), ("message", ctypes.c_char * 4096))
+
+
+class _Node(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char_p), ("inputs", _P), ("outputs", _P))
 
 
 class _Tensor(ctypes.Structure):
@@ -56,11 +60,21 @@ def _integers(array: int | None) -> list[int]:
     return _items(array).cast("i").tolist() if array and _INT.from_address(array).value else []
 
 
-def _owned_memory(address: int, size: int, owner: object) -> Any:
-    """A buffer that every view of it keeps alive, and that keeps `owner` alive in turn."""
-    if sys.implementation.name == "pypy":  # There, a view does not hold on to a ctypes array.
-        ffi = __import__("_cffi_backend").FFI()
-        return ffi.buffer(ffi.gc(ffi.cast("char *", address), lambda _: owner), size)
-    memory: Any = (ctypes.c_char * size).from_address(address)
-    memory.owner = owner
-    return memory
+def _copied(kind: Any, copy: Callable[[Any, int], int]) -> Any:
+    """A struct and what it points to, or None. `copy(room, size)` gives the size that it needs."""
+    size = 256
+    while (needed := copy(room := (ctypes.c_char * size)(), size)) > size:
+        size = 1 << needed.bit_length()  # ctypes keeps a type for each size.
+    struct = kind.from_address(ctypes.addressof(room))
+    struct.room = room
+    return struct if needed else None
+
+
+def _pointer(data: Any) -> Any:
+    """What ctypes takes for the address of a buffer's bytes."""
+    if isinstance(data, bytes):
+        return data
+    view = memoryview(data)
+    if view.readonly or not (view.nbytes and view.c_contiguous):
+        return view.tobytes()
+    return ctypes.byref(ctypes.c_char.from_buffer(view.cast("B")))

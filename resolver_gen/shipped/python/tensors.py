@@ -1,12 +1,10 @@
-# Reads, writes and describes one tensor.
+# Decodes, encodes and describes one tensor, given a copy of its struct.
 
 from __future__ import annotations
 
-import ctypes
 import math
 import struct
 
-from resolver_gen.shipped.python.loader import kernels
 from resolver_gen.shipped.python.structs import (
     _Affine,
     _Blockwise,
@@ -40,7 +38,7 @@ if TYPE_CHECKING:
 _AFFINE, _BLOCKWISE, _DENSE = 1, 2, 0
 
 
-def _data(tensor: _Tensor) -> memoryview:
+def _require_data(tensor: _Tensor) -> None:
     if tensor.data and not tensor.bytes:
         raise ValueError("Invalid tensor size.")
     if not tensor.type:
@@ -51,35 +49,24 @@ def _data(tensor: _Tensor) -> memoryview:
             "an input nor an output, make the Interpreter with "
             "experimental_preserve_all_tensors=True."
         )
-    return _memory(tensor.data, tensor.bytes)
 
 
-def _read(tensor: _Tensor) -> Any:
-    """A copy of the value."""
-    data, shape, (name, _, code) = _data(tensor), _integers(tensor.dims), _TYPES[tensor.type]
+def _guess(tensor: _Tensor) -> tuple[tuple[int, ...], Any] | None:
+    """The shape and dtype of an array that may take the tensor's bytes as they are."""
+    shape, code = tuple(_integers(tensor.dims)), _TYPES[tensor.type][2]
+    if not (code and tensor.data and tensor.bytes and (np or shape)) or tensor.sparsity:
+        return None
+    return shape, _dtype(tensor.type) if np else code
+
+
+def _decoded(tensor: _Tensor, data: memoryview) -> Any:
+    shape, (name, _, code) = _integers(tensor.dims), _TYPES[tensor.type]
     if not code:
         return _strings(data if name == "string" else _memory(0, 0), shape)
     if tensor.sparsity:  # Only the stored values.
         shape = [tensor.bytes // _shaped(data, tensor.type, []).itemsize]
-    copy = _unpacked(data, name) if name in _PACKED_BITS else data if np else bytearray(data)
-    value = _shaped(copy, tensor.type, shape)
+    value = _shaped(_unpacked(data, name) if name in _PACKED_BITS else data, tensor.type, shape)
     return (value.copy() if shape else value[()]) if np else value
-
-
-def _write_bytes(tensor: _Tensor, data: Any) -> None:
-    view = memoryview(data)
-    if _TYPES[tensor.type][0] == "string":
-        kernels.TfLiteTensorRealloc(ctypes.c_size_t(view.nbytes), ctypes.byref(tensor))
-    if tensor.bytes and not tensor.data:
-        raise ValueError(
-            "Cannot set tensor: Tensor is unallocated. Try calling allocate_tensors() first"
-        )
-    if view.nbytes != tensor.bytes:
-        raise ValueError(f"Cannot set tensor: Got {view.nbytes} bytes but expected {tensor.bytes}.")
-    if tensor.bytes:
-        _memory(tensor.data, tensor.bytes)[:] = (
-            view.cast("B") if view.c_contiguous else view.tobytes()
-        )
 
 
 def _require_shape(tensor: _Tensor, index: int, given: Any) -> None:
@@ -90,7 +77,7 @@ def _require_shape(tensor: _Tensor, index: int, given: Any) -> None:
         )
 
 
-def _write_array(tensor: _Tensor, index: int, value: Any) -> None:
+def _array_bytes(tensor: _Tensor, index: int, value: Any) -> Any:
     array, name = np.asarray(value), _TYPES[tensor.type][0]
     if name == "string":
         fits = array.dtype.kind in "OSU" and isinstance(value, np.ndarray)
@@ -105,17 +92,15 @@ def _write_array(tensor: _Tensor, index: int, value: Any) -> None:
             f"{name.upper()} for input {index}, name: {_name(tensor)} "
         )
     if name in _PACKED_BITS and array.size == math.prod(_integers(tensor.dims)):
-        return _write_bytes(tensor, _packed(array.ravel().tolist(), name))
+        return _packed(array.ravel().tolist(), name)
     _require_shape(tensor, index, array.shape)
     if name != "string":
-        return _write_bytes(tensor, array.reshape(-1).copy("C").view("u1"))
+        return array.tobytes()
     whole = not array.ndim and array.dtype.kind != "O"  # LiteRT takes such a scalar's raw bytes.
-    return _write_bytes(
-        tensor, _string_table([array.tobytes()] if whole else array.ravel().tolist())
-    )
+    return _string_table([array.tobytes()] if whole else array.ravel().tolist())
 
 
-def _write_plain(tensor: _Tensor, index: int, value: Any) -> None:
+def _plain_bytes(tensor: _Tensor, index: int, value: Any) -> Any:
     """Without numpy: any buffer of the right size, or nested lists."""
     name, _, code = _TYPES[tensor.type]
     if name == "string" or isinstance(value, (list, tuple, int, float, complex)):
@@ -133,14 +118,14 @@ def _write_plain(tensor: _Tensor, index: int, value: Any) -> None:
             ) from None
         if name in _PACKED_BITS and value.nbytes == math.prod(_integers(tensor.dims)):
             value = _packed([*struct.unpack(f"{value.nbytes}{code}", value.tobytes())], name)
-    _write_bytes(tensor, value)
+    return value
 
 
 def _name(tensor: _Tensor) -> str:
     return str((tensor.name or b"").decode(errors="replace"))
 
 
-def _describe(tensor: _Tensor, index: int, sibling: Callable[[int], _Tensor]) -> dict[str, Any]:
+def _describe(tensor: _Tensor, index: int, bytes_of: Callable[[int], Any]) -> dict[str, Any]:
     if not (tensor.dims and tensor.type):
         raise ValueError("Tensor with no shape or type found.")
     shape = _integers(tensor.dims)
@@ -151,12 +136,12 @@ def _describe(tensor: _Tensor, index: int, sibling: Callable[[int], _Tensor]) ->
         "shape_signature": _vector(_integers(tensor.dims_signature) or shape, "i4"),
         "dtype": _dtype(tensor.type).type if np else _TYPES[tensor.type][0],
         "quantization": (tensor.scale, tensor.zero_point),
-        "quantization_parameters": _quantization(tensor, sibling),
+        "quantization_parameters": _quantization(tensor, bytes_of),
         "sparsity_parameters": _sparsity(tensor.sparsity) if tensor.sparsity else {},
     }
 
 
-def _quantization(tensor: _Tensor, sibling: Callable[[int], _Tensor]) -> dict[str, Any]:
+def _quantization(tensor: _Tensor, bytes_of: Callable[[int], Any]) -> dict[str, Any]:
     scales = zero_points = _memory(0, 0)
     code, dimension, block_size = "f", 0, 0
     if tensor.quantization_type == _AFFINE:
@@ -165,10 +150,8 @@ def _quantization(tensor: _Tensor, sibling: Callable[[int], _Tensor]) -> dict[st
         dimension = affine.dimension
     elif tensor.quantization_type == _BLOCKWISE:
         blocks = _Blockwise.from_address(tensor.quantization)
-        scales, code = _data(sibling(blocks.scales)), "e"
-        zero_points = (
-            zero_points if blocks.zero_points == -1 else _data(sibling(blocks.zero_points))
-        )
+        scales, code = bytes_of(blocks.scales), "e"
+        zero_points = zero_points if blocks.zero_points == -1 else bytes_of(blocks.zero_points)
         dimension, block_size = blocks.dimension, blocks.size
 
     def numbers(data: memoryview, code: str) -> Any:

@@ -34,6 +34,13 @@ def _dtype(kind: int) -> Any:
     return np.dtype(_TYPES[kind][1])
 
 
+def _empty_view(shape: Any, code: Any) -> Any:
+    return memoryview(bytearray(math.prod(shape) * struct.calcsize(code))).cast(code, shape)
+
+
+_Array, _empty = (np.ndarray, np.empty) if np else (memoryview, _empty_view)
+
+
 def _vector(items: Any, dtype: str) -> Any:
     return np.array(items, dtype) if np else list(items)
 
