@@ -81,13 +81,13 @@ def check(
         return report
     with stage("Reading the resolver"):
         held = compare_resolver(loaded, read_resolver(Path(resolver), flags), custom_ops)
-    told = {(p.model, p.subgraph, p.node, p.reason) for p in report.problems}
+    reported = {(p.model, p.subgraph, p.node, p.reason) for p in report.problems}
     types = unconfirmed(held.for_micro, {p.op for p in held.problems}) if runtime != MICRO else ()
     return CheckReport(
         (*report.against, str(resolver)),
         (
             *report.problems,
-            *(p for p in held.problems if (p.model, p.subgraph, p.node, p.reason) not in told),
+            *(p for p in held.problems if (p.model, p.subgraph, p.node, p.reason) not in reported),
         ),
         tuple(held.warnings),
         (*report.not_checked, *held.not_checked, *types),

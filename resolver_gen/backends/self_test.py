@@ -32,14 +32,18 @@ def self_test_data(baselines: Sequence[Baseline], *, foreign: bool) -> bytes:
 
     runs, seen = [], set()
     for baseline in baselines:
-        scenario, model, telling = baseline.scenario, baseline.scenario.model, baseline.telling
+        scenario, model, comparable = (
+            baseline.scenario,
+            baseline.scenario.model,
+            baseline.comparable,
+        )
         if (way_in := (model, scenario.calls[-1].entry.signature)) in seen:
             continue
         seen.add(way_in)
         calls = []
-        for number in range(len(scenario.calls)) if model.is_stateful else [telling[0][0]]:
+        for number in range(len(scenario.calls)) if model.is_stateful else [comparable[0][0]]:
             call, outputs = scenario.calls[number], []
-            for key in (key for key in telling if key[0] == number):
+            for key in (key for key in comparable if key[0] == number):
                 name, tensor = call.entry.outputs[key[1]]
                 value = numbers(baseline.outcome.outputs[key])
                 allowed = ACROSS_RUNTIMES.allowed(value, scenario, key)

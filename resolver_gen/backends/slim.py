@@ -166,7 +166,7 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
         if not self.spec.self_test:
             return product
         with stage("Making the self-test"):
-            baselines = [baseline for baseline in self._baselines(linked) if baseline.telling]
+            baselines = [baseline for baseline in self._baselines(linked) if baseline.comparable]
             if not baselines:
                 raise InputError(
                     "No model gave repeatable values here, so there is nothing for --self-test to "

@@ -14,9 +14,12 @@ from resolver_gen.existing.entries import (
     exclusive,
     one_always_holds,
 )
-from resolver_gen.model.facts import Table, node_traits
+from resolver_gen.model.flatbuffer import Table
 from resolver_gen.model.micro_kernels import fits
 from resolver_gen.model.records import Model, Node, Opcode
+from resolver_gen.model.traits import (
+    node_traits,
+)
 from resolver_gen.selection import MICRO, Objection, Runtime, objection, problem
 from resolver_gen.text import listed, printable
 

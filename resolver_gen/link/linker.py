@@ -58,6 +58,7 @@ def link(main: Binary, options: LinkOptions, run_check: Runner = operator.call) 
         options.soname,
         options.sources,
         options.page_size,
+        options.export_version,
     )
     kept = replace(kept, needed=needed_libraries(main, options, kept.imports))
     content, layout = write(kept)

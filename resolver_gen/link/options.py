@@ -68,6 +68,8 @@ class LinkOptions:
 
     Given the imports that are `never_throwing`, a function that no exception can pass through
     loses its unwind record.
+
+    Each export has the `export_version` as its default, which needs a `soname`.
     """
 
     exports: Mapping[str, str]
@@ -81,3 +83,4 @@ class LinkOptions:
     sources: Mapping[str, Source] = field(default_factory=dict)
     drop_unused_libraries: bool = False
     never_throwing: Collection[str] | None = None
+    export_version: str | None = None

@@ -12,8 +12,11 @@ from typing import Any
 
 from resolver_gen.link import Cut
 from resolver_gen.litert.registrations import Edge
-from resolver_gen.model.facts import Table, node_traits
+from resolver_gen.model.flatbuffer import Table
 from resolver_gen.model.records import Model, Opcode
+from resolver_gen.model.traits import (
+    node_traits,
+)
 
 Facts = Mapping[str, set[str]]
 """The traits that the nodes of each op have between them."""

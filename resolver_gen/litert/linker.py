@@ -154,6 +154,7 @@ class Linker:
                 front_end.bound_shim(bindings, replace(record, left_out=left_out), spec.kernels),
                 api.soname,
                 never_throwing=libc.never_throwing if record.trimmed else None,
+                export_version=api.version,
             )
             linked = link_portably(binary, options, libc, run_check)
             _refuse_private_imports(linked, libc)

@@ -12,9 +12,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from resolver_gen.errors import InputError
-from resolver_gen.model import facts, fields
-from resolver_gen.model.facts import Table
+from resolver_gen.model import fields
+from resolver_gen.model.flatbuffer import Table
 from resolver_gen.model.records import Model, Node, Opcode, Signature, Subgraph, Tensor
+from resolver_gen.model.traits import (
+    opcode,
+    storage,
+    type_name,
+)
 from resolver_gen.text import printable
 
 IDENTIFIER = b"TFL3"
@@ -67,18 +72,18 @@ def is_model(data: bytes | mmap.mmap) -> bool:
 def read_model(data: bytes | mmap.mmap, label: str, name: str, file: Path | None = None) -> Model:
     try:
         root = _CheckedTable(data, 0, [min(4 * len(data) + 100_000, MOST_GRAPH_BYTES)])
-        codes = root.children(facts.MODEL_OPERATOR_CODES)
-        opcodes = tuple(Opcode(*facts.opcode(entry)) for entry in codes)
+        codes = root.children(fields.MODEL_OPERATOR_CODES)
+        opcodes = tuple(Opcode(*opcode(entry)) for entry in codes)
         filled = [_is_filled(buffer) for buffer in root.children(fields.MODEL_BUFFERS)]
         files = _external_files(root)
         graphs = [
             _subgraph(graph, index, opcodes, filled, files)
-            for index, graph in enumerate(root.children(facts.MODEL_SUBGRAPHS))
+            for index, graph in enumerate(root.children(fields.MODEL_SUBGRAPHS))
         ]
         if not graphs:
             raise _DamagedError("it has no subgraph")
-        for entry in root.children(facts.MODEL_METADATA):
-            entry.text(facts.METADATA_NAME)  # The facts read these names, unchecked.
+        for entry in root.children(fields.MODEL_METADATA):
+            entry.text(fields.METADATA_NAME)  # The traits read these names, unchecked.
         definitions = root.children(fields.MODEL_SIGNATURE_DEFS)
         signatures = tuple(_signature(entry, graphs) for entry in definitions)
     except (_DamagedError, struct.error) as error:
@@ -118,19 +123,19 @@ def _external_files(root: _CheckedTable) -> dict[int, str]:
 
 def _tensor(table: _CheckedTable, filled: list[bool], files: dict[int, str]) -> Tensor:
     scale, zero_point, scales = 0.0, 0, range(0)
-    if quantization := table.child(facts.TENSOR_QUANTIZATION):
+    if quantization := table.child(fields.TENSOR_QUANTIZATION):
         if scales := quantization.extent(fields.QUANTIZATION_SCALE, width=4):
             (scale,) = struct.unpack_from("<f", table.data, scales.start)
         if zero_points := quantization.extent(fields.QUANTIZATION_ZERO_POINT, width=8):
             zero_point = quantization.read("q", zero_points.start)
-    facts.storage(table)  # The facts read this, unchecked.
+    storage(table)  # The traits read this, unchecked.
     shape = tuple(table.integers(fields.TENSOR_SHAPE))
     signature = table.integers(fields.TENSOR_SHAPE_SIGNATURE)[: len(shape)]
     buffer = table.number(fields.TENSOR_BUFFER, "I")
     external = table.number(fields.TENSOR_EXTERNAL_BUFFER, "I")
     return Tensor(
         name=table.text(fields.TENSOR_NAME),
-        type=facts.type_name(table),
+        type=type_name(table),
         shape=shape,
         has_rank=bool(shape or table.number(fields.TENSOR_HAS_RANK, "B")),
         dynamic=tuple(axis for axis, size in enumerate(signature) if size < 0),
@@ -150,7 +155,7 @@ def _subgraph(
     filled: list[bool],
     files: dict[int, str],
 ) -> Subgraph:
-    tensors = tuple(_tensor(t, filled, files) for t in table.children(facts.SUBGRAPH_TENSORS))
+    tensors = tuple(_tensor(t, filled, files) for t in table.children(fields.SUBGRAPH_TENSORS))
 
     def operands(owner: Table, field: int) -> tuple[Tensor | None, ...]:
         return tuple(
@@ -158,22 +163,22 @@ def _subgraph(
         )
 
     def node(index: int, entry: _CheckedTable) -> Node:
-        code = _pick(opcodes, entry.number(facts.OPERATOR_OPCODE_INDEX, "I"), "operator code")
+        code = _pick(opcodes, entry.number(fields.OPERATOR_OPCODE_INDEX, "I"), "operator code")
         return Node(
             subgraph=number,
             index=index,
             opcode=code,
-            inputs=operands(entry, facts.OPERATOR_INPUTS),
-            outputs=operands(entry, facts.OPERATOR_OUTPUTS),
+            inputs=operands(entry, fields.OPERATOR_INPUTS),
+            outputs=operands(entry, fields.OPERATOR_OUTPUTS),
             resource=_resource(entry) if code.key == fields.VAR_HANDLE else None,
-            dilated=code.key == facts.CONV_2D and _is_dilated(entry),
+            dilated=code.key == fields.CONV_2D and _is_dilated(entry),
         )
 
     return Subgraph(
         tensors,
         tuple(filter(None, operands(table, fields.SUBGRAPH_INPUTS))),
         tuple(filter(None, operands(table, fields.SUBGRAPH_OUTPUTS))),
-        tuple(node(i, entry) for i, entry in enumerate(table.children(facts.SUBGRAPH_OPERATORS))),
+        tuple(node(i, entry) for i, entry in enumerate(table.children(fields.SUBGRAPH_OPERATORS))),
     )
 
 

@@ -43,8 +43,7 @@ class Platform(ABC):
 
     @property
     def shim_sources(self) -> list[Path]:
-        paths = [*_SHARED_SHIM.rglob("*.cc"), *self.folder.glob("shim/*.cc")]
-        return sorted(paths, key=lambda path: path.name)
+        return [*sorted(_SHARED_SHIM.rglob("*.cc")), *sorted(self.folder.glob("shim/*.cc"))]
 
     @property
     def stored_shim(self) -> Path:

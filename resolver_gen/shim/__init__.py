@@ -1,1 +1,1 @@
-"""The host's side of the shim in `shipped/shim/`: what it exports, needs, overrides and is told."""
+"""The host's side of the shim in `shipped/shim/`: its exports, needs, overrides and table."""

@@ -10,6 +10,8 @@ from pathlib import Path
 from resolver_gen.assets import ROOT
 
 _DECLARATION = re.compile(rb"TFL_CAPI_EXPORT[^;(]*?\b(TfLite\w+)\(")
+# A program that was linked against upstream's library asks for its symbols at this version.
+_UPSTREAM_VERSION = "VERS_1.0"
 # Functions that do what another does, under another name.
 _ALIASES = (
     (r"TfLiteRegistrationExternal(?!Create)", "TfLiteOperator"),
@@ -28,6 +30,7 @@ class Api:
     exports: Mapping[str, str]
     soname: str | None = None
     exports_kernels: bool = False
+    version: str | None = None
 
 
 @cache
@@ -50,4 +53,6 @@ def c_functions(*only: str) -> dict[str, str]:
 
 
 def c_api(file_name: str | None) -> Api:
-    return Api(c_functions(), file_name and os.fsencode(file_name).decode("latin-1"))
+    if not file_name:
+        return Api(c_functions())
+    return Api(c_functions(), os.fsencode(file_name).decode("latin-1"), version=_UPSTREAM_VERSION)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from resolver_gen.link import Binary, Linked, LinkOptions, Runner, SharedObject, Source, link
 from resolver_gen.platforms.libc import Libc
 
-# The shim's symbol for an import that it stands in for. shim/system.h is the other side of this.
+# The shim's symbol for an import that it stands in for. porting.h is the other side of this.
 _SUPPLIED = "supplied_"
 
 

@@ -1,13 +1,17 @@
 """Writes the table from which the shim registers kernels and admits models.
 
-`shipped/shim/table.h` declares it. The build's record, which only resolver-gen reads, follows it.
+`shipped/shim/api/table.h` declares it. The build's record follows it, for resolver-gen.
 """
 
 import struct
 from collections.abc import Iterable
 
 from resolver_gen.manifest import manifest
-from resolver_gen.model import facts
+from resolver_gen.model import fields
+from resolver_gen.model.tensor_types import QUANTIZED, TYPES
+from resolver_gen.model.traits import (
+    DATA_INPUT,
+)
 from resolver_gen.shim.record import LibraryRecord
 
 OTHER_TRAITS = (
@@ -22,9 +26,9 @@ _BITS = {
     form.format(name): (word, 1 << bit)
     for word, (form, names) in enumerate(
         [
-            ("{}", facts.TYPES),
-            ("{} weights", facts.TYPES),
-            ("output not {}", facts.TYPES),
+            ("{}", TYPES),
+            ("{} weights", TYPES),
+            ("output not {}", TYPES),
             ("{}", OTHER_TRAITS),
         ]
     )
@@ -43,14 +47,14 @@ def build_table(record: LibraryRecord) -> bytes:
     """The kernels are numbered in the order of `record.ops`."""
     codes = {op.name: code for code, op in manifest().builtins.items()}
     rows = [
-        (name, codes.get(name, facts.CUSTOM), kernel, versions)
+        (name, codes.get(name, fields.CUSTOM), kernel, versions)
         for kernel, (name, versions) in enumerate(record.ops.items())
     ]
     for names, why in (
         (record.custom_ops, _SUPPLIED_ELSEWHERE),
         (record.cut_ops, _CUT_FROM_XNNPACK),
     ):
-        rows += [(name, facts.CUSTOM, why, [*_ANY_VERSION]) for name in names]
+        rows += [(name, fields.CUSTOM, why, [*_ANY_VERSION]) for name in names]
     pool, start = bytearray(), _HEADER.size + _OP.size * len(rows)
 
     def text(*names: str) -> int:
@@ -60,10 +64,10 @@ def build_table(record: LibraryRecord) -> bytes:
 
     header = _HEADER.pack(
         text(record.litert),
-        text(*facts.TYPES),
+        text(*TYPES),
         text(*OTHER_TRAITS),
-        _traits(name for name in facts.TYPES if "float" in name)[0],
-        _traits(facts.QUANTIZED)[0],
+        _traits(name for name in TYPES if "float" in name)[0],
+        _traits(QUANTIZED)[0],
         record.trimmed,
         *_traits(record.left_out.get("*", ())),
         len(rows),
@@ -74,7 +78,7 @@ def build_table(record: LibraryRecord) -> bytes:
             text(name),
             kernel,
             *versions,
-            facts.DATA_INPUT.get(code, _NO_WEIGHTS),
+            DATA_INPUT.get(code, _NO_WEIGHTS),
             name not in record.without_fallback,
             *_traits(record.left_out.get(name, ())),
         )

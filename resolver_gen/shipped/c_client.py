@@ -63,14 +63,16 @@ class CClient:
     def __init__(self, library: str, model: str, threads: int = 1) -> None:
         self._c = c = _Library(library)
         self._said: list[str] = []
-        self._reporter = ctypes.CFUNCTYPE(None, _POINTER, ctypes.c_char_p, _POINTER)(self._hear)
+        self._reporter = ctypes.CFUNCTYPE(None, _POINTER, ctypes.c_char_p, _POINTER)(
+            self._on_message
+        )
         options = c("InterpreterOptionsCreate")
         c("InterpreterOptionsSetNumThreads", options, threads)
         c("InterpreterOptionsSetErrorReporter", options, self._reporter, None)
         loaded = c("ModelCreateFromFileWithErrorReporter", os.fsencode(model), self._reporter, None)
         self._interpreter = self._made(c("InterpreterCreate", self._made(loaded), options))
 
-    def _hear(self, _: int, text: bytes, __: int) -> None:
+    def _on_message(self, _: int, text: bytes, __: int) -> None:
         self._said.append(
             text.replace(b"%%", b"%").decode(errors="replace")
         )  # It has no arguments.

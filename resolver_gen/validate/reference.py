@@ -59,7 +59,7 @@ class Baseline:
         return [key for key in keys if (self.scenario.calls[key[0]].entry, key[1]) not in varying]
 
     @property
-    def telling(self) -> list[Key]:
+    def comparable(self) -> list[Key]:
         """The stable outputs that hold a value. Only these can show that something is right."""
         return [key for key in self.stable if self.outcome.outputs[key].size]
 

@@ -68,12 +68,12 @@ class SlimCheck:
             gap = f"{model} loads, but was not run, since only your application has {listed(ops)}"
             evidence.gaps.append((model, gap))
         for record in stock.records():
-            evidence.agreed[record.model] = sum(len(b.telling) for b in record.baselines)
+            evidence.agreed[record.model] = sum(len(b.comparable) for b in record.baselines)
             gaps = [*record.failed_runs, *_outputs_never_compared(record)]
             evidence.gaps += [(record.model, gap) for gap in gaps]
             evidence.warnings += _doubts_about_stock(record)
         if count := evidence.agreed.total():
-            calls = sum(len({call for call, _ in baseline.telling}) for baseline, _ in runs)
+            calls = sum(len({call for call, _ in baseline.comparable}) for baseline, _ in runs)
             evidence.checked.append(
                 f"{counted(count, 'output')} of {counted(calls, 'call')} bit-identical to "
                 f"{stock.reference.name} {'with' if stock.setup.xnnpack else 'without'} XNNPACK"
@@ -134,7 +134,7 @@ class SlimCheck:
                 wanted = {key: compare.numbers(outcome.outputs[key]) for key in baseline.stable}
                 excused = compare.require_close(scenario, outputs, wanted, "what TensorFlow gives")
                 evidence.warnings += excused.values()
-                count += len({*baseline.telling} - {*excused})
+                count += len({*baseline.comparable} - {*excused})
         if count:
             evidence.checked.append(
                 f"{counted(count, 'output')} close to TensorFlow's interpreter "

@@ -23,7 +23,12 @@ from resolver_gen.existing.c_library import IN_SDK
 from resolver_gen.existing.compare import compare_resolver
 from resolver_gen.existing.read import read_resolver
 from resolver_gen.litert import cuts
-from resolver_gen.model import facts
+from resolver_gen.model import fields
+from resolver_gen.model.flatbuffer import Table
+from resolver_gen.model.tensor_types import TYPES
+from resolver_gen.model.traits import (
+    type_name,
+)
 from resolver_gen.shipped.c_client import CClient
 
 
@@ -47,10 +52,10 @@ def refusal(folder, path):
 def mistyped(content, rng):
     """The same model, with another type for one tensor."""
     changed = bytearray(content)
-    graph = facts.Table(content).tables(facts.MODEL_SUBGRAPHS)[0]
-    places = [t.find(facts.TENSOR_TYPE) for t in graph.tables(facts.SUBGRAPH_TENSORS)]
+    graph = Table(content).tables(fields.MODEL_SUBGRAPHS)[0]
+    places = [t.find(fields.TENSOR_TYPE) for t in graph.tables(fields.SUBGRAPH_TENSORS)]
     for place in rng.sample([*filter(None, places)], any(places)):
-        changed[place] = rng.randrange(len(facts.TYPES))
+        changed[place] = rng.randrange(len(TYPES))
     return bytes(changed)
 
 
@@ -109,9 +114,9 @@ def test_an_svdf_that_would_overrun_the_heap_is_refused(sdk, save):
     content = next(zoo()[c.name] for c in CASES if c.op == "SVDF" and c.name.endswith("-int8"))
     assert not refusal(sdk(content), save(content))
     narrow = bytearray(content)
-    for tensor in facts.Table(content).tables(facts.MODEL_SUBGRAPHS)[0].tables(0):
-        if facts.type_name(tensor) == "int16":
-            narrow[tensor.find(facts.TENSOR_TYPE)] = facts.TYPES.index("int8")
+    for tensor in Table(content).tables(fields.MODEL_SUBGRAPHS)[0].tables(0):
+        if type_name(tensor) == "int16":
+            narrow[tensor.find(fields.TENSOR_TYPE)] = TYPES.index("int8")
     assert "needs int16 state" in refusal(sdk(content), save(bytes(narrow)))
 
 
@@ -221,7 +226,7 @@ def test_a_lack_of_memory_is_an_error(sdk, save):
 
 
 def test_the_shim_s_field_numbers_are_the_schema_s():
-    source = (ROOT / "resolver_gen/shipped/shim/flatbuffer.h").read_text()
+    source = (ROOT / "resolver_gen/shipped/shim/api/flatbuffer.h").read_text()
     numbers = re.findall(r"^  k(\w+) = (\d+),", source, re.MULTILINE)
     assert len(numbers) > 20
     for name, number in numbers:

@@ -10,6 +10,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from elftools.elf.elffile import ELFFile
 from support.c_programs import (
     OUR_HEADERS,
+    SHIM,
     SOURCES,
     compare_with_stock,
     installed,
@@ -20,7 +21,7 @@ from support.libcs import LIBCS, libc
 from support.machines import HOST, OTHER
 from support.models import add
 from support.tiny import each_machine
-from support.tool import ROOT, run
+from support.tool import run
 from zoo import APPS, CASES, Graph
 
 import resolver_gen
@@ -176,8 +177,8 @@ def test_wheel_tags_count_every_family_of_versions(extra, tags):
 def supplied(tmp_path_factory):
     output = tmp_path_factory.mktemp("supplied") / "supplied"
     parts = ["errors", "hash", "memory", "statics", "string", "tree"]
-    sources = [ROOT / f"resolver_gen/shipped/shim/system_{part}.cc" for part in parts]
-    flags = ["-std=c++17", "-fsanitize=undefined", "-fno-sanitize-recover", "-pthread"]
+    sources = [SHIM / f"libstdcxx/{part}.cc" for part in parts]
+    flags = ["-I", SHIM, "-std=c++17", "-fsanitize=undefined", "-fno-sanitize-recover", "-pthread"]
     run(
         installed("g++"), *flags, "-I", OUR_HEADERS, SOURCES / "supplied.cc", *sources, "-o", output
     )

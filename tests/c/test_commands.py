@@ -93,11 +93,15 @@ def test_verify_and_check_read_it(sdk, save):
 def test_a_wrong_kernel_and_a_lost_delegate_are_caught(save, tmp_path, monkeypatch):
     symbol, bindings = shim_front_end.kernel_symbol, shim_front_end.bindings
     with monkeypatch.context() as patch:
-        patch.setattr(shim_front_end, "kernel_symbol", lambda entry: symbol(entry).replace("SIN", "COS"))
+        patch.setattr(
+            shim_front_end, "kernel_symbol", lambda entry: symbol(entry).replace("SIN", "COS")
+        )
         with pytest.raises(ValidationError, match="is not what stock LiteRT gives"):
             resolver_gen.build(save(chain("SIN", "COS")), tmp_path / NAME, xnnpack=False)
     monkeypatch.setattr(
-        shim_front_end, "bindings", lambda *a, **k: bindings(*a, **k) | {"litert_xnnpack_create": None}
+        shim_front_end,
+        "bindings",
+        lambda *a, **k: bindings(*a, **k) | {"litert_xnnpack_create": None},
     )
     with pytest.raises(ValidationError, match="XNNPACK takes other nodes"):
         resolver_gen.build(save(add()), tmp_path / NAME)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
+from resolver_gen.litert.system import system_policy
 from support.c_programs import OUR_HEADERS, SOURCES, _launcher, compiler, program
 from support.libcs import libc
 from support.machines import HOST, OTHER
@@ -14,7 +15,6 @@ import resolver_gen
 from resolver_gen import Target
 from resolver_gen.backends.c import core
 from resolver_gen.litert import portable
-from resolver_gen.litert.system import system_policy
 
 
 def convolution(dtype, version=1):

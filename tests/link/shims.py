@@ -1,8 +1,8 @@
-"""A tiny core, and a shim that uses it in every way that the linker offers."""
+"""A tiny main input, and a shim that uses it in every way that the linker offers."""
 
 from support.tiny import relink, shim_of
 
-CORE = """
+MAIN = """
 IMPORT int atoi(const char*);
 IMPORT void abort();
 FN int twice(int x) { return 2 * x; }
@@ -136,4 +136,4 @@ EXPORTS = sorted({call.partition("(")[0] for call in RESULTS})
 
 
 def relink_with_shim(machine, *exports, **options):
-    return relink(CORE, machine, *exports, shim=shim_of(SHIM, machine, **MAPPINGS), **options)
+    return relink(MAIN, machine, *exports, shim=shim_of(SHIM, machine, **MAPPINGS), **options)

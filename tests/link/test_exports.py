@@ -68,9 +68,9 @@ def test_a_damaged_hash_table_is_caught(machine, monkeypatch, change):
 
 @each_machine
 def test_a_name_that_is_imported_too_is_not_exported(machine):
-    core = "IMPORT int other(); FN int root() { return other() + 1; }"
+    main = "IMPORT int other(); FN int root() { return other() + 1; }"
     with pytest.raises(LinkError, match="both import and export other"):
-        relink(core, machine, "root", "other", shim=shim_of("FN void other() {}", machine))
+        relink(main, machine, "root", "other", shim=shim_of("FN void other() {}", machine))
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
@@ -82,7 +82,7 @@ def test_a_c_program_links_against_it(linker, tmp_path):
     tiny = relink_with_shim(HOST, "calls", "guarded", soname="libtiny.so.1")
     (tmp_path / "libtiny.so").write_bytes(tiny.linked.content)
     (tmp_path / "main.c").write_text(MAIN)
-    # A tiny core does not name the C++ library that it needs, as a real one does.
+    # A tiny main input does not name the C++ library that it needs, as a real one does.
     libraries = ["-L.", "-ltiny", "-Wl,--no-as-needed,-rpath,$ORIGIN", "-lstdc++", "-lgcc_s"]
     assert run("gcc", "-B.", f"-fuse-ld={linker}", "main.c", *libraries, cwd=tmp_path).stderr == ""
     (tmp_path / "libtiny.so").rename(tmp_path / "libtiny.so.1")

@@ -30,8 +30,8 @@ def core_for(machine):
         for name in names:
             build(name, f"void {name}(void) {{}}", "--version-script=versions")
         source = "void first(), second(), third(); void root() { first(); second(); third(); }"
-        build("core", source, *(f"{name}.so" for name in names))
-        return Binary(Path(folder, "core.so").read_bytes())
+        build("main", source, *(f"{name}.so" for name in names))
+        return Binary(Path(folder, "main.so").read_bytes())
 
 
 def output_of(machine, **options):
@@ -82,14 +82,14 @@ def test_a_weak_import_may_be_missing(machine):
 
 
 def test_the_shim_s_data_overrides_an_import(machine):
-    core = """
+    main = """
     IMPORT int fixed[], counter;
     int* second = fixed + 1;
     FN int root() { return fixed[0] + *second + ++counter; }
     """
     source = "extern const int own_fixed[] = {100, 20}; int own_counter; FN void unused() {}"
     shim = shim_of(source, machine, overrides={"fixed": "own_fixed", "counter": "own_counter"})
-    tiny = relink(core, machine, "root", shim=shim)
+    tiny = relink(main, machine, "root", shim=shim)
     assert not tiny.imports
     if tiny.runs_here:
         assert tiny.evaluate("lib.root(), lib.root()") == (121, 122)

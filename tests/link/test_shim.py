@@ -1,7 +1,7 @@
 """A second input: what its imports come to mean, and what is kept of it."""
 
 import pytest
-from shims import CORE, EXPORTS, MAPPINGS, RESULTS, SHIM, relink_with_shim
+from shims import EXPORTS, MAIN, MAPPINGS, RESULTS, SHIM, relink_with_shim
 from support.tiny import TRAP_MESSAGE, ZIG, compiled, each_machine, options_for, relink, shim_of
 from support.tool import run
 
@@ -38,9 +38,9 @@ def test_an_import_takes_the_core_s_version(machine, tmp_path):
 
     (tmp_path / "versions").write_text("OLD_1 { global: *; };")
     versioned("old.so", "void known(void) {} void other(void) {}", "--version-script=versions")
-    core = versioned("core.so", "void known(void); void dead(void) { known(); }", "old.so")
+    main = versioned("main.so", "void known(void); void dead(void) { known(); }", "old.so")
     source = "IMPORT void known(), other(); FN void root() { known(); other(); }"
-    linked = link(Binary(core), options_for("root", shim=shim_of(source, machine)))
+    linked = link(Binary(main), options_for("root", shim=shim_of(source, machine)))
     output = SharedObject(linked.content)
     found = {name: (symbol.library, symbol.version) for name, symbol in output.imports.items()}
     assert found == {"known": ("old.so", "OLD_1"), "other": ("", "")}
@@ -55,7 +55,7 @@ def test_a_call_of_the_core_needs_no_stub_and_no_relocation(machine):
 
 def test_a_null_import_keeps_nothing(machine):
     assert relink_with_shim(machine, "maybe").functions == {"maybe"}
-    tiny = relink(CORE, machine, "maybe", shim=shim_of(SHIM, machine))
+    tiny = relink(MAIN, machine, "maybe", shim=shim_of(SHIM, machine))
     assert tiny.functions == {"maybe", "optional"}
     if tiny.runs_here:
         assert tiny.evaluate("lib.maybe(1)") == 78
@@ -66,7 +66,7 @@ def test_the_policy_cuts_inside_the_core_only(machine):
     cuts = dict.fromkeys([*pairs, (None, "on_abort"), ("step", "visible")], Cut.TRAP)
     shim = shim_of(SHIM, machine, **MAPPINGS | {"pointer_arrays": {"kernels": ["hidden"]}})
     exports = ["squares", "kernel", "survives", "step"]
-    tiny = relink(CORE, machine, *exports, cuts=cuts, trap="on_trap", shim=shim)
+    tiny = relink(MAIN, machine, *exports, cuts=cuts, trap="on_trap", shim=shim)
     assert [*map(tiny.binary.name, tiny.linked.marks.cuts)] == ["via_square"]
     assert "square" not in tiny.functions
     assert "on_trap" not in tiny.imports
@@ -93,7 +93,7 @@ def test_functions_that_call_one_function_by_two_names_fold(machine):
     FN int other(int x) { return alias(x) + 1; }
     FN int root(int x) { return one(x) * other(x + 1); }
     """
-    tiny = relink(CORE, machine, "root", shim=shim_of(source, machine, bindings={"alias": "twice"}))
+    tiny = relink(MAIN, machine, "root", shim=shim_of(source, machine, bindings={"alias": "twice"}))
     assert len(tiny.functions & {"one", "other"}) == 1
     if tiny.runs_here:
         assert tiny.evaluate("lib.root(1)") == 15
@@ -101,7 +101,7 @@ def test_functions_that_call_one_function_by_two_names_fold(machine):
 
 def test_two_libraries_in_one_process_keep_to_themselves(machine, tmp_path):
     shim = shim_of(SHIM, machine, bindings={"renamed": "square"})
-    other = relink(CORE, machine, "calls", "twice", "bump", shim=shim)
+    other = relink(MAIN, machine, "calls", "twice", "bump", shim=shim)
     tiny = relink_with_shim(machine, "calls", "twice", "bump")
     assert not tiny.imports | other.imports
     if tiny.runs_here:
@@ -111,7 +111,7 @@ def test_two_libraries_in_one_process_keep_to_themselves(machine, tmp_path):
 
 
 def test_a_link_leaves_the_core_as_it_was(machine):
-    content, plain = compiled(CORE, machine), options_for("parse", "fatal")
+    content, plain = compiled(MAIN, machine), options_for("parse", "fatal")
     shared = Binary(content)
     request = options_for(*EXPORTS, shim=shim_of(SHIM, machine, **MAPPINGS))
     first = link(shared, request).content
@@ -133,7 +133,7 @@ def test_a_link_leaves_the_core_as_it_was(machine):
 )
 def test_a_wrong_mapping_is_refused(machine, mappings, message):
     with pytest.raises(LinkError, match=message):
-        relink(CORE, machine, "calls", shim=shim_of(SHIM, machine, **mappings))
+        relink(MAIN, machine, "calls", shim=shim_of(SHIM, machine, **mappings))
 
 
 @pytest.mark.parametrize(
@@ -146,18 +146,18 @@ def test_a_wrong_mapping_is_refused(machine, mappings, message):
 )
 def test_a_shim_that_needs_more_of_the_loader_is_refused(machine, source, message):
     with pytest.raises(LinkError, match=f"the shim cannot be linked: .*{message}"):
-        relink(CORE, machine, "get", shim=shim_of(source, machine))
+        relink(MAIN, machine, "get", shim=shim_of(source, machine))
 
 
 def test_a_shim_without_unwind_tables_is_refused(machine):
     flags = ["-fno-exceptions", "-fno-unwind-tables", "-fno-asynchronous-unwind-tables"]
     with pytest.raises(LinkError, match="no unwind tables"):
-        relink(CORE, machine, "get", shim=Shim(compiled("FN void get() {}", machine, *flags)))
+        relink(MAIN, machine, "get", shim=Shim(compiled("FN void get() {}", machine, *flags)))
 
 
 def test_a_shim_that_is_not_for_this_cpu_is_refused(machine):
     other = next(name for name in MACHINES if name != machine)
     with pytest.raises(LinkError, match=f"built for {other}"):
-        relink(CORE, machine, "calls", shim=shim_of(SHIM, other))
+        relink(MAIN, machine, "calls", shim=shim_of(SHIM, other))
     with pytest.raises(LinkError, match="not a well-formed ELF"):
-        relink(CORE, machine, "calls", shim=Shim(b"text"))
+        relink(MAIN, machine, "calls", shim=Shim(b"text"))

@@ -21,6 +21,7 @@ from support.needs import require
 from support.tool import ROOT, run
 
 SOURCES = ROOT / "tests/c"
+SHIM = ROOT / "resolver_gen/shipped/shim"
 OUR_HEADERS = ROOT / "templates/c/include"
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 _PATIENCE_SECONDS = 900
@@ -109,7 +110,7 @@ def compare_with_stock(path, sdk, xnnpack=True, machine=HOST, runner=None):
                 if key in stable:
                     _assert_same(*found, wanted, scenario.place(key))
             assert not stream.read()
-            compared += len(baseline.telling)
+            compared += len(baseline.comparable)
     return compared
 
 

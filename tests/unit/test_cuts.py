@@ -14,7 +14,10 @@ from resolver_gen.link.arch import MACHINES
 from resolver_gen.link.atoms import Area
 from resolver_gen.litert.cuts import Policy, facts_of, rules, short_name
 from resolver_gen.manifest import manifest
-from resolver_gen.model.facts import FIXED_OUTPUTS, TYPES
+from resolver_gen.model.tensor_types import TYPES
+from resolver_gen.model.traits import (
+    FIXED_OUTPUTS,
+)
 
 OPS_BY_CHOOSER = {
     "gemm|conv|mulcaddc|spmm|pack_lh|qp8": "CONV_2D",

@@ -4,16 +4,15 @@ import sys
 import tomllib
 from unittest.mock import Mock
 
-import pytest
 from ai_edge_litert import schema_py_generated as schema
 from support.bench import linker_of
 from support.machines import HOST, each_release, release_for
 from support.tool import ROOT, load
 
 from resolver_gen.manifest import LITERT_RELEASES, manifest
-from resolver_gen.model import facts, fields
-from resolver_gen.model.facts import TYPES
+from resolver_gen.model import fields
 from resolver_gen.model.records import Opcode
+from resolver_gen.model.tensor_types import TYPES
 from resolver_gen.selection import Registration
 from resolver_gen.shim.front_end import kernel_symbol
 
@@ -48,9 +47,8 @@ def slot_of(name):
     return builder.method_calls[0].args[0]
 
 
-@pytest.mark.parametrize("module", [facts, fields])
-def test_named_numbers_are_the_schema_s(module):
-    numbers = {name: value for name, value in vars(module).items() if type(value) is int}
+def test_named_numbers_are_the_schema_s():
+    numbers = {name: value for name, value in vars(fields).items() if type(value) is int}
     builtins = vars(schema.BuiltinOperator)
     assert len(numbers) > 20
     assert numbers == {n: builtins[n] if n in builtins else slot_of(n) for n in numbers}

@@ -17,7 +17,7 @@ from zoo import APPS, Graph, Spec
 
 from resolver_gen import InputError, inspect
 from resolver_gen.litert.cuts import facts_of
-from resolver_gen.model.facts import Table
+from resolver_gen.model.flatbuffer import Table
 from resolver_gen.model.reader import read_model
 from resolver_gen.model.sources import open_models
 

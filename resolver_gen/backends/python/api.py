@@ -12,7 +12,7 @@ _ADDERS = {
 _EXTRAS = (
     "TfLiteInterpreterInputTensorIndices", "TfLiteInterpreterOutputTensorIndices",
     "TfLiteXNNPackDelegateCreate", "TfLiteXNNPackDelegateDelete",
-    # From shipped/shim/python.cc.
+    # From shipped/shim/python/.
     "SlimResolverCreate", "SlimResolverDelete", "SlimCreate", "SlimOpen", "SlimClose",
     "SlimNativeHandle", "SlimGraphCount", "SlimTensorCount", "SlimRead", "SlimWrite",
     "SlimLoanCreate", "SlimLoanStart", "SlimLoanDelete", "SlimInvoke",

@@ -19,14 +19,14 @@ from resolver_gen.existing.cxx.values import (
     Class,
     Failure,
     Function,
+    Instance,
     Scope,
-    Thing,
     Type,
     Value,
     Variable,
     holds_resolver,
     merged,
-    new_thing,
+    new_instance,
     resolvers_of,
 )
 from resolver_gen.existing.entries import exclusive
@@ -61,10 +61,10 @@ class Calls(Loops):
                 return len(value)
             if isinstance(value, str):
                 return value if name in ("c_str", "data") else None
-            owner = value if isinstance(value, Thing) else None
+            owner = value if isinstance(value, Instance) else None
             if not owner:
                 outside = self.outside(f"({shown(part(callee, 'argument'))})", self.top).get()
-                owner = outside if isinstance(outside, Thing) else None
+                owner = outside if isinstance(outside, Instance) else None
             found = owner.members.names.get(name) if owner else None
         elif callee and callee.type in ("lambda_expression", "parenthesized_expression"):
             found = Variable(self.evaluate(callee, scope))
@@ -85,7 +85,7 @@ class Calls(Loops):
             return self._call_defined(fitting, arguments, types, scope, node)
         if named and (owner or name.startswith("Add")):
             target = owner or self.outside("the resolver", self.top).get()
-            if isinstance(target, Thing) and self.ledger.is_add(target, name):
+            if isinstance(target, Instance) and self.ledger.is_add(target, name):
                 receiver = text(callee)[: -len(text(named))] if is_method else ""
                 method = next(n for n in (part(named, "name"), named) if n)
                 return self.ledger.add(target, "".join(receiver.split()), method, arguments)
@@ -93,7 +93,9 @@ class Calls(Loops):
             return owner
         return self._call_elsewhere(name, arguments, node)
 
-    def _on_a_handle(self, owner: Thing, name: str, arguments: list[Argument], node: Node) -> bool:
+    def _on_a_handle(
+        self, owner: Instance, name: str, arguments: list[Argument], node: Node
+    ) -> bool:
         if name == "reset" and arguments and resolvers_of(arguments[0][1]):
             owner.resolvers = resolvers_of(arguments[0][1])
         elif name == "AllocateTensors":
@@ -189,13 +191,13 @@ class Calls(Loops):
             variable = self.variable(argument[0], caller)
             scope.names[name] = variable if variable.value is value else Variable(value)
             return
-        if isinstance(value, Thing) and value.resolvers and is_resolver(kind) and not around:
-            self.ledger.copy(value, value := new_thing(name))
+        if isinstance(value, Instance) and value.resolvers and is_resolver(kind) and not around:
+            self.ledger.copy(value, value := new_instance(name))
         value = self.typed(value, name, kind, declared or parameter)
-        if isinstance(value, Thing) and not argument:
+        if isinstance(value, Instance) and not argument:
             value.may_be_null = False
         scope.names[name] = Variable(
-            new_thing(name) if value is None else value, self.ledger.branches
+            new_instance(name) if value is None else value, self.ledger.branches
         )
 
     def _initializers(self, function: Function, scope: Scope) -> None:
@@ -216,26 +218,26 @@ class Calls(Loops):
         self, name: str, kind: Type, arguments: list[Node], scope: Scope, node: Node
     ) -> Value:
         if kind.known and not is_resolver(kind):
-            thing = self.new_object(name or kind.name, kind)
-            self._run_constructor(thing, kind.name, arguments, scope, node)
-            return thing
+            instance = self.new_object(name or kind.name, kind)
+            self._run_constructor(instance, kind.name, arguments, scope, node)
+            return instance
         values = [self.evaluate(argument, scope) for argument in arguments]
-        thing, used = new_thing(name), [r for value in values for r in resolvers_of(value)]
+        instance, used = new_instance(name), [r for value in values for r in resolvers_of(value)]
         self.ledger.spare -= {*used}
         if is_resolver(kind) and not used:
-            self.ledger.create(thing, kind, node)
+            self.ledger.create(instance, kind, node)
         elif len(values) == 1 and (
-            is_resolver(kind) or not isinstance(values[0], Thing) or "_ptr" in kind.name
+            is_resolver(kind) or not isinstance(values[0], Instance) or "_ptr" in kind.name
         ):
             return values[0]
-        thing.users = used
-        return thing
+        instance.users = used
+        return instance
 
     def _run_constructor(
-        self, thing: Thing | None, name: str, given: list[Node], scope: Scope, node: Node
+        self, instance: Instance | None, name: str, given: list[Node], scope: Scope, node: Node
     ) -> None:
         arguments = [(argument, self.evaluate(argument, scope)) for argument in given]
-        found = thing.members.names.get(name) if thing else None
+        found = instance.members.names.get(name) if instance else None
         if isinstance(found, list):
             self._call_defined(self._fitting(found, arguments), arguments, (), scope, node)
 
@@ -260,8 +262,8 @@ class Calls(Loops):
         for value in values:
             if isinstance(value, Failure):
                 self.ledger.may_stop(value, node)
-        result = self.outside(call, self.top).get() if not arguments else new_thing(call)
-        if isinstance(result, Thing):
+        result = self.outside(call, self.top).get() if not arguments else new_instance(call)
+        if isinstance(result, Instance):
             result.users = passed
         return result
 

@@ -15,15 +15,15 @@ from resolver_gen.existing.cxx.values import (
     Alias,
     Class,
     Function,
+    Instance,
     Meaning,
     Scope,
     Template,
-    Thing,
     Type,
     Value,
     Variable,
     merged,
-    new_thing,
+    new_instance,
 )
 from resolver_gen.existing.entries import Conditions, exclusive
 
@@ -260,46 +260,48 @@ class Declarations(ABC):
         """Give a value from elsewhere what its declared type says of it."""
         if kind.name in POINTERS and kind.arguments and isinstance(kind.arguments[0], Type):
             kind = kind.arguments[0]
-        if isinstance(value, Thing) and value.resolvers:
+        if isinstance(value, Instance) and value.resolvers:
             for resolver in value.resolvers:
                 resolver.name = resolver.name or name
         elif is_resolver(kind):
-            value = value if isinstance(value, Thing) else new_thing(name)
+            value = value if isinstance(value, Instance) else new_instance(name)
             self.ledger.create(value, kind, node, borrowed=True)
             value.may_be_null = True
-        elif kind.known and not (isinstance(value, Thing) and value.members.names):
+        elif kind.known and not (isinstance(value, Instance) and value.members.names):
             return self.instance(kind.known)
         return value
 
-    def instance(self, known: Class) -> Thing:
+    def instance(self, known: Class) -> Instance:
         """The object that stands for a class, where no particular one is meant."""
         if not known.instance:
             with self.ledger.only_under(self.ledger.given):
                 return self.new_object(known.name, Type(known.name, (), known))
         return known.instance
 
-    def new_object(self, name: str, kind: Type) -> Thing:
-        thing = new_thing(name, kind.known.scope if kind.known else None)
+    def new_object(self, name: str, kind: Type) -> Instance:
+        instance = new_instance(name, kind.known.scope if kind.known else None)
         if kind.known:
-            kind.known.instance = kind.known.instance or thing
-            self._members(thing, kind, depth=0)
-        return thing
+            kind.known.instance = kind.known.instance or instance
+            self._members(instance, kind, depth=0)
+        return instance
 
-    def _members(self, thing: Thing, kind: Type, depth: int) -> None:
+    def _members(self, instance: Instance, kind: Type, depth: int) -> None:
         if not (known := kind.known) or depth > 10:
             return
         if definition := known.definition:
-            thing.members.names |= self.bound(definition, kind.arguments).names
+            instance.members.names |= self.bound(definition, kind.arguments).names
             clauses = (c for c in parts(definition.node) if c.type == "base_class_clause")
             for base in (b for c in clauses for b in parts(c) if b.type != "access_specifier"):
-                base_kind = self.type_of(base, thing.members)
-                self.ledger.create(thing, base_kind, base)
+                base_kind = self.type_of(base, instance.members)
+                self.ledger.create(instance, base_kind, base)
                 if not is_resolver(base_kind):
-                    self._members(thing, base_kind, depth + 1)
+                    self._members(instance, base_kind, depth + 1)
             if body := part(definition.node, "body"):
-                self.declare(body, thing.members, (*self.ledger.branches, *definition.conditions))
+                self.declare(
+                    body, instance.members, (*self.ledger.branches, *definition.conditions)
+                )
         for function in known.outside:
-            _overload(thing.members, name_of(function)[-1], function)
+            _overload(instance.members, name_of(function)[-1], function)
 
 
 def _overload(scope: Scope, name: str, function: Function) -> Function:

@@ -12,13 +12,13 @@ from resolver_gen.existing.cxx.syntax import name_parts, operator_of, part, part
 from resolver_gen.existing.cxx.unit import Unit
 from resolver_gen.existing.cxx.values import (
     Function,
+    Instance,
     Scope,
-    Thing,
     Value,
     Variable,
     derived,
     merged,
-    new_thing,
+    new_instance,
     resolvers_of,
     truth,
 )
@@ -117,7 +117,7 @@ class Expressions(Declarations):
         """Something that another file defines. Within a method, it is taken for a member."""
         owner = scope.self_object()
         home = owner.members if owner and name.isidentifier() else self.top
-        found = home.names.setdefault(name, Variable(new_thing(name)))
+        found = home.names.setdefault(name, Variable(new_instance(name)))
         return found if isinstance(found, Variable) else Variable()
 
     def _named(self, node: Node, scope: Scope) -> Value:
@@ -135,8 +135,8 @@ class Expressions(Declarations):
             return found if isinstance(found, Variable) else self.outside("::".join(names), scope)
         if node and node.type == "field_expression":
             owner, name = self.evaluate(part(node, "argument"), scope), text(part(node, "field"))
-            if isinstance(owner, Thing):
-                member = owner.members.names.setdefault(name, Variable(new_thing(shown(node))))
+            if isinstance(owner, Instance):
+                member = owner.members.names.setdefault(name, Variable(new_instance(shown(node))))
                 if isinstance(member, Variable):
                     return member
             elif isinstance(owner, list) and name in ("first", "second") and len(owner) == 2:
@@ -153,7 +153,7 @@ class Expressions(Declarations):
         value = self.evaluate(part(node, "argument"), scope)
         if isinstance(value, int):  # Whoever has its address may change it.
             self.assign(self.variable(part(node, "argument"), scope), None)
-        return value if isinstance(value, Thing | Function) else None
+        return value if isinstance(value, Instance | Function) else None
 
     def _binary(self, node: Node, scope: Scope) -> Value:
         symbol, first, second = operator_of(node), part(node, "left"), part(node, "right")
@@ -174,7 +174,7 @@ class Expressions(Declarations):
             return self.choose(first, left, *(ways if symbol == "&&" else reversed(ways)))
         right = self.evaluate(second, scope)
         left, right = (
-            1 if isinstance(side, Thing) and truth(side) and 0 in (left, right) else side
+            1 if isinstance(side, Instance) and truth(side) and 0 in (left, right) else side
             for side in (left, right)
         )
         if isinstance(left, int) and isinstance(right, int):
@@ -192,7 +192,7 @@ class Expressions(Declarations):
                 new = derived(syntax.binary(symbol[:-1], old, new), old, new)
             else:
                 new = None
-        if isinstance(new, Thing) and not new.resolvers and "(" in new.name:
+        if isinstance(new, Instance) and not new.resolvers and "(" in new.name:
             new = variable.get() if resolvers_of(variable.get()) else new  # Its type says more.
         for resolver in resolvers_of(new):
             resolver.name = resolver.name or shown(target)
@@ -203,6 +203,6 @@ class Expressions(Declarations):
         variable.pending = None
         if not {*self.ledger.branches} <= {*variable.conditions, *self.ledger.given}:
             old = variable.value
-            value = merged([None if isinstance(old, Thing) and old.may_be_null else old, value])
+            value = merged([None if isinstance(old, Instance) and old.may_be_null else old, value])
         variable.value = value
         self.assigned.append(variable)

@@ -16,7 +16,7 @@ from resolver_gen.existing.cxx.methods import (
 )
 from resolver_gen.existing.cxx.syntax import shown, text
 from resolver_gen.existing.cxx.unit import Unit
-from resolver_gen.existing.cxx.values import Failure, Thing, Type, Value, merged, resolvers_of
+from resolver_gen.existing.cxx.values import Failure, Instance, Type, Value, merged, resolvers_of
 from resolver_gen.existing.entries import (
     Condition,
     Conditions,
@@ -131,23 +131,23 @@ class Ledger:
             said = f"{self.unit.absent[place]} was not found, or is too large. Give -I"
         self.gaps.append(Gap(place, reason or said, remote=bool(reason)))
 
-    def create(self, thing: Thing, kind: Type, node: Node, *, borrowed: bool = False) -> None:
-        """Make a thing a resolver, if that is its type. One that is `borrowed` is a parameter."""
+    def create(self, instance: Instance, kind: Type, node: Node, *, borrowed: bool = False) -> None:
+        """Make it a resolver, if that is its type. One that is `borrowed` is a parameter."""
         if resolver := _blank(kind):
-            self._open(thing, resolver, node)
+            self._open(instance, resolver, node)
             if borrowed:
                 self.borrowed[resolver] = f"{kind.name}{resolver.capacity}"
             if resolver.form == "micro" and resolver.complete:
                 resolver.gaps.append(Gap(resolver.place, _ALL_OPS, "no op"))
 
-    def _open(self, thing: Thing, resolver: Resolver, node: Node) -> Resolver:
-        resolver.name, resolver.place = thing.name, self.unit.place(node)
-        resolver.receiver, resolver.conditions = f"{thing.name}.", self.branches
-        thing.resolvers.append(resolver)
+    def _open(self, instance: Instance, resolver: Resolver, node: Node) -> Resolver:
+        resolver.name, resolver.place = instance.name, self.unit.place(node)
+        resolver.receiver, resolver.conditions = f"{instance.name}.", self.branches
+        instance.resolvers.append(resolver)
         self.resolvers.append(resolver)
         return resolver
 
-    def copy(self, original: Thing, copy: Thing) -> None:
+    def copy(self, original: Instance, copy: Instance) -> None:
         """A copy counts for nothing until it is returned or used."""
         for old in original.resolvers:
             new = replace(old, entries=[*old.entries], gaps=[*old.gaps], faults=[], name=copy.name)
@@ -159,23 +159,23 @@ class Ledger:
         for resolver in of:
             resolver.gaps.append(Gap(self.unit.place(node), reason, remote=remote))
 
-    def is_add(self, thing: Thing, method: str) -> bool:
+    def is_add(self, instance: Instance, method: str) -> bool:
         may_be = method.startswith("Add") or method in ANOTHER_RESOLVER
-        return registers(method) or (may_be and bool(thing.resolvers))
+        return registers(method) or (may_be and bool(instance.resolvers))
 
     def add(
-        self, thing: Thing, receiver: str, method: Node, arguments: list[tuple[Node, Value]]
+        self, instance: Instance, receiver: str, method: Node, arguments: list[tuple[Node, Value]]
     ) -> Value:
         """Call a method that registers, and give its status."""
         self.reached.add(method.start_byte)
         name, place = text(method), self.unit.place(method)
         is_micro = name in micro_methods() or any("micro::" in text(n) for n, _ in arguments)
-        if not thing.resolvers:
+        if not instance.resolvers:
             # An object from another file exists whether or not this call runs.
-            outside = self._open(thing, Resolver("cpp"), method)
+            outside = self._open(instance, Resolver("cpp"), method)
             outside.conditions, self.borrowed[outside] = self.given, "unknown"
         statuses: list[Value] = []
-        for resolver in thing.resolvers:
+        for resolver in instance.resolvers:
             if exclusive(resolver.conditions, self.branches):
                 continue
             if is_micro and resolver.form == "cpp" and self.borrowed.get(resolver) == "unknown":
@@ -245,18 +245,18 @@ def _registered(
 
 
 def _kernel(node: Node, value: Value) -> str:
-    return value.name if isinstance(value, Thing) and "(" in value.name else shown(node)
+    return value.name if isinstance(value, Instance) and "(" in value.name else shown(node)
 
 
 def _builtin(value: Value) -> str | None:
     if isinstance(value, int):
         return Opcode(int(value), 1).name
     pattern = r".*BuiltinOperator(?:_|::)(?:BuiltinOperator_)?([A-Z\d_]+)"
-    found = re.fullmatch(pattern, value.name) if isinstance(value, Thing) else None
+    found = re.fullmatch(pattern, value.name) if isinstance(value, Instance) else None
     return found[1] if found else None
 
 
 def _custom(value: Value) -> str | None:
-    if isinstance(value, Thing):
+    if isinstance(value, Instance):
         return _FROM_UPSTREAM.get(value.name.rpartition("::")[2])
     return value if isinstance(value, str) else None

@@ -17,8 +17,8 @@ from resolver_gen.existing.cxx.syntax import (
     text,
 )
 from resolver_gen.existing.cxx.values import (
+    Instance,
     Scope,
-    Thing,
     Variable,
     truth,
 )
@@ -142,7 +142,7 @@ class Loops(Statements):
             return
         for element in table:
             fields = element if isinstance(element, list) and len(names) > 1 else [element]
-            if isinstance(element, Thing) and len(names) > 1:
+            if isinstance(element, Instance) and len(names) > 1:
                 members = element.members.names.values()
                 fields = [member.get() for member in members if isinstance(member, Variable)]
             for name, value in zip(names, [*fields, *[None] * len(names)], strict=False):

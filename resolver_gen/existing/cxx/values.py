@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from resolver_gen.existing.entries import Conditions, Resolver
 
-Value: TypeAlias = "int | str | list[Value] | Thing | Function | None"
+Value: TypeAlias = "int | str | list[Value] | Instance | Function | None"
 
 
 class Failure(int):
@@ -29,7 +29,7 @@ def derived(value: int | None, *sources: Value) -> int | None:
 
 
 @dataclass(eq=False)
-class Thing:
+class Instance:
     """An object, or a name from another file. A pointer to one is the same thing.
 
     It has several `resolvers` where the build chooses between declarations. `users` are those that
@@ -84,7 +84,7 @@ class Class:
     scope: "Scope"
     definition: Template | None = None
     outside: list[Function] = field(default_factory=list)
-    instance: Thing | None = None
+    instance: Instance | None = None
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Scope:
     """A namespace, a block, or the members of `this`."""
 
     parent: "Scope | None" = None
-    this: Thing | None = None
+    this: Instance | None = None
     names: dict[str, Meaning] = field(default_factory=dict)
 
     def outwards(self) -> Iterator["Scope"]:
@@ -120,22 +120,22 @@ class Scope:
             if isinstance(meaning, Scope):
                 yield from meaning.inwards()
 
-    def self_object(self) -> Thing | None:
+    def self_object(self) -> Instance | None:
         return next((scope.this for scope in self.outwards() if scope.this), None)
 
 
-def new_thing(name: str, parent: Scope | None = None) -> Thing:
-    thing = Thing(name, Scope(parent))
-    thing.members.this = thing
-    return thing
+def new_instance(name: str, parent: Scope | None = None) -> Instance:
+    instance = Instance(name, Scope(parent))
+    instance.members.this = instance
+    return instance
 
 
 def resolvers_of(value: Value) -> list[Resolver]:
-    return value.resolvers if isinstance(value, Thing) else []
+    return value.resolvers if isinstance(value, Instance) else []
 
 
 def holds_resolver(value: Value) -> bool:
-    if not isinstance(value, Thing):
+    if not isinstance(value, Instance):
         return False
     members = (m.value for m in value.members.names.values() if isinstance(m, Variable))
     return bool(value.resolvers) or any(map(resolvers_of, members))
@@ -145,10 +145,10 @@ def merged(values: list[Value]) -> Value:
     """What is known of a value that is one of these."""
     if all(value == values[0] for value in values):
         return values[0] if values else None
-    holders = [*dict.fromkeys(v for v in values if isinstance(v, Thing) and holds_resolver(v))]
+    holders = [*dict.fromkeys(v for v in values if isinstance(v, Instance) and holds_resolver(v))]
     if len(holders) < 2:
         return next(iter(holders), None)
-    either = new_thing(holders[0].name)
+    either = new_instance(holders[0].name)
     either.resolvers = [*dict.fromkeys(r for holder in holders for r in holder.resolvers)]
     return either
 
@@ -156,6 +156,6 @@ def merged(values: list[Value]) -> Value:
 def truth(value: Value) -> bool | None:
     if isinstance(value, int):
         return bool(value)
-    if isinstance(value, Thing):
+    if isinstance(value, Instance):
         return True if value.resolvers and not value.may_be_null else None
     return True if isinstance(value, str | Function) else None

@@ -70,6 +70,8 @@ def check_exports(
     atoms = {name: program.symbol(symbol) for name, symbol in options.exports.items()}
     if output.exports != {name: destinations.address_of(atom) for name, atom in atoms.items()}:
         raise Mismatch("export table")
+    if output.export_versions() != dict.fromkeys(atoms, options.export_version):
+        raise Mismatch("version of the exports")
 
 
 def check_library_names(original: SharedObject, options: LinkOptions, output: SharedObject) -> None:

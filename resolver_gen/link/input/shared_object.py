@@ -31,7 +31,7 @@ from resolver_gen.link.elf import (
 _KNOWN_SECTIONS = {
     "SHT_PROGBITS", "SHT_NOBITS", "SHT_INIT_ARRAY", "SHT_FINI_ARRAY", "SHT_NOTE", "SHT_DYNAMIC",
     "SHT_DYNSYM", "SHT_STRTAB", "SHT_RELA", "SHT_HASH", "SHT_GNU_HASH", "SHT_GNU_versym",
-    "SHT_GNU_verneed", "SHT_AMD64_UNWIND",
+    "SHT_GNU_verdef", "SHT_GNU_verneed", "SHT_AMD64_UNWIND",
 }  # fmt: skip
 
 
@@ -118,6 +118,19 @@ class SharedObject:
             if section and info & SYMBOL_TYPE_MASK <= STT_FUNC
         ]
         return records(Symbol, defined)
+
+    def export_versions(self) -> dict[str, str | None]:
+        """The default version of each export, if it has one."""
+        if ".gnu.version_d" not in self._raw:
+            return dict.fromkeys(self.exports)
+        defined = {
+            definition["vd_ndx"]: next(names).name
+            for definition, names in self._raw[".gnu.version_d"].iter_versions()
+            if not definition["vd_flags"]
+        }
+        numbers = memoryview(self._raw[".gnu.version"].data()).cast("H")
+        rows = zip(self._raw[".dynsym"].iter_symbols(), numbers, strict=True)
+        return {s.name: defined.get(number) for s, number in rows if s.name in self.exports}
 
     def _versions(self) -> dict[int, tuple[str, str]]:
         """The library and the version that each versioned import asks for, by its row."""

@@ -22,6 +22,7 @@ _FIRST_GLOBAL_SYMBOL = 1
 _LINKS = {
     ".dynsym": ".dynstr",
     ".dynamic": ".dynstr",
+    ".gnu.version_d": ".dynstr",
     ".gnu.version_r": ".dynstr",
     ".gnu.version": ".dynsym",
     ".gnu.hash": ".dynsym",
@@ -35,7 +36,9 @@ _ENTRY_SIZES = {
 }
 
 
-def with_headers(body: bytes, layout: Layout, machine: int, versioned_libraries: int) -> bytes:
+def with_headers(
+    body: bytes, layout: Layout, machine: int, version_counts: dict[str, int]
+) -> bytes:
     """The loader needs no section headers, but debuggers, `strip` and auditwheel do."""
     names = Strings([*layout.sections, ".shstrtab"])
     sections = layout.sections | {
@@ -43,7 +46,7 @@ def with_headers(body: bytes, layout: Layout, machine: int, versioned_libraries:
     }
     body += names.content
     body += bytes(-len(body) % WORD)
-    info = {".dynsym": _FIRST_GLOBAL_SYMBOL, ".gnu.version_r": versioned_libraries}
+    info = {".dynsym": _FIRST_GLOBAL_SYMBOL, **version_counts}
     section_headers = [bytes(SECTION_HEADER.size)] + [
         SECTION_HEADER.pack(
             names[name],

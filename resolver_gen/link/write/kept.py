@@ -27,6 +27,7 @@ class Kept:
     soname: str | None
     sources: Mapping[str, Source]
     page_size: int
+    export_version: str | None
 
     def atoms(self, area: Area) -> list[Atom]:
         return sorted(atom for atom in self.graph if atom.area is area)

@@ -32,6 +32,7 @@ _READ_WRITE = Access.READ | Access.WRITE
 _LOADER_TABLES = {
     ".dynsym": "DYNSYM",
     ".gnu.version": "GNU_versym",
+    ".gnu.version_d": "GNU_verdef",
     ".gnu.version_r": "GNU_verneed",
     ".gnu.hash": "GNU_HASH",
     ".dynstr": "STRTAB",

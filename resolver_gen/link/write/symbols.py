@@ -11,7 +11,10 @@ from resolver_gen.link.elf import GLOBAL_FUNCTION, SYMBOL, VERSION_INDEX, Import
 from resolver_gen.link.write.hash_table import HashTable
 
 _VER_NDX_LOCAL, _VER_NDX_GLOBAL, _FIRST_VERSION = 0, 1, 2
-_VER_NEED_CURRENT = 1
+_VER_NEED_CURRENT = _VER_DEF_CURRENT = _VER_FLG_BASE = 1
+_DEFINITION = struct.Struct("<4H3I")
+"""Format, flags, index, number of names, hash, distance to its name, distance to the next one."""
+_DEFINED_NAME = struct.Struct("<2I")
 _LIBRARY_NEED = struct.Struct("<2H3I")
 """Format, number of versions, library, distance to its versions, distance to the next library."""
 _VERSION_NEED = struct.Struct("<I2H2I")
@@ -34,10 +37,17 @@ class Strings:
 
 
 class DynamicSymbols:
-    """The null symbol, then the imports, then the exports."""
+    """The null symbol, then the imports, then the exports.
+
+    The versions that are `defined` are none, or the library's own name and that of its exports.
+    """
 
     def __init__(
-        self, imports: set[Import], exports: Collection[str], libraries: list[str]
+        self,
+        imports: set[Import],
+        exports: Collection[str],
+        libraries: list[str],
+        defined: list[str],
     ) -> None:
         # The loader would bind such an import to this library, or to another like it.
         if both := sorted(symbol.name for symbol in imports if symbol.name in exports):
@@ -46,9 +56,10 @@ class DynamicSymbols:
         self._imports, self._exports = sorted(imports), self._hashed.names
         self.row = {symbol: row for row, symbol in enumerate(self._imports, 1)}
         self._versions = sorted({(s.library, s.version) for s in imports if s.version})
+        self._defined, self._first_needed = defined, max(_FIRST_VERSION, 1 + len(defined))
         self.library_count = len({library for library, _ in self._versions})
         self.size = SYMBOL.size * (1 + len(imports) + len(self._exports))
-        names = [*libraries, *(symbol.name for symbol in self._imports), *self._exports]
+        names = [*libraries, *defined, *(symbol.name for symbol in self._imports), *self._exports]
         self.strings = Strings([*names, *(name for pair in self._versions for name in pair)])
 
     def table(self, extents: dict[str, tuple[int, int]], code_section: int) -> bytes:
@@ -65,14 +76,32 @@ class DynamicSymbols:
         return self._hashed.content(1 + len(self._imports))
 
     def version_indices(self) -> bytes:
-        index = {version: number for number, version in enumerate(self._versions, _FIRST_VERSION)}
+        index = {
+            version: number for number, version in enumerate(self._versions, self._first_needed)
+        }
         rows = [index.get((s.library, s.version), _VER_NDX_GLOBAL) for s in self._imports]
-        rows = [_VER_NDX_LOCAL, *rows, *[_VER_NDX_GLOBAL] * len(self._exports)]
+        rows = [
+            _VER_NDX_LOCAL,
+            *rows,
+            *[len(self._defined) or _VER_NDX_GLOBAL] * len(self._exports),
+        ]
         return b"".join(map(VERSION_INDEX.pack, rows))
+
+    def version_definitions(self) -> bytes:
+        content = b""
+        for index, name in enumerate(self._defined, _VER_NDX_GLOBAL):
+            flags = _VER_FLG_BASE if index == _VER_NDX_GLOBAL else 0
+            step = _DEFINITION.size + _DEFINED_NAME.size if index < len(self._defined) else 0
+            digest = ELFHashTable.elf_hash(name.encode("latin-1"))
+            content += _DEFINITION.pack(
+                _VER_DEF_CURRENT, flags, index, 1, digest, _DEFINITION.size, step
+            )
+            content += _DEFINED_NAME.pack(self.strings[name], 0)
+        return content
 
     def version_needs(self) -> bytes:
         content = bytearray()
-        numbered = enumerate(self._versions, _FIRST_VERSION)
+        numbered = enumerate(self._versions, self._first_needed)
         for count, (library, group) in enumerate(groupby(numbered, lambda row: row[1][0]), 1):
             versions = [(number, version) for number, (_, version) in group]
             size = _LIBRARY_NEED.size + _VERSION_NEED.size * len(versions)

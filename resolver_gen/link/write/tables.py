@@ -16,12 +16,19 @@ class Tables:
     def __init__(self, kept: Kept) -> None:
         self._kept, self._types = kept, kept.program.arch.relocations
         libraries = [*kept.needed, *filter(None, [kept.soname])]
-        self._symbols = symbols = DynamicSymbols(kept.imports, kept.exports, libraries)
-        self.versioned_libraries = symbols.library_count
-        self._fixed = {".gnu.hash": symbols.hash_table(), ".dynstr": bytes(symbols.strings.content)}
-        if self.versioned_libraries:  # The loader cannot read empty ones.
-            self._fixed[".gnu.version"] = symbols.version_indices()
-            self._fixed[".gnu.version_r"] = symbols.version_needs()
+        defined = [kept.soname, kept.export_version] if kept.soname and kept.export_version else []
+        self._symbols = symbols = DynamicSymbols(kept.imports, kept.exports, libraries, defined)
+        counts = {".gnu.version_d": len(defined), ".gnu.version_r": symbols.library_count}
+        self.version_counts = {name: count for name, count in counts.items() if count}
+        fixed = {
+            ".gnu.hash": symbols.hash_table(),
+            ".dynstr": bytes(symbols.strings.content),
+            ".gnu.version": symbols.version_indices() if self.version_counts else b"",
+            ".gnu.version_d": symbols.version_definitions(),
+            ".gnu.version_r": symbols.version_needs(),
+        }
+        # The loader cannot read an empty table.
+        self._fixed = {name: content for name, content in fixed.items() if content}
         self._pointers = {
             ref.site: ref for refs in kept.graph.values() for ref in refs if ref.form is POINTER
         }
@@ -70,11 +77,10 @@ class Tables:
     def _dynamic_entries(self) -> list[tuple[str, int | str]]:
         """Each tag with its value, or with the section whose address that is."""
         kept = self._kept
-        versions: list[tuple[str, int | str]] = [
-            ("VERSYM", ".gnu.version"),
-            ("VERNEED", ".gnu.version_r"),
-            ("VERNEEDNUM", self.versioned_libraries),
-        ]
+        versions: list[tuple[str, int | str]] = []
+        for section, tag in ((".gnu.version_d", "VERDEF"), (".gnu.version_r", "VERNEED")):
+            if section in self.version_counts:
+                versions += [(tag, section), (f"{tag}NUM", self.version_counts[section])]
         return [
             *(("NEEDED", self._symbols.strings[name]) for name in kept.needed),
             *([("SONAME", self._symbols.strings[kept.soname])] if kept.soname else []),
@@ -83,7 +89,7 @@ class Tables:
             ("STRTAB", ".dynstr"),
             ("STRSZ", self.sizes[".dynstr"]),
             ("GNU_HASH", ".gnu.hash"),
-            *(versions if self.versioned_libraries else []),
+            *([("VERSYM", ".gnu.version"), *versions] if versions else []),
             ("RELA", ".rela.dyn"),
             ("RELASZ", self.sizes[".rela.dyn"]),
             ("RELAENT", RELOCATION.size),

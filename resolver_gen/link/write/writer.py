@@ -29,7 +29,7 @@ def write(kept: Kept) -> tuple[bytes, Layout]:
             content = contents.get(name) or memory[section.address : section.end]
             body += bytes(section.offset - len(body)) + content.ljust(section.size, b"\0")
     machine = kept.program.arch.elf_machine
-    return with_headers(bytes(body), layout, machine, tables.versioned_libraries), layout
+    return with_headers(bytes(body), layout, machine, tables.version_counts), layout
 
 
 def _copied_atoms(kept: Kept, layout: Layout) -> bytearray:

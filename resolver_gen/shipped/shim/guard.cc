@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "system.h"
-#include "system_statics.h"
+#include "libstdcxx/statics.h"
+#include "porting.h"
 
 namespace shim {
 namespace {

@@ -1,6 +1,6 @@
 // What the shim calls in LiteRT, and all that it assumes about LiteRT's C++ objects.
 //
-// backends/c/litert.toml binds each function here to its mangled symbol, and says how the layouts
+// shim/litert.toml binds each function here to its mangled symbol, and says how the layouts
 // are confirmed before a release is linked. A method takes its object first.
 #pragma once
 

@@ -50,11 +50,11 @@ TFL_CAPI_EXPORT void TfLiteXNNPackDelegateDelete(TfLiteDelegate* delegate);
 // by flags that are not zero, so this passes on those that are always in force.
 static inline TfLiteDelegate* ResolverGenXNNPackDelegateCreate(
     const TfLiteXNNPackDelegateOptions* options) {
-  TfLiteXNNPackDelegateOptions told;
+  TfLiteXNNPackDelegateOptions marked;
   if (!options) return TfLiteXNNPackDelegateCreate(options);
-  told = *options;
-  told.flags |= TFLITE_XNNPACK_DELEGATE_FLAG_QS8 | TFLITE_XNNPACK_DELEGATE_FLAG_QU8;
-  return TfLiteXNNPackDelegateCreate(&told);
+  marked = *options;
+  marked.flags |= TFLITE_XNNPACK_DELEGATE_FLAG_QS8 | TFLITE_XNNPACK_DELEGATE_FLAG_QU8;
+  return TfLiteXNNPackDelegateCreate(&marked);
 }
 #define TfLiteXNNPackDelegateCreate(...) ResolverGenXNNPackDelegateCreate(__VA_ARGS__)
 

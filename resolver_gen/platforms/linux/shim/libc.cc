@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "system.h"
+#include "porting.h"
 
 namespace {
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "guard.h"
-#include "system.h"
+#include "porting.h"
 
 extern "C" {
 

@@ -1,5 +1,5 @@
-// The system_*.cc files stand in for libstdc++, and for what old glibc or musl lack. They follow
-// the ABI that LiteRT was compiled for. A build keeps only what it uses of them.
+// Where the shim meets a system. libstdcxx/ and each platform's own sources stand in for imports of
+// LiteRT's, in the ABI that it was compiled for. A build keeps only what it uses of them.
 #pragma once
 
 // The link gives LiteRT this symbol in place of its import of that name.

@@ -1,93 +1,14 @@
 // What resolver.py needs beyond the C API. Only a Python build exports these.
-//
-// Python can be interrupted between any two bytecodes, so it is trusted with no address that may go
-// stale. Each call here takes its turn at the interpreter, finds the tensor afresh, and copies in
-// or out. The one exception is a loan, for `tensor()`: while it lasts, no call may move a tensor.
-#include <pthread.h>
-#include <stdio.h>
+#include "session.h"
 
-#include "interpreter.h"
-#include "options.h"
+#include "api/options.h"
+
+using shim::Session;
+using shim::Stage;
 
 namespace {
 
 constexpr int kOnLoan = -1;  // Nothing was done, since it could have moved a tensor that is lent.
-
-// First come, first served, so that a thread that invokes in a loop cannot starve a reader.
-class Queue {
- public:
-  bool JoinIfEmpty() {
-    unsigned ticket = __atomic_load_n(&served_, __ATOMIC_SEQ_CST);
-    return __atomic_compare_exchange_n(&issued_, &ticket, ticket + 1, false, __ATOMIC_SEQ_CST,
-                                       __ATOMIC_SEQ_CST);
-  }
-
-  // Never with the GIL, which the thread in front may need for a callback.
-  void Join() {
-    const unsigned ticket = __atomic_fetch_add(&issued_, 1, __ATOMIC_SEQ_CST);
-    if (__atomic_load_n(&served_, __ATOMIC_SEQ_CST) == ticket) return;
-    pthread_mutex_lock(&mutex_);
-    while (__atomic_load_n(&served_, __ATOMIC_SEQ_CST) != ticket) {
-      pthread_cond_wait(&advanced_, &mutex_);
-    }
-    pthread_mutex_unlock(&mutex_);
-  }
-
-  void Leave() {
-    const unsigned next = __atomic_add_fetch(&served_, 1, __ATOMIC_SEQ_CST);
-    if (__atomic_load_n(&issued_, __ATOMIC_SEQ_CST) == next) return;
-    pthread_mutex_lock(&mutex_);
-    pthread_cond_broadcast(&advanced_);
-    pthread_mutex_unlock(&mutex_);
-  }
-
- private:
-  unsigned issued_ = 0, served_ = 0;
-  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
-  pthread_cond_t advanced_ = PTHREAD_COND_INITIALIZER;
-};
-
-// How far the main subgraph has come since its shapes last changed.
-enum class Stage { kUnplanned, kAllocated, kInvoked };
-
-struct Session {
-  // Python reads these three in place.
-  TfLiteInterpreter* interpreter = nullptr;
-  int loans = 0;
-  char message[4096] = {};
-
-  bool message_is_old = false;
-  int pins = 0;  // The loans of memory that could move.
-  Stage stage = Stage::kUnplanned;
-  bool was_ever_allocated = false;
-  Queue queue;
-  pthread_t thread_in_turn = {};
-
-  static void AppendMessage(void* session, const char* format, va_list arguments) {
-    Session& self = *static_cast<Session*>(session);
-    size_t length = self.message_is_old ? 0 : strlen(self.message);
-    self.message_is_old = false;
-    if (length && length < sizeof self.message - 1 && self.message[length - 1] != '\n') {
-      self.message[length++] = ' ';
-    }
-    vsnprintf(self.message + length, sizeof self.message - length, format, arguments);
-  }
-
-  bool IsPinned() const { return __atomic_load_n(&pins, __ATOMIC_ACQUIRE); }
-
-  // Whether allocating or invoking a subgraph could move a tensor of the main one.
-  bool CouldMove(int graph) const {
-    if (graph) return !was_ever_allocated;  // The default delegate then comes to every subgraph.
-    if (stage == Stage::kUnplanned) return true;
-    // What follows a dynamic tensor is planned while invoking. A resource never changes its shape,
-    // so that happens only once.
-    for (int index = 0; const TfLiteTensor* tensor = interpreter->Tensor(0, index); ++index) {
-      const bool is_settled = tensor->type == kTfLiteResource && stage == Stage::kInvoked;
-      if (tensor->allocation_type == kTfLiteDynamic && !is_settled) return true;
-    }
-    return false;
-  }
-};
 
 // The sole use of a session. A delegate's or a kernel's callback is within its caller's turn.
 class Turn {
@@ -152,131 +73,6 @@ bool HasShape(const TfLiteTensor& tensor, const int* dims, int rank) {
          !memcmp(tensor.dims->data, dims, rank * sizeof(int));
 }
 
-// The rest serves CPython alone, through its stable ABI.
-namespace cpython {
-
-struct Object;
-
-struct Buffer {
-  void* data;
-  Object* owner;
-  ssize_t bytes, item_size;
-  int is_read_only, rank;
-  const char* format;
-  const ssize_t* shape;
-  void* unused[3];
-};
-
-struct Method {
-  const char* name;
-  Object* (*function)(Object* self, Object* const* arguments, ssize_t count);
-  int flags;
-  const char* doc;
-};
-
-constexpr int kFastCall = 0x80, kWithFormatAndShape = 0xC;
-
-// In the order in which bindings.py names them.
-struct Api {
-  Object* (*PyCapsule_New)(void*, const char*, void (*)(Object*));
-  void* (*PyCapsule_GetPointer)(Object*, const char*);
-  void (*Py_IncRef)(Object*);
-  void (*Py_DecRef)(Object*);
-  Object* (*PyCFunction_NewEx)(Method*, Object* self, Object* module);
-  int (*PyObject_GetBuffer)(Object*, Buffer*, int flags);
-  void (*PyBuffer_Release)(Buffer*);
-  ssize_t (*PyLong_AsSsize_t)(Object*);
-  Object* (*PyLong_FromLong)(long);
-  Object* (*PyErr_NoMemory)();
-  void (*PyErr_Clear)();
-  void* (*PyEval_SaveThread)();
-  void (*PyEval_RestoreThread)(void*);
-} api;
-
-struct Owned {
-  void* address;
-  void (*release)(void*);
-  Object* kept;
-};
-
-Owned* OwnedBy(Object* capsule) {
-  return static_cast<Owned*>(api.PyCapsule_GetPointer(capsule, nullptr));
-}
-
-void Release(Object* capsule) {
-  Owned* owned = OwnedBy(capsule);
-  owned->release(owned->address);
-  api.Py_DecRef(owned->kept);
-  shim::Delete(owned);
-}
-
-// By TfLiteType, the format in which numpy exports an array of it.
-constexpr char kFormats[][3] = {"",  "f", "i", "B",  "l", "", "?", "h", "Zf",
-                                "b", "e", "d", "Zd", "L", "", "",  "I", "H"};
-
-bool IsAlike(const TfLiteTensor& tensor, const Buffer& array) {
-  const size_t type = tensor.type;
-  if (type >= sizeof kFormats / sizeof *kFormats || strcmp(kFormats[type], array.format) ||
-      !tensor.data.raw || !tensor.dims || tensor.dims->size != array.rank ||
-      tensor.bytes != static_cast<size_t>(array.bytes)) {
-    return false;
-  }
-  for (int axis = 0; axis < array.rank; ++axis) {
-    if (tensor.dims->data[axis] != array.shape[axis]) return false;
-  }
-  return true;
-}
-
-Session* SessionOf(Object* capsule) { return static_cast<Session*>(OwnedBy(capsule)->address); }
-
-enum Transfer { kNothing, kIntoTensor, kIntoArray };
-
-// Takes a subgraph, a tensor and an array, and gives whether the last two are alike. It never waits
-// or raises: whatever is unusual is left to SlimRead and SlimWrite.
-Object* IfAlike(Transfer transfer, Object* capsule, Object* const* arguments) {
-  Session* self = SessionOf(capsule);
-  const size_t graph = api.PyLong_AsSsize_t(arguments[0]);
-  const size_t index = api.PyLong_AsSsize_t(arguments[1]);
-  Buffer array;
-  if (graph >= self->interpreter->contexts.size() || index > INT32_MAX ||
-      api.PyObject_GetBuffer(arguments[2], &array, kWithFormatAndShape)) {
-    api.PyErr_Clear();
-    return api.PyLong_FromLong(false);
-  }
-  bool alike = false;
-  if (self->queue.JoinIfEmpty()) {
-    const TfLiteTensor* tensor = self->interpreter->Tensor(graph, index);
-    alike = tensor && IsAlike(*tensor, array) &&
-            (transfer == kIntoArray || tensor->allocation_type != kTfLiteMmapRo);
-    if (alike && transfer == kIntoTensor) memmove(tensor->data.raw, array.data, array.bytes);
-    if (alike && transfer == kIntoArray) memcpy(array.data, tensor->data.raw, array.bytes);
-    self->queue.Leave();
-  }
-  api.PyBuffer_Release(&array);
-  return api.PyLong_FromLong(alike);
-}
-
-// Takes a subgraph that exists, and gives a status.
-Object* WithoutGil(int (*function)(Session*, int), Object* capsule, Object* const* arguments) {
-  Session* self = SessionOf(capsule);
-  const int graph = api.PyLong_AsSsize_t(arguments[0]);
-  void* thread = api.PyEval_SaveThread();
-  const int status = function(self, graph);
-  api.PyEval_RestoreThread(thread);
-  return api.PyLong_FromLong(status);
-}
-
-template <auto kFunction, auto kFirstArgument>
-Method Builtin(const char* name) {
-  const auto call = [](Object* capsule, Object* const* arguments, ssize_t) {
-    return kFunction(kFirstArgument, capsule, arguments);
-  };
-  return {name, call, kFastCall, nullptr};
-}
-
-Method builtins[5];
-
-}  // namespace cpython
 }  // namespace
 
 extern "C" {
@@ -482,30 +278,5 @@ const char* SlimSignatureEnd(Session* self, int signature, int is_output, uint32
   if (index >= ends.size()) return nullptr;
   *tensor = ends.Table(index).Number<int>(shim::kTensorMapTensorIndex);
   return ends.Table(index).Text(shim::kTensorMapName);
-}
-
-void SlimUseCpython(const cpython::Api* given) {
-  using namespace cpython;
-  api = *given;
-  builtins[0] = Builtin<IfAlike, kNothing>("is_alike");
-  builtins[1] = Builtin<IfAlike, kIntoTensor>("copy_in");
-  builtins[2] = Builtin<IfAlike, kIntoArray>("copy_out");
-  builtins[3] = Builtin<WithoutGil, SlimAllocate>("allocate");
-  builtins[4] = Builtin<WithoutGil, SlimInvoke>("invoke");
-}
-
-// Gives a capsule whose end releases the address, and only then lets go of `kept`.
-cpython::Object* SlimOwner(void* address, void (*release)(void*), cpython::Object* kept) {
-  cpython::Owned* owned = shim::New<cpython::Owned>();
-  if (!owned) return cpython::api.PyErr_NoMemory();
-  *owned = {address, release, kept};
-  cpython::api.Py_IncRef(kept);
-  return cpython::api.PyCapsule_New(owned, nullptr, cpython::Release);
-}
-
-// Gives one of those, bound to a session's capsule. As many calls through ctypes would cost more
-// than a tiny model's inference.
-cpython::Object* SlimBuiltin(cpython::Object* capsule, int which) {
-  return cpython::api.PyCFunction_NewEx(&cpython::builtins[which], capsule, nullptr);
 }
 }

@@ -1,4 +1,4 @@
-// What this build holds, as backends/c/table.py writes it.
+// What this build holds, as shim/table.py writes it.
 #pragma once
 
 #include <stdint.h>
@@ -7,7 +7,7 @@
 
 namespace shim {
 
-// The traits of model/facts.py as bits. Each set of types has a bit per TensorType of the schema.
+// The traits of model/traits.py as bits. Each set of types has a bit per TensorType of the schema.
 struct Traits {
   uint32_t types;
   uint32_t weight_types;

@@ -2,7 +2,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "system.h"
+#include "porting.h"
 
 #define MEMBER(name) SUPPLIED(_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE##name)
 #define CONST_MEMBER(name) SUPPLIED(_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE##name)

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "guard.h"
-#include "system.h"
+#include "porting.h"
 
 extern "C" [[noreturn]] void SUPPLIED(_ZSt20__throw_system_errori)();
 

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "system.h"
+#include "porting.h"
 
 extern "C" {
 

@@ -1,7 +1,7 @@
 // The functions of libm that musl lacks, or whose oldest version in glibc gives other bits.
 #include <math.h>
 
-#include "system.h"
+#include "porting.h"
 
 namespace {
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "guard.h"
-#include "system.h"
+#include "porting.h"
 
 extern "C" {
 

@@ -1,10 +1,10 @@
-#include "system_statics.h"
+#include "libstdcxx/statics.h"
 
 #include <stdint.h>
 #include <time.h>
 
 #include "guard.h"
-#include "system.h"
+#include "porting.h"
 
 namespace shim {
 

@@ -1,4 +1,4 @@
-// The traits of a node are worked out here as node_traits() in model/facts.py does at build time.
+// The traits of a node are worked out here as node_traits() in model/traits.py does at build time.
 #include "admission.h"
 
 namespace shim {

@@ -2,7 +2,7 @@
 //
 // A tree has a red header, which is also its end. The header's parent is the root and the root's
 // parent is the header. The header's children are the first and the last node.
-#include "system.h"
+#include "porting.h"
 
 namespace {
 

@@ -2,7 +2,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "system.h"
+#include "porting.h"
 
 namespace {
 
