@@ -29,7 +29,8 @@ class Footprint:
     """`bytes` is what a slim interpreter takes when installed, and `stock_bytes` what stock does.
 
     Neither counts what `needs` lists. `wheel_sha256` is None if the installed package was used,
-    and `python` for a C library. Only XNNPACK can run the ops `without_fallback`.
+    and `python` for a C library. Only XNNPACK can run the ops `without_fallback`. For Android,
+    `zipped_bytes` is what the library adds to a download.
     """
 
     bytes: int
@@ -42,6 +43,7 @@ class Footprint:
     glibc: str | None
     needs: tuple[str, ...]
     without_fallback: tuple[str, ...] = ()
+    zipped_bytes: int | None = None
 
 
 @dataclass(frozen=True)

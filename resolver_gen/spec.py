@@ -71,5 +71,6 @@ class BuildSpec:
             "--build-op-resolver": self.build_op_resolver,
             "--wheel-name": self.wheel_name is not None,
             "--clean": self.clean,
+            "--device": self.validation.device,
         }
         return [flag for flag, value in in_use.items() if value]

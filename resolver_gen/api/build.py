@@ -38,7 +38,8 @@ def build(
     """Write a slim interpreter or a slim C library for some models.
 
     `output` is a `.py` or a `.so` file. It is a folder with `format="wheel"`, for which `wheel` is
-    short, or with `format="c"` for an SDK. `wheel_name="tflite-runtime"` makes the wheel stand in
+    short, or with `format="c"` for an SDK. For Android, it is a `.so` file, an SDK or a
+    `jniLibs` folder. `wheel_name="tflite-runtime"` makes the wheel stand in
     for that distribution, and `clean` removes the wheels that it replaces. `validation=None` skips
     validation; `self_test` may then be a `Validation` that gives the self-test its inputs. Nothing
     is written unless every check passes, and only `force` replaces a file that is not ours.
@@ -46,7 +47,7 @@ def build(
     spec = BuildSpec(
         models,
         Path(output),
-        _slim_format(Path(output), format, wheel=wheel),
+        _slim_format(Path(output), format, target, wheel=wheel),
         xnnpack=xnnpack,
         fallback=fallback,
         keep_all_types=keep_all_types,
@@ -65,10 +66,12 @@ def build(
     return pipeline.run(spec, progress)
 
 
-def _slim_format(output: Path, name: str | None, *, wheel: bool) -> str:
+def _slim_format(output: Path, name: str | None, target: Target, *, wheel: bool) -> str:
     if wheel and name not in (None, "wheel"):
         raise InputError(f"wheel=True has no meaning with format={name!r}. Drop one of them.")
-    return "wheel" if wheel else name or ("c" if output.suffix.lower() == ".so" else "python")
+    otherwise = "jnilibs" if target.is_android else "python"
+    by_ending = {".so": "c", ".py": "python"}.get(output.suffix.lower(), otherwise)
+    return "wheel" if wheel else name or by_ending
 
 
 def write_cpp(

@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from resolver_gen.errors import InputError, Problem
-from resolver_gen.existing.compare import compare_resolver
+from resolver_gen.existing.compare import Findings, compare_resolver
 from resolver_gen.existing.entries import Flags
-from resolver_gen.existing.read import read_resolver
+from resolver_gen.existing.read import read_resolvers
 from resolver_gen.litert.package import installed
 from resolver_gen.manifest import LITERT_RELEASES
 from resolver_gen.model.micro_types import unconfirmed
@@ -80,18 +80,23 @@ def check(
     if not resolver:
         return report
     with stage("Reading the resolver"):
-        held = compare_resolver(loaded, read_resolver(Path(resolver), flags), custom_ops)
+        for file in read_resolvers(Path(resolver), flags):
+            report = _with(report, compare_resolver(loaded, file, custom_ops), runtime)
+    return replace(report, against=(*report.against, str(resolver)))
+
+
+def _with(report: CheckReport, held: Findings, runtime: str | None) -> CheckReport:
     reported = {(p.model, p.subgraph, p.node, p.reason) for p in report.problems}
     types = unconfirmed(held.for_micro, {p.op for p in held.problems}) if runtime != MICRO else ()
     return CheckReport(
-        (*report.against, str(resolver)),
+        report.against,
         (
             *report.problems,
             *(p for p in held.problems if (p.model, p.subgraph, p.node, p.reason) not in reported),
         ),
-        tuple(held.warnings),
-        (*report.not_checked, *held.not_checked, *types),
-        tuple(held.lines_to_add),
+        (*report.warnings, *(text for text in held.warnings if text not in report.warnings)),
+        tuple(dict.fromkeys([*report.not_checked, *held.not_checked, *types])),
+        (*report.lines_to_add, *held.lines_to_add),
     )
 
 

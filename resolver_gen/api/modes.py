@@ -63,7 +63,7 @@ def compare_modes(spec: BuildSpec, models: Sequence[Model], progress: Progress) 
         sizes |= {name: deployment.installed_bytes for name, deployment in built.items()}
         times: list[Sequence[float | None]] = [[None] * len(sizes)] * len(models)
         note = f"not timed, since {built['default'].workload.platform.name} cannot run here"
-        if package.runs_here:
+        if package.runs_here and not spec.target.is_android:
             with stage("Timing", progress):
                 times = _times([each.workload for each in built.values()], models, stack)
             note = "a model that does not run on generated inputs is not timed"

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from resolver_gen import backends
@@ -43,7 +43,8 @@ class SizeReport:
     """The parts add up to `bytes`, and those in `xnnpack` to the part of that name.
 
     Each of `chains` leads from a root to a function asked about. `models` has what each of several
-    adds to the others.
+    adds to the others. A build for several `platforms` has each one's total there, and the rest is
+    about the first.
     """
 
     bytes: int
@@ -52,6 +53,7 @@ class SizeReport:
     xnnpack: tuple[Part, ...] = ()
     models: tuple[Part, ...] = ()
     modes: tuple[Mode, ...] = ()
+    platforms: tuple[Part, ...] = ()
 
 
 def size(
@@ -64,7 +66,7 @@ def size(
     target: Target = Target(),
     why: str | None = None,
     compare: bool = False,
-    format: str = "python",
+    format: str | None = None,
     progress: Progress = quiet,
 ) -> SizeReport:
     """Break down the build for some models.
@@ -72,6 +74,7 @@ def size(
     With `why`, trace functions of that name instead. With `compare`, measure each mode instead.
     """
     supplied: dict[str, str | None] = dict.fromkeys(custom_ops)
+    format = format or ("jnilibs" if target.is_android else "python")
     form = backends.named(format)
     if not issubclass(form.load(), SlimBackend):
         raise InputError(f"--format {form.name} is text, and has no library to measure. Drop it.")
@@ -79,13 +82,13 @@ def size(
         raise InputError("--why has no meaning with --compare. Drop one of them.")
     spec = BuildSpec(
         models,
-        Path(form.default_output),
+        Path("sdk" if format == "c" and target.is_android else form.default_output),
         format,
         xnnpack=xnnpack,
         fallback=fallback,
         keep_all_types=keep_all_types,
         custom_ops=supplied,
-        target=target,
+        target=target.each()[0],
         validate=False,
     )
     with stage("Reading the models", progress):
@@ -101,9 +104,17 @@ def size(
             return SizeReport(total, (), _chains(linked, why))
         parts, of_xnnpack = _parts(deployment, progress)
         beside = _BESIDE_THE_LIBRARY.get(format, "other files")
-        parts.append(Part(beside, total - len(linked.content)))
+        parts += [Part(beside, total - len(linked.content))] * (total > len(linked.content))
         by_model = _model_parts(spec, loaded, total, progress) if len(loaded) > 1 else ()
-        return SizeReport(total, tuple(parts), (), tuple(of_xnnpack), tuple(by_model))
+        totals = [
+            Part(
+                str(each.platform),
+                deployed(replace(spec, target=each), loaded, stack).installed_bytes,
+            )
+            for each in target.each()
+            if len(target.each()) > 1
+        ]
+        return SizeReport(total, (*parts,), (), (*of_xnnpack,), (*by_model,), platforms=(*totals,))
 
 
 def _parts(deployment: Deployment, progress: Progress) -> tuple[list[Part], list[Part]]:

@@ -12,8 +12,8 @@ from pathlib import Path
 from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError
 from resolver_gen.litert.cuts import facts_of
-from resolver_gen.litert.package import StockPackage, find_package, installed
-from resolver_gen.litert.target import Target, host_machine
+from resolver_gen.litert.package import StockPackage, package_here
+from resolver_gen.litert.target import Target
 from resolver_gen.model.records import Model, Opcode
 from resolver_gen.validate.process import Worker
 from resolver_gen.validate.scenario import Scenario
@@ -60,13 +60,9 @@ def _ops_left(worker: Worker, model: Model) -> set[str] | str:
 
 
 def _same_release_here(package: StockPackage, scratch: Path) -> StockPackage:
-    if package.runs_here:
-        return package
-    if (local := installed()) and local.version == package.version:
-        return local
-    if not host_machine():
-        raise InputError(
-            f"--no-fallback needs LiteRT {package.version} on this machine, to see what XNNPACK "
-            "takes. Install that release of ai-edge-litert, or use --target-python."
-        )
-    return find_package(Target(litert_version=package.version), scratch / "here")
+    if here := package if package.runs_here else package_here(package.version, scratch):
+        return here
+    raise InputError(
+        f"--no-fallback needs LiteRT {package.version} on this machine, to see what XNNPACK "
+        "takes. Install that release of ai-edge-litert, or use --target-python."
+    )

@@ -1,5 +1,7 @@
 """What the formats that hold slim libraries share. A build has one for each of its platforms."""
 
+import os
+import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +17,7 @@ from resolver_gen.litert.link_map import LINK_MAP_HEADING, make_link_map
 from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.litert.package import find_package, installed
 from resolver_gen.litert.target import Target, host_machine
+from resolver_gen.platforms import android
 from resolver_gen.reports import Footprint
 from resolver_gen.shim.api import Api
 from resolver_gen.stages import stage
@@ -29,7 +32,7 @@ _NOTICE_OPENING = " library beside this file is derived from libpywrap_litert_co
 
 @dataclass(frozen=True)
 class SlimSelected(Selected):
-    """The same models and ops for each platform. Validation runs the first."""
+    """The same models and ops for each platform."""
 
     workloads: tuple[Workload, ...]
     warnings: tuple[str, ...]
@@ -68,6 +71,11 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
     """A subclass says what its library exports, what it ships, and how validation calls that."""
 
     client: Client
+    serves_android = False
+
+    @property
+    def is_android(self) -> bool:
+        return self.spec.target.is_android
 
     @property
     @abstractmethod
@@ -85,7 +93,7 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
 
     def targets(self) -> list[Target]:
         """One for each library."""
-        return [self.spec.target]
+        return self.spec.target.each()
 
     def outputs(self) -> list[Path]:
         self_test = [self.self_test_script, self.self_test_script.with_suffix(".npz")]
@@ -100,6 +108,7 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
         spec = self.spec
         if not spec.fallback and not spec.xnnpack:
             raise InputError("--no-fallback with --no-xnnpack leaves no kernel. Drop one of them.")
+        self._refuse_for_platform()
         workloads, warnings = [*map(self._workload, self.targets())], tuple[str, ...]()
         if not spec.fallback:  # What XNNPACK takes is the same on every CPU.
             timeout = spec.validation.timeout
@@ -107,6 +116,15 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
             workloads = [replace(each, without_fallback=delegation.ops) for each in workloads]
             warnings = delegation.warnings
         return SlimSelected(workloads[0].runtime, workloads[0].selection, (*workloads,), warnings)
+
+    def _refuse_for_platform(self) -> None:
+        if self.is_android and not self.serves_android:
+            raise InputError(
+                f"--format {self.spec.format} is for Linux. For Android, name a jniLibs folder or "
+                "a .so file as the output."
+            )
+        if self.is_android and self.spec.self_test:
+            raise InputError("--self-test needs Python, which Android lacks. Use --device.")
 
     def _workload(self, target: Target) -> Workload:
         spec = self.spec
@@ -147,16 +165,14 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
 
     def validate(self, linked: SlimBuild, product: Product) -> tuple[Product, Evidence]:
         assert linked.check
-        first, *others = linked.deployments
+        (deployment,) = linked.deployments
         with ThreadPoolExecutor(1) as pool:
             checks = [pool.submit(check) for check in linked.link_checks]
             try:
-                evidence = self.run_models(linked.check, first)
+                evidence = self.run_models(linked.check, deployment)
             finally:  # A fault in the link says more than the wrong output that it gives.
                 for check in checks:
                     check.result()
-        for name in (other.workload.platform.name for other in others):
-            evidence.gaps += [(model, f"{model} was not run on {name}") for model in self.models]
         return product, evidence
 
     def run_models(self, check: SlimCheck, deployment: Deployment) -> Evidence:
@@ -219,6 +235,9 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
             glibc=requirements.glibc,
             needs=(*requirements.needs, *(extra_imports(self.models) if python else ())),
             without_fallback=tuple(sorted(workload.without_fallback)),
+            zipped_bytes=sum(map(zipped_size, deployment.installed.values()))
+            if self.is_android
+            else None,
         )
 
     def warnings(self, workload: Workload) -> Iterator[str]:
@@ -228,6 +247,25 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
                 yield f"no model uses the custom op '{printable(op)}'"
         if not workload.package.release.tested:
             yield f"LiteRT {workload.package.version} is untested, so all types were kept"
+        if not self.is_android and (target := _android_target_for(self.spec.output)):
+            yield (
+                f"{printable(self.spec.output)} looks like a place for Android, which cannot load "
+                f"this build for Linux. For Android, use --target {target}"
+            )
+
+
+def zipped_size(content: bytes) -> int:
+    """As a zip file holds it, at the usual level."""
+    return len(zlib.compress(content, wbits=-zlib.MAX_WBITS))
+
+
+def _android_target_for(output: Path) -> str | None:
+    folders = Path(os.path.abspath(output)).parts[-3:]
+    for name in folders[:-3:-1]:
+        if name in android.BY_ABI:
+            return android.BY_ABI[name].name
+    is_androids = any(n.lower() == "jnilibs" or n in android.NARROW_ABIS[:2] for n in folders)
+    return "android" if is_androids else None
 
 
 def _enforce_budget(footprint: Footprint, max_bytes: int | None) -> None:

@@ -16,6 +16,7 @@ from resolver_gen.litert.target import Target
 from resolver_gen.manifest import manifest
 from resolver_gen.model.records import Model
 from resolver_gen.platforms import platforms
+from resolver_gen.platforms.android import Android
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.selection import Runtime, Selection, select
 from resolver_gen.shim.api import Api
@@ -94,6 +95,8 @@ class Workload:
     ) -> Stock:
         """The reference on the target. It starts to run when it is entered."""
         package = self.package
+        if options.device and not isinstance(self.platform, Android):
+            raise InputError("--device runs a library for Android, and this is for Linux. Drop it.")
         if not package.runs_here and not target.python_command:
             raise InputError(
                 f"LiteRT for Python {package.python} on linux-{package.machine} cannot run here, "

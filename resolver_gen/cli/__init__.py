@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from resolver_gen import InputError, __version__
-from resolver_gen.cli import build, check, inspect, size, upstream, verify
+from resolver_gen.cli import build, check, inspect, options, size, upstream, verify
 from resolver_gen.cli.config import find_config
 from resolver_gen.cli.groups import GroupedHelp, flattened
 from resolver_gen.cli.streams import guarded_streams
@@ -76,7 +76,7 @@ def main() -> None:
     sys.setswitchinterval(0.0002)  # Or a thread that feeds a worker waits long for one that links.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin.
     _allow_many_open_files()
-    arguments = sys.argv[1:]
+    arguments = options.with_empty_serial(sys.argv[1:])
     if arguments[1:] and arguments[0] in ("-v", "--verbose") and arguments[1] in _COMMANDS:
         arguments[:2] = arguments[1::-1]
     if any(argument.startswith(upstream.FLAGS) for argument in arguments):

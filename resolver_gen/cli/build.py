@@ -67,15 +67,18 @@ class Written:
         bool, Option("--clean", help="Wheel: remove earlier ones of that name for the same CPU.")
     ] = False
 
-    def format(self) -> backends.Format:
+    def format(self, *, android: bool) -> backends.Format:
         if self.form is not None or self.output is None:
-            return backends.named("python" if self.form is None else self.form)
+            usual = "jnilibs" if android else "python"
+            return backends.named(usual if self.form is None else self.form)
         by_ending = {e: form for form in backends.formats().values() for e in form.endings}
         ending = Path(self.output).suffix.lower()
         if self.output.endswith(("/", os.sep)) or (
             ending not in by_ending and os.path.isdir(self.output)
         ):
             ending = backends.FOLDER
+        if android and ending in (backends.FOLDER, ""):
+            return backends.named("jnilibs")
         if ending not in by_ending:
             raise InputError(
                 f"{printable(self.output)}: its name suggests no format. End it in .py, .so, .cc "
@@ -186,6 +189,9 @@ def _refuse_clash(spec: "BuildSpec", other: "BuildSpec", name: str) -> None:
 
     if os.path.realpath(other.output) != os.path.realpath(spec.output):
         return
+    ours, theirs = ({each.platform for each in s.target.each()} for s in (spec, other))
+    if spec.format == other.format == "jnilibs" and not ours & theirs:
+        return
     if spec.format != "wheel":
         raise InputError(f"build '{printable(name)}' has that output too. Change one.")
     machines = {each.target.machine or host_machine() for each in (spec, other)}
@@ -219,18 +225,20 @@ def _spec(
 ) -> "BuildSpec":
     from resolver_gen.spec import BuildSpec
 
-    form = written.format()
+    target = machine.target(trial.target_python)
+    form = written.format(android=target.is_android)
+    usual_output = "sdk" if form.name == "c" and target.is_android else form.default_output
     if trial.no_validate:
         _refuse_without_validation(trial, self_test=written.self_test)
     return BuildSpec(
         models,
-        Path(written.output or form.default_output),
+        Path(written.output or usual_output),
         form.name,
         xnnpack=not kept.no_xnnpack,
         fallback=not kept.no_fallback,
         keep_all_types=kept.keep_all_types,
         custom_ops=options.custom_ops(kept.custom_op),
-        target=machine.target(trial.target_python),
+        target=target,
         validate=not trial.no_validate,
         validation=trial.validation(),
         self_test=written.self_test,
@@ -255,6 +263,7 @@ def _refuse_without_validation(trial: options.Trial, *, self_test: bool) -> None
         "--expected": trial.expected,
         "--reference": trial.reference is options.Reference.TENSORFLOW,
         "--target-python": trial.target_python,
+        "--device": trial.device is not None,
     }
     for flag, given in meaningless.items():
         if given:

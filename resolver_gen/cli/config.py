@@ -114,6 +114,10 @@ def _build(name: str, table: object, groups: tuple[type, ...], folder: Path) -> 
         key = written.replace("_", "-")
         if f"no-{key}" in options:  # `xnnpack = false`, as the API has it.
             key, value = f"no-{key}", not value if isinstance(value, bool) else value
+        if key == "device" and isinstance(value, bool):
+            if not value:
+                continue
+            value = ""
         if key not in options:
             raise ValueError(_unknown(written, options))
         group, field, kind = options[key]

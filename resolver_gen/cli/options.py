@@ -1,5 +1,6 @@
 """The arguments that several commands share."""
 
+import os
 import re
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,6 +12,7 @@ from typer import Argument, Option
 
 import resolver_gen
 from resolver_gen.errors import InputError
+from resolver_gen.platforms import TARGETS
 from resolver_gen.text import printable
 
 # "1,500 MB" could be either of two numbers, so commas group plain bytes only.
@@ -90,9 +92,9 @@ class Kept:
 class Machine:
     """What it is for"""
 
-    platform: Annotated[
-        str | None, Option("--target", metavar="PLATFORM", help="linux-x86_64 or linux-aarch64.")
-    ] = None
+    platform: Annotated[str | None, Option("--target", metavar="PLATFORM", help=f"{TARGETS}.")] = (
+        None
+    )
     python_version: Annotated[
         str | None,
         Option(metavar="X.Y", help="Only with --target-python: the version that it must be."),
@@ -131,10 +133,27 @@ class Trial:
     timeout: Annotated[
         float | None, Option(metavar="SECONDS", help="How long one call of a model may take.")
     ] = None
+    device: Annotated[
+        str | None, Option(metavar="[SERIAL]", help="Android: run the library there, through adb.")
+    ] = None
 
     def validation(self) -> "resolver_gen.Validation":
         tensorflow, shapes = self.reference is Reference.TENSORFLOW, input_shapes(self.input_shape)
-        return resolver_gen.Validation(self.inputs, self.expected, tensorflow, self.timeout, shapes)
+        device = self.device is not None and (self.device or True)
+        return resolver_gen.Validation(
+            self.inputs, self.expected, tensorflow, self.timeout, shapes, device
+        )
+
+
+def with_empty_serial(arguments: list[str]) -> list[str]:
+    """Typer has no optional values, so a bare --device gets an empty one."""
+
+    def is_serial(word: str) -> bool:
+        is_file = os.path.exists(word) or re.search(r"/|\.(tflite|task|so|apk|aab)$", word)
+        return bool(word) and not word.startswith("-") and not is_file
+
+    pairs = zip(arguments, [*arguments[1:], ""], strict=False)
+    return ["--device=" if a == "--device" and not is_serial(b) else a for a, b in pairs]
 
 
 def byte_count(text: str | None) -> int | None:

@@ -23,8 +23,9 @@ def command(
     machine: options.Machine,
     console: options.Console,
     form: Annotated[
-        str, Option("--format", metavar="python|wheel|c", help="The build to measure.")
-    ] = "python",
+        str | None,
+        Option("--format", metavar="python|wheel|c|jnilibs", help="The build to measure."),
+    ] = None,
     why: Annotated[
         str | None, Option(metavar="NAME", help="Show the references that keep a function instead.")
     ] = None,
@@ -65,6 +66,9 @@ def _print_parts(report: "SizeReport") -> None:
             bar = ("#" if part is whole else "-") * round(_BAR_WIDTH * part.bytes / largest)
             rows.append((name, f"{part.bytes:,}", alone, bar))
     print(*table([*rows, ("total", f"{report.bytes:,}", "", "")], right=[1, 2]), sep="\n")
+    if report.platforms:
+        totals = [(each.name, f"{each.bytes:,}") for each in report.platforms]
+        print(f"\nThat is for {totals[0][0]}.", *table(totals, right=[1]), sep="\n")
     if report.models:
         added = [(printable(m.name), f"{m.bytes:,}", f"{m.alone:,}") for m in report.models]
         print("", *table([("model", "adds", "alone"), *added], right=[1, 2]), sep="\n")

@@ -56,8 +56,11 @@ def print_report(report: Report, *, as_json: bool) -> None:
     field("Ops", wrapped(f"{len(kept)} of {report.available_ops} kept: {listed(kept) or 'none'}"))
     for source, label in (("xnnpack", "In XNNPACK"), ("application", "Your own")):
         field(label, wrapped(listed(op.name for op in report.ops if op.source == source)))
-    for footprint in report.footprints:
-        _print_footprint(footprint)
+    for footprint in report.footprints[:1]:
+        field("No fallback", wrapped(listed(footprint.without_fallback)))
+    field("Size", [*map(_size, report.footprints)])
+    field("From", [*map(_source, report.footprints)])
+    field("Needs", [*map(_needs, report.footprints)])
     if report.arena_bytes:
         field(
             "Arena", [f"{report.arena_bytes:,} bytes on this host; a device needs its own figure"]
@@ -75,17 +78,24 @@ def _file_rows(report: Report) -> list[tuple[str, str]]:
     return [(printable(path), f"{size:,} bytes") for path, size in sizes.items()]
 
 
-def _print_footprint(footprint: Footprint) -> None:
-    mode = "with" if footprint.xnnpack else "without"
-    field("No fallback", wrapped(listed(footprint.without_fallback)))
+def _size(footprint: Footprint) -> str:
+    mode = f"{'with' if footprint.xnnpack else 'without'} XNNPACK"
     before, after = footprint.stock_bytes, footprint.bytes
+    if footprint.zipped_bytes is not None:  # The Python package is not what an app would ship.
+        return f"{footprint.platform}: {after:,} bytes {mode}, {footprint.zipped_bytes:,} zipped"
     ratio = f"{before / after:.0f} times smaller" if before > after else "no smaller"
-    field("Size", [f"{before:,} -> {after:,} bytes {mode} XNNPACK, {ratio}"])
+    return f"{before:,} -> {after:,} bytes {mode}, {ratio}"
+
+
+def _source(footprint: Footprint) -> str:
     source = f"wheel sha256 {footprint.wheel_sha256}" if footprint.wheel_sha256 else "as installed"
-    field("From", [f"ai-edge-litert {footprint.litert}, {source}"])
+    return f"ai-edge-litert {footprint.litert}, {source}"
+
+
+def _needs(footprint: Footprint) -> str:
     python = f"Python {footprint.python} or later on " if footprint.python else ""
     needs = listed(footprint.needs).replace("ml_dtypes", "ml_dtypes if numpy is installed")
-    field("Needs", [f"{python}{footprint.platform}, {needs}"])
+    return f"{python}{footprint.platform}, {needs}"
 
 
 def print_validation(report: ValidationReport, warnings: tuple[str, ...] = ()) -> None:

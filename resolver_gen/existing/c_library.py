@@ -11,28 +11,37 @@ from typing import get_origin
 
 from resolver_gen.errors import InputError
 from resolver_gen.existing.entries import Entry, Place, Resolver, ResolverFile
-from resolver_gen.platforms import platforms
+from resolver_gen.platforms import android, platforms
+from resolver_gen.platforms.android import BY_ABI
 from resolver_gen.shim.record import FORMAT_VERSION, MARK, LibraryRecord
 from resolver_gen.text import printable
 
 LIBRARY_NAME = "libtensorflowlite_c.so"
 IN_SDK = Path("lib", LIBRARY_NAME)
+ANDROID_SDK_FOLDER = "jni"
 _RECORD = re.compile(re.escape(MARK) + rb"(\{[ -~]*\})\0")
 _ELF = b"\x7fELF"
 
 
-def library_in(path: Path) -> Path | None:
-    """The library that a path stands for, if it is one or is an SDK's folder."""
-    library = path / IN_SDK if os.path.isdir(path) else path
+def libraries_in(path: Path) -> list[Path]:
+    """The libraries that a path stands for: itself, or those of an SDK or a jniLibs folder."""
+    if not os.path.isdir(path):
+        return [path] if _is_library(path) else []
+    folders = [path, *(top / abi for top in (path, path / ANDROID_SDK_FOLDER) for abi in BY_ABI)]
+    for_android = [folder / android.LIBRARY_NAME for folder in folders]
+    return [*filter(_is_library, [path / IN_SDK])] or [*filter(_is_library, for_android)]
+
+
+def _is_library(path: Path) -> bool:
     with suppress(OSError):  # Whoever reads it next says what is wrong.
-        if library.is_file():
-            with library.open("rb") as file:
-                return library if file.read(len(_ELF)) == _ELF else None
-    return None
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(_ELF)) == _ELF
+    return False
 
 
 def has_record(path: Path) -> bool:
-    return bool(library_in(path) and _stored_record(path))
+    return bool(_is_library(path) and _stored_record(path))
 
 
 def _stored_record(library: Path) -> bytes | None:

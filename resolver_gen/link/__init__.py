@@ -8,7 +8,7 @@ from resolver_gen.link.input.fingerprint import fingerprint
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.link.linker import Runner, link, survey
-from resolver_gen.link.options import Cut, LinkOptions, Shim, Source
+from resolver_gen.link.options import Cut, LinkOptions, Shim, Source, ThreadLocals
 from resolver_gen.link.result import Linked
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "SharedObject",
     "Shim",
     "Source",
+    "ThreadLocals",
     "fingerprint",
     "link",
     "survey",

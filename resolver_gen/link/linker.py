@@ -59,6 +59,7 @@ def link(main: Binary, options: LinkOptions, run_check: Runner = operator.call) 
         options.sources,
         options.page_size,
         options.export_version,
+        None if options.shim and options.shim.thread_locals else main.library.thread_data,
     )
     kept = replace(kept, needed=needed_libraries(main, options, kept.imports))
     content, layout = write(kept)

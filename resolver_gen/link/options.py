@@ -22,12 +22,23 @@ CutPolicy = Callable[[list[str], list[str]], Cut | None]
 
 
 class Source(NamedTuple):
-    """Where the loader finds an import. With no version, any library that is loaded may have it."""
+    """Where the loader finds an import. With no version, any library that is loaded may serve."""
 
     library: str = ""
     version: str = ""
     weak: bool = False
     """Whether it may be missing, and is then null. An import that was weak stays so."""
+
+
+class ThreadLocals(NamedTuple):
+    """How the shim stands in for the loader's thread-local storage. Both are names of the shim's.
+
+    Where the loader would put a module's number, a word points at the `template`, a constant. A
+    descriptor gets the `resolver`, and a pointer to its variable in the template.
+    """
+
+    template: str
+    resolver: str
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,9 @@ class Shim:
     """The read-only bytes that an import stands for. They are aligned to 8."""
     pointer_arrays: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For an import that is an array of pointers, the main input's symbols that they point to."""
+    diversions: Mapping[str, str] = field(default_factory=dict)
+    """For a function of the main input, the shim's that its callers there call instead."""
+    thread_locals: ThreadLocals | None = None
 
     @property
     def given_names(self) -> set[str]:
@@ -64,7 +78,7 @@ class LinkOptions:
     `private_libraries`, which came with the main input.
 
     An import that is named in `sources` is taken from there, whichever input has it. The output
-    needs each library that a version names, and with `drop_unused_libraries` no other.
+    needs each library that a source or a version names, and with `drop_unused_libraries` no other.
 
     Given the imports that are `never_throwing`, a function that no exception can pass through
     loses its unwind record.

@@ -157,6 +157,8 @@ class Linker:
                 export_version=api.version,
             )
             linked = link_portably(binary, options, libc, run_check)
+            for objection in spec.platform.objections(linked.content):
+                raise LinkError(f"{spec.platform.name} would not load the result: {objection}")
             _refuse_private_imports(linked, libc)
             if left_out != policy.left_out():
                 raise LinkError("it has cuts that the survey did not meet")

@@ -15,7 +15,7 @@ from resolver_gen.errors import ZIP_ERRORS, InputError
 from resolver_gen.litert.release import LIBRARY, SLIM_MARK, Release
 from resolver_gen.litert.target import Target, host_machine, host_python
 from resolver_gen.manifest import LITERT_RELEASES
-from resolver_gen.platforms import platforms
+from resolver_gen.platforms import TARGETS, platforms
 from resolver_gen.text import printable
 
 DISTRIBUTION, PACKAGE = "ai-edge-litert", "ai_edge_litert"
@@ -87,8 +87,8 @@ def find_package(target: Target, scratch: Path) -> StockPackage:
     machine, python = target.machine or host_machine(), target.python or host_python()
     if machine is None:
         raise InputError(
-            "A slim interpreter runs on Linux only, so it cannot be built for this machine. "
-            f"Name the machine that it is for with --target {' or '.join(platforms())}."
+            "A slim interpreter runs on Linux only, or on Android, so it cannot be built for this "
+            f"machine. Name the one that it is for with --target {TARGETS}."
         )
     local = installed()
     version = target.litert_version or (local.version if local else LITERT_RELEASES[-1])
@@ -154,3 +154,12 @@ def _identify(archive: zipfile.ZipFile, wheel: Path) -> tuple[str, str, str]:
     if not parts or f"linux-{parts[2]}" not in platforms():
         raise ValueError(f"it is built for {tag}")
     return info[1], f"3.{parts[1]}", parts[2]
+
+
+def package_here(version: str, scratch: Path) -> StockPackage | None:
+    """That release, if this machine has it or can get it."""
+    if (local := installed()) and local.version == version:
+        return local
+    return (
+        find_package(Target(litert_version=version), scratch / "here") if host_machine() else None
+    )

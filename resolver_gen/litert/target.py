@@ -8,7 +8,8 @@ import sys
 from dataclasses import dataclass, replace
 
 from resolver_gen.errors import InputError
-from resolver_gen.platforms import host_platform, platforms
+from resolver_gen.platforms import host_platform, named, platforms
+from resolver_gen.platforms.android import Android
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.text import printable
 
@@ -22,7 +23,8 @@ _START_SECONDS = 300
 class Target:
     """Where the result will run. Whatever is left out is as on this machine.
 
-    `platform` is `linux-x86_64` or `linux-aarch64`, and `python_version` is like `3.12`.
+    `platform` is what `--target` takes, such as `linux-aarch64` or `android`. `python_version` is
+    like `3.12`.
     `litert_wheel` is an official wheel to use instead of a download. `python_command` starts the
     target's Python, so that validation can run there.
     """
@@ -34,10 +36,8 @@ class Target:
     python_command: str | None = None
 
     def __post_init__(self) -> None:
-        if self.platform not in (None, *platforms()):
-            raise InputError(
-                f"--target {printable(self.platform)} is unknown. Use {' or '.join(platforms())}."
-            )
+        if self.is_android and self.python_command:
+            raise InputError("--target-python has no meaning for Android. Use --device.")
         if self.python_version and not re.fullmatch(r"3\.\d+(\.\d+)?", self.python_version):
             raise InputError(
                 f"--python-version {printable(self.python_version)}: write it as 3.12."
@@ -50,8 +50,18 @@ class Target:
             )
 
     @property
+    def is_android(self) -> bool:
+        return self.platform is not None and isinstance(named(self.platform)[0], Android)
+
+    def each(self) -> list["Target"]:
+        """One for each library."""
+        if self.platform is None:
+            return [self]
+        return [replace(self, platform=platform.name) for platform in named(self.platform)]
+
+    @property
     def machine(self) -> str | None:
-        return self.platform and platforms()[self.platform].machine
+        return self.platform and named(self.platform)[0].machine
 
     @property
     def python(self) -> str | None:

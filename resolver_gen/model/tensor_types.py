@@ -6,3 +6,4 @@ TYPES = (
     "bfloat16", "int2", "uint4", "float8_e4m3fn", "float8_e5m2",
 )  # fmt: skip
 QUANTIZED = ("int8", "uint8", "int4", "uint4", "int2")
+PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2}

@@ -36,20 +36,21 @@ def read_libc(path: Path, machine: str) -> Libc:
     policy = tomllib.loads(path.read_text(encoding="utf-8"))
     later = {
         name: version
-        for version, names in policy["later"][machine].items()
+        for version, names in policy.get("later", {}).get(machine, {}).items()
         for name in names.split()
     }
-    origins = dict.fromkeys(policy["unversioned"].split(), Origin()) | {
-        name: Origin(library, later.get(name, policy["base"][machine]))
+    base = policy.get("base", {}).get(machine, "")
+    origins = dict.fromkeys(policy.get("unversioned", "").split(), Origin()) | {
+        name: Origin(library, later.get(name, base))
         for library, names in policy["libraries"].items()
         for name in names.split()
     }
     return Libc(
         origins,
-        frozenset(policy["weak"].split()),
-        frozenset({*origins, *policy["in_landing_pads"].split()}),
+        frozenset(policy.get("weak", "").split()),
+        frozenset({*origins, *policy.get("in_landing_pads", "").split()}),
         policy["newest_reviewed"],
-        tuple(policy["cxx_runtime"]),
+        tuple(policy.get("cxx_runtime", ())),
     )
 
 

@@ -36,6 +36,7 @@ class Platform(ABC):
     page_size: int
     """The largest that its kernels use."""
     folder: Path
+    shim_flags: tuple[str, ...] = ()
 
     @cached_property
     def libc(self) -> Libc:
@@ -55,3 +56,7 @@ class Platform(ABC):
 
     @abstractmethod
     def requirements(self, imports: Collection[Import]) -> Requirements: ...
+
+    def objections(self, library: bytes) -> list[str]:
+        """Why its loader would refuse a library, beyond what every link is checked for."""
+        return []

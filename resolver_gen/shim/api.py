@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -18,6 +18,18 @@ _ALIASES = (
     (r"TfLiteOpaqueTensorGetQuantizationParams", "TfLiteTensorQuantizationParams"),
     (r"TfLiteOpaqueTensor(?=Type|NumDims|Dim|ByteSize|Data|Name|Copy)", "TfLiteTensor"),
 )
+# What tflite_flutter and tf-lite-unity-sample look up, and no header of ours declares.
+_FOR_PLUG_INS = {
+    "TfLiteInterpreterOptionsAddOpaqueDelegate": "TfLiteInterpreterOptionsAddDelegate",
+    "TfLiteXNNPackDelegateCreateWithThreadpool": "TfLiteXNNPackDelegateCreate",
+} | {
+    f"TfLiteXNNPackDelegate{ending}": f"TfLiteXNNPackDelegate{ending}"
+    for ending in (
+        "CanUseInMemoryWeightCacheProvider", "GetThreadPool", "InMemoryFilePath",
+        "WeightsCacheCreate", "WeightsCacheCreateWithSize", "WeightsCacheDelete",
+        "WeightsCacheFinalizeHard", "WeightsCacheFinalizeSoft",
+    )
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -34,8 +46,9 @@ class Api:
 
 
 @cache
-def headers() -> dict[Path, bytes]:
-    folder = ROOT / "templates/c"
+def headers(kind: str = "c") -> dict[Path, bytes]:
+    """Those of every SDK, or those that the `android` one adds."""
+    folder = ROOT / "templates" / kind
     return {path.relative_to(folder): path.read_bytes() for path in sorted(folder.rglob("*.h"))}
 
 
@@ -56,3 +69,9 @@ def c_api(file_name: str | None) -> Api:
     if not file_name:
         return Api(c_functions())
     return Api(c_functions(), os.fsencode(file_name).decode("latin-1"), version=_UPSTREAM_VERSION)
+
+
+def android_api(file_name: str) -> Api:
+    nnapi = _DECLARATION.findall(b"".join(headers("android").values()))
+    api, names = c_api(file_name), [name.decode() for name in nnapi]
+    return replace(api, exports={**api.exports, **{n: n for n in names}, **_FOR_PLUG_INS})

@@ -24,7 +24,7 @@ _CONTEXT_GET_NODE, _REGISTRATION_CODE = 7, 5
 _DELEGATE_OP, _ALLOWS_DYNAMIC_TENSORS = 51, 1
 
 
-def _packed(values: bytes, bits: int) -> bytes:
+def packed(values: bytes, bits: int) -> bytes:
     """From one value in each byte to several, lowest bits first."""
     per_byte, whole = 8 // bits, 0
     for place in range(per_byte):
@@ -33,7 +33,7 @@ def _packed(values: bytes, bits: int) -> bytes:
     return whole.to_bytes(math.ceil(len(values) / per_byte), "little")
 
 
-def _unpacked(data: bytes, bits: int, signed: bool) -> bytes:
+def unpacked(data: bytes, bits: int, signed: bool) -> bytes:
     per_byte, sign = 8 // bits, 2 ** (bits - 1) if signed else 0
     values = bytearray(len(data) * per_byte)
     for place in range(per_byte):
@@ -73,9 +73,8 @@ class CClient:
         self._interpreter = self._made(c("InterpreterCreate", self._made(loaded), options))
 
     def _on_message(self, _: int, text: bytes, __: int) -> None:
-        self._said.append(
-            text.replace(b"%%", b"%").decode(errors="replace")
-        )  # It has no arguments.
+        # The format takes no arguments.
+        self._said.append(text.replace(b"%%", b"%").decode(errors="replace"))
 
     def _made(self, pointer: Optional[int]) -> int:
         if not pointer:
@@ -128,7 +127,7 @@ class CClient:
             data = struct.pack(f"<{len(data) + 2}i", len(data), *offsets) + b"".join(data)
             self._do("TensorRealloc", len(data), tensor)
         elif bits := _PACKED_BITS.get(kind):
-            data = _packed(data, bits)
+            data = packed(data, bits)
         self._do("TensorCopyFromBuffer", tensor, data, len(data))
 
     def _read(self, tensor: int) -> Tensor:
@@ -144,7 +143,7 @@ class CClient:
             edges = struct.unpack_from(f"<{count + 1}i", data, 4) if size else ()
             return code, shape, [data[edges[index] : edges[index + 1]] for index in range(count)]
         if bits := _PACKED_BITS.get(kind):
-            data = _unpacked(data, bits, signed=kind != _UINT4)[: math.prod(shape)]
+            data = unpacked(data, bits, signed=kind != _UINT4)[: math.prod(shape)]
         return code, shape, data
 
     def delegated(self) -> list[list[int]]:

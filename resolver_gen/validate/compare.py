@@ -101,9 +101,13 @@ def require_close(
     return warnings
 
 
+def expected_of(scenario: Scenario) -> Outputs:
+    return {k: numbers(v) if v.dtype.kind == "V" else v for k, v in scenario.expected.items()}
+
+
 def require_expected(scenario: Scenario, outputs: Outputs) -> set[Key]:
     """Hold outputs against the user's stored ones. Give those that had a value to compare."""
-    wanted = {k: numbers(v) if v.dtype.kind == "V" else v for k, v in scenario.expected.items()}
+    wanted = expected_of(scenario)
     for key, gap in beyond(scenario, outputs, wanted, STORED_OUTPUTS).items():
         raise _mismatch(scenario, key, "what --expected holds", gap)
     return {key for key, value in wanted.items() if value.size}

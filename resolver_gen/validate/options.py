@@ -15,6 +15,7 @@ class Validation:
     `inputs` is an `.npz` file of real inputs, and `expected` one of the outputs that they must
     give. `tensorflow` also compares with TensorFlow's interpreter. `timeout` is seconds per call.
     `input_shapes` gives, by name, the shapes at which inputs with dynamic axes are generated.
+    `device` runs an Android library through adb: on the one that is attached, or on that serial.
     """
 
     inputs: str | os.PathLike[str] | None = None
@@ -22,6 +23,7 @@ class Validation:
     tensorflow: bool = False
     timeout: float | None = None
     input_shapes: Mapping[str, Sequence[int]] = field(default_factory=dict, hash=False)
+    device: bool | str = False
 
     def __post_init__(self) -> None:
         if self.expected and not self.inputs:

@@ -61,17 +61,15 @@ class SlimCheck:
         for name, content in files.items():
             (self._root / name).parent.mkdir(exist_ok=True, parents=True)
             (self._root / name).write_bytes(content)
-        stock, evidence = self.stock, Evidence(self.stock.setup.models)
+        stock = self.stock
         runs = [(b, self._replay(b)) for record in stock.records() for b in record.baselines]
+        evidence = limits_of_stock(stock)
         for model, ops in stock.blocked.items():
             self._run(Scenario(model, "loading", []))
             gap = f"{model} loads, but was not run, since only your application has {listed(ops)}"
             evidence.gaps.append((model, gap))
         for record in stock.records():
             evidence.agreed[record.model] = sum(len(b.comparable) for b in record.baselines)
-            gaps = [*record.failed_runs, *_outputs_never_compared(record)]
-            evidence.gaps += [(record.model, gap) for gap in gaps]
-            evidence.warnings += _doubts_about_stock(record)
         if count := evidence.agreed.total():
             calls = sum(len({call for call, _ in baseline.comparable}) for baseline, _ in runs)
             evidence.checked.append(
@@ -140,6 +138,16 @@ class SlimCheck:
                 f"{counted(count, 'output')} close to TensorFlow's interpreter "
                 f"({compare.ACROSS_RUNTIMES})"
             )
+
+
+def limits_of_stock(stock: Stock) -> Evidence:
+    """What stock gave nothing to compare with."""
+    evidence = Evidence(stock.setup.models)
+    for record in stock.records():
+        gaps = [*record.failed_runs, *_outputs_never_compared(record)]
+        evidence.gaps += [(record.model, gap) for gap in gaps]
+        evidence.warnings += _doubts_about_stock(record)
+    return evidence
 
 
 def _outputs_never_compared(record: Record) -> Iterator[str]:

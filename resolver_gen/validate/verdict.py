@@ -14,7 +14,8 @@ class ValidationReport:
 
     `status` is `skipped` if no value was compared, and `partial` if a model, an output or a kind
     of run was left out. `checked` and `not_checked` say in sentences what was done, and `outputs`
-    counts the arrays that held values and agreed with a reference.
+    counts the arrays that held values and agreed with a reference. `device_seconds` has, by model,
+    the time of an inference on a device.
     """
 
     status: Literal["passed", "partial", "skipped"]
@@ -22,6 +23,7 @@ class ValidationReport:
     checked: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    device_seconds: dict[str, float] = field(default_factory=dict, hash=False)
 
 
 @dataclass
@@ -39,6 +41,7 @@ class Evidence:
     checked: list[str] = field(default_factory=list)
     limits: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    device_seconds: dict[str, float] = field(default_factory=dict)
 
 
 def verdict(evidence: Evidence) -> ValidationReport:
@@ -55,6 +58,7 @@ def verdict(evidence: Evidence) -> ValidationReport:
         tuple(evidence.checked),
         tuple(dict.fromkeys([*gaps, *evidence.limits])),
         tuple(dict.fromkeys(evidence.warnings)),
+        evidence.device_seconds,
     )
 
 

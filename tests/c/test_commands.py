@@ -162,5 +162,9 @@ def test_each_release(save, tmp_path, version):
 @pytest.mark.slow
 def test_the_stored_shims_are_what_their_source_gives(tmp_path):
     run(sys.executable, ROOT / "scripts/build_shim.py", tmp_path)
-    stored = {f"{name}.so": each.stored_shim.read_bytes() for name, each in platforms().items()}
-    assert snapshot(tmp_path) == stored, "run `make shim`"
+    built = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert {each.stored_shim for each in platforms().values()} < {
+        ROOT / path.relative_to(tmp_path) for path in built
+    }
+    for path in built:
+        assert path.read_bytes() == (ROOT / path.relative_to(tmp_path)).read_bytes(), "`make shim`"

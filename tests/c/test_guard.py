@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from resolver_gen.litert.system import system_policy
 from support.c_programs import OUR_HEADERS, SOURCES, _launcher, compiler, program
 from support.libcs import libc
 from support.machines import HOST, OTHER
@@ -13,8 +12,8 @@ from zoo import Graph, Spec, layers
 
 import resolver_gen
 from resolver_gen import Target
-from resolver_gen.backends.c import core
-from resolver_gen.litert import portable
+from resolver_gen.platforms import host_platform
+from resolver_gen.shim import api
 
 
 def convolution(dtype, version=1):
@@ -48,9 +47,9 @@ def link(folder, xnnpack, machine=HOST):
     models = [folder / name for name in MODELS if (name == "xnnpack") == xnnpack]
     for path in models:
         path.write_bytes(MODELS[path.name])
-    exports = core.exports() | {name: name for name in ("shim_trap", "shim_abort")}
+    exports = api.c_functions() | {name: name for name in ("shim_trap", "shim_abort")}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(core, "exports", lambda: exports)
+        patch.setattr(api, "c_functions", lambda: exports)
         resolver_gen.build(
             models,
             folder / "libfaults.so",
@@ -158,8 +157,9 @@ def test_the_oldest_glibc(built, fault):
 
 
 def test_a_cut_is_noticed_on_threads_that_the_system_s_libstdcxx_starts(monkeypatch, tmp_path):
-    weak = system_policy()["weak"].replace("__cxa_rethrow", "")
-    monkeypatch.setattr(portable, "system_policy", lambda: {**system_policy(), "weak": weak})
+    policy = host_platform().libc
+    without = replace(policy, weak=policy.weak - {"__cxa_rethrow"})
+    monkeypatch.setitem(vars(host_platform()), "libc", without)
     library = link(tmp_path, xnnpack=False)
     assert b"libstdc++.so.6" in library.read_bytes()
     command = command_for(library, "glibc", HOST)

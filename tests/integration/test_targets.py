@@ -161,7 +161,7 @@ def test_the_self_test_can_fail(save, tmp_path):
     ]
     output, script = tmp_path / "out/resolver.py", tmp_path / "out/resolver_selftest.py"
     resolver_gen.build(models, output, xnnpack=False, self_test=True)
-    assert run(sys.executable, script, *models).stdout.startswith("OK")
+    assert run(sys.executable, "-B", script, *models).stdout.startswith("OK")
     assert "is missing or has changed" in run(sys.executable, script, expect=1).stderr
     output.write_text(output.read_text().replace("kernels.Register_SIN", "kernels.Register_COS"))
     assert "FAIL: 'sin.tflite'" in run(sys.executable, script, *models, expect=1).stdout

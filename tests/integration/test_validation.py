@@ -172,10 +172,10 @@ def test_a_fault_in_state_or_in_a_later_signature_is_caught(slim_path, save):
     for name, old, new in (
         (
             "lstm_stateful",
-            "_invoke(self._session)",
-            "self.reset_all_variables() or _invoke(self._session)",
+            "self._invoke(0)",
+            "self.reset_all_variables() or self._invoke(0)",
         ),
-        ("two_signatures", "native.Invoke(graph)", "native.Invoke(0)"),
+        ("two_signatures", "native.invoke(graph)", "native.invoke(0)"),
     ):
         path = slim_path(APPS[name]())
         edit(path, old, new)

@@ -22,6 +22,7 @@ from support.tool import ROOT, run
 
 SOURCES = ROOT / "tests/c"
 SHIM = ROOT / "resolver_gen/shipped/shim"
+RUNNER = ROOT / "resolver_gen/platforms/android/runner/runner.c"
 OUR_HEADERS = ROOT / "templates/c/include"
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 _PATIENCE_SECONDS = 900
@@ -68,11 +69,15 @@ def _scratch():
     return folder
 
 
+def source_of(name):
+    return RUNNER if name == "runner" else SOURCES / f"{name}.c"
+
+
 @cache
 def _object_file(name, headers, machine):
     output = Path(mkdtemp(dir=_scratch()), f"{name}.o")
     flags = ["-std=c99", "-D_GNU_SOURCE", "-fPIC", "-fstack-protector-all", "-I", headers]
-    run(compiler(machine), *WARNINGS, *flags, "-c", SOURCES / f"{name}.c", "-o", output)
+    run(compiler(machine), *WARNINGS, *flags, "-c", source_of(name), "-o", output)
     return output
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from resolver_gen.link import SharedObject
-from support.c_programs import OUR_HEADERS, SOURCES, compiler
+from support.c_programs import OUR_HEADERS, compiler, source_of
 from support.needs import require
 from support.tool import ROOT, run
 
@@ -31,7 +31,7 @@ class Libc:
         run(
             *(gcc, "-nostdinc", "-isystem", self.headers, "-isystem", builtin, "-I", OUR_HEADERS),
             *("-nostdlib", "-fPIC", "-pie", start / "Scrt1.o", start / "crti.o"),
-            *(SOURCES / f"{name}.c", library, *self.libraries, *start.glob("libc_nonshared.a")),
+            *(source_of(name), library, *self.libraries, *start.glob("libc_nonshared.a")),
             *(start / "crtn.o", "-Wl,--allow-shlib-undefined", "-o", output),
         )
         return [self.loader, "--library-path", f"{self.loader.parent}:{library.parent}", output]

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 RECORD = ROOT / "tests/matrix.sha256"
 SAMPLE = 1 / 8
 # All else counts, so a new file does until someone says otherwise.
-_SOURCES = ("resolver_gen/**/*", "templates/c/include/**/*", "ops_manifest.toml")
+_SOURCES = ("resolver_gen/**/*", "templates/*/include/**/*", "ops_manifest.toml")
 _NO_PART_IN_A_LIBRARY = (
     "*/__pycache__/*",
     "resolver_gen/cli/*",

@@ -4,15 +4,23 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from resolver_gen.backends.c.sdk import sdk_files, sdk_paths
-from resolver_gen.backends.c.stored import CLIENT, with_client
+from resolver_gen.backends.base import Product
+from resolver_gen.backends.c import places
+from resolver_gen.backends.c.android import validate_android
+from resolver_gen.backends.c.client import CLIENT, with_client
+from resolver_gen.backends.c.sdk import sdk_files
 from resolver_gen.backends.self_test import self_test_data
-from resolver_gen.backends.slim import Deployment, SlimBackend
+from resolver_gen.backends.slim import Deployment, SlimBackend, SlimBuild, SlimSelected
 from resolver_gen.backends.workload import Workload
-from resolver_gen.existing.c_library import IN_SDK, has_record
+from resolver_gen.errors import InputError
+from resolver_gen.existing.c_library import has_record
 from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.output.render import render
-from resolver_gen.shim.api import Api, c_api
+from resolver_gen.platforms import platforms
+from resolver_gen.platforms.android import Android
+from resolver_gen.platforms.platform import Platform
+from resolver_gen.shim.api import Api, android_api, c_api
+from resolver_gen.text import printable
 from resolver_gen.validate.reference import Baseline
 from resolver_gen.validate.slim import SlimCheck
 from resolver_gen.validate.verdict import Evidence
@@ -22,51 +30,87 @@ class CBackend(SlimBackend):
     """An output named like a library is one. Any other is the folder of an SDK."""
 
     client = CLIENT
+    serves_android = True
 
     @cached_property
-    def _sdk(self) -> Path | None:
-        output = self.spec.output
-        return None if ".so" in map(str.lower, output.suffixes) and not output.is_dir() else output
+    def sdk(self) -> Path | None:
+        return None if places.is_library_name(self.spec.output) else self.spec.output
 
-    @property
-    def _library(self) -> Path:
-        return self._sdk / IN_SDK if self._sdk else self.spec.output
+    def library(self, platform: Platform | None) -> Path:
+        return places.in_sdk(self.sdk, platform) if self.sdk else self.spec.output
 
-    def _beside(self, ending: str) -> Path:
-        return self._library.with_name(self._library.name.rpartition(".so")[0] + ending)
+    @cached_property
+    def _libraries(self) -> list[Path]:
+        """Refuses an output that cannot hold them."""
+        destinations = [platforms().get(target.platform or "") for target in self.targets()]
+        paths = [*map(self.library, destinations)]
+        for path, platform in zip(paths, destinations, strict=True):
+            if isinstance(platform, Android):
+                places.refuse_other_abi(path, platform)
+        if len({*paths}) < len(paths):
+            raise InputError(
+                f"{printable(self.spec.output)}: --target android makes a library for each ABI. "
+                "Name a folder, or use --target android-arm64 or android-x86_64."
+            )
+        return paths
 
     @property
     def self_test_script(self) -> Path:
-        return self._beside("_selftest.py")
+        return _beside(self._libraries[0], "_selftest.py")
 
     def outputs(self) -> list[Path]:
-        sdk = [self._sdk / path for path in sdk_paths()] if self._sdk else []
-        return [self._library, self._beside(".NOTICE.txt"), *sdk, *super().outputs()]
+        notices = [_beside(library, ".NOTICE.txt") for library in self._libraries]
+        return [*self._libraries, *notices, *self._sdk_files(""), *super().outputs()]
+
+    def _sdk_files(self, version: str) -> dict[Path, bytes]:
+        if not self.sdk:
+            return {}
+        files = sdk_files(version, android=self.is_android)
+        return {self.sdk / path: content for path, content in files.items()}
 
     def recognises(self, path: Path, text: str) -> bool:
         return has_record(path) or super().recognises(path, text)
 
     def api(self) -> Api:
-        return c_api(self._library.name)
+        return (android_api if self.is_android else c_api)(self._libraries[0].name)
 
     def deploy(self, workload: Workload, library: SlimLibrary) -> Deployment:
-        name = self._library.name
+        path, platform = self.library(workload.platform), workload.platform
         needed = {
-            self._beside(".NOTICE.txt"): render("notice.txt", library=name),
-            self._library: library.content,
+            _beside(path, ".NOTICE.txt"): render("notice.txt", library=path.name),
+            path: library.content,
         }
-        files = needed
-        if self._sdk:
-            sdk = sdk_files(workload.package.version)
-            files = {self._sdk / path: content for path, content in sdk.items()} | needed
-        installed = {path.name: content for path, content in needed.items()}
-        return Deployment(workload, library, name, files, installed)
+        files = self._sdk_files(workload.package.version) | needed
+        if isinstance(platform, Android):  # An app takes only the library from that folder.
+            name = f"{platform.abi}/{path.name}"
+            return Deployment(workload, library, name, files, {name: library.content})
+        installed = {each.name: content for each, content in needed.items()}
+        return Deployment(workload, library, path.name, files, installed)
+
+    def link(self, selected: SlimSelected, *, to_run: bool = True) -> SlimBuild:
+        return super().link(selected, to_run=to_run and not self.is_android)
+
+    def validate(self, linked: SlimBuild, product: Product) -> tuple[Product, Evidence]:
+        libraries = {
+            each.workload.platform: each.library.content
+            for each in linked.deployments
+            if isinstance(each.workload.platform, Android)
+        }
+        if not libraries:
+            return super().validate(linked, product)
+        workload = linked.deployments[0].workload
+        return product, validate_android(libraries, workload, self.spec.validation, self.scratch)
 
     def run_models(self, check: SlimCheck, deployment: Deployment) -> Evidence:
         return check.run(with_client(deployment.library.content))
 
     def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:
+        script, name = self.self_test_script, self._libraries[0].name
         return {
-            self.self_test_script.with_suffix(".npz"): self_test_data(baselines, foreign=foreign),
-            self.self_test_script: render("self_test.py", client="c", subject=self._library.name),
+            script.with_suffix(".npz"): self_test_data(baselines, foreign=foreign),
+            script: render("self_test.py", client="c", subject=name),
         }
+
+
+def _beside(library: Path, ending: str) -> Path:
+    return library.with_name(library.name.rpartition(".so")[0] + ending)

@@ -6,20 +6,18 @@ from resolver_gen.output.render import render
 from resolver_gen.shim.api import headers
 
 _TEMPLATES = {
-    "lib/pkgconfig/tensorflowlite_c.pc": "tensorflowlite_c.pc",
-    "lib/cmake/tensorflowlite_c/tensorflowlite_c-config.cmake": "tensorflowlite_c-config.cmake",
-    "lib/libtensorflowlite-delegate_external.a": "forward.ld",
-    "lib/libtensorflowlite-delegate_xnnpack.a": "forward.ld",
-    "lib/libXNNPACK.a": "forward.ld",
+    "lib/pkgconfig/tensorflowlite_c.pc": "c/tensorflowlite_c.pc",
+    "lib/cmake/tensorflowlite_c/tensorflowlite_c-config.cmake": "c/tensorflowlite_c-config.cmake",
+    "lib/libtensorflowlite-delegate_external.a": "c/forward.ld",
+    "lib/libtensorflowlite-delegate_xnnpack.a": "c/forward.ld",
+    "lib/libXNNPACK.a": "c/forward.ld",
+}
+_ANDROID_TEMPLATES = {
+    "lib/cmake/tensorflowlite_c/tensorflowlite_c-config.cmake": "android/config.cmake"
 }
 
 
-def sdk_paths() -> list[Path]:
-    return [*headers(), *map(Path, _TEMPLATES)]
-
-
-def sdk_files(version: str) -> dict[Path, bytes]:
-    return headers() | {
-        Path(path): render(f"c/{template}", version=version)
-        for path, template in _TEMPLATES.items()
-    }
+def sdk_files(version: str, *, android: bool) -> dict[Path, bytes]:
+    templates = _ANDROID_TEMPLATES if android else _TEMPLATES
+    rendered = {Path(path): render(name, version=version) for path, name in templates.items()}
+    return headers() | (headers("android") if android else {}) | rendered

@@ -1,36 +1,63 @@
-"""Validates a C library that was generated earlier."""
+"""Validates C libraries that were generated earlier."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from elftools.common.exceptions import ELFError
+
+from resolver_gen.backends.c.android import validate_android
+from resolver_gen.backends.c.client import CLIENT, with_client
 from resolver_gen.backends.workload import stored_workload
-from resolver_gen.existing.c_library import LIBRARY_NAME, read_library_record
+from resolver_gen.errors import ValidationError, describe
+from resolver_gen.existing.c_library import read_c_library, read_library_record
+from resolver_gen.existing.compare import compare_resolver
 from resolver_gen.litert.target import Target
 from resolver_gen.model.records import Model
-from resolver_gen.output.render import shipped
-from resolver_gen.text import listed
+from resolver_gen.platforms import platforms
+from resolver_gen.platforms.android import Android
+from resolver_gen.text import listed, printable
 from resolver_gen.validate.options import Validation
-from resolver_gen.validate.slim import Client, SlimCheck
+from resolver_gen.validate.slim import SlimCheck
 from resolver_gen.validate.verdict import Evidence
-
-CLIENT = Client("c", ("c_client",))
-
-
-def with_client(library: bytes) -> dict[str, bytes]:
-    """The files that a worker needs in order to call a library."""
-    return {LIBRARY_NAME: library, "c_client.py": shipped("c_client.py").encode()}
 
 
 def validate_stored(
-    library: Path, models: Sequence[Model], target: Target, options: Validation, scratch: Path
+    paths: Sequence[Path],
+    models: Sequence[Model],
+    target: Target,
+    options: Validation,
+    scratch: Path,
 ) -> Evidence:
-    """`models` may be only some of those that it was made for."""
-    record = read_library_record(library)
+    """`paths` are one build's libraries. `models` may be only some of those that it is for."""
+    record = read_library_record(paths[0])
     target = replace(target, python_version=None)  # Any Python can call it.
     workload, target = stored_workload(record, models, target, scratch)
-    with workload.stock(options, target, scratch) as stock, SlimCheck(stock, CLIENT) as check:
-        evidence = check.run(with_client(library.read_bytes()))
+    if isinstance(workload.platform, Android):
+        libraries = dict(_read_for_android(path, models) for path in paths)
+        evidence = validate_android(libraries, workload, options, scratch, link_here=False)
+        evidence.checked.insert(1, "it has the models' ops, versions and types")
+    else:
+        with workload.stock(options, target, scratch) as stock, SlimCheck(stock, CLIENT) as check:
+            evidence = check.run(with_client(paths[0].read_bytes()))
     if unused := record.ops.keys() - workload.facts.keys():
         evidence.warnings.append(f"these models do not use {listed(sorted(unused))}")
     return evidence
+
+
+def _read_for_android(path: Path, models: Sequence[Model]) -> tuple[Android, bytes]:
+    """Raise for all that shows without running it."""
+    platform, content = platforms()[read_library_record(path).platform], path.read_bytes()
+    try:
+        objections = platform.objections(content)
+    except (ELFError, ValueError, AttributeError, TypeError, OverflowError):
+        objections = ["it is damaged"]
+    if objections or not isinstance(platform, Android):
+        cause = objections[0] if objections else f"it is for {platform.name}"
+        raise ValidationError(
+            f"{printable(path)}: Android would not load it: {printable(cause)}. Regenerate it."
+        )
+    if problems := compare_resolver(models, read_c_library(path), ()).problems:
+        lines = [f"{printable(path)} cannot run these models:", *describe(problems)]
+        raise ValidationError("\n".join(lines), problems)
+    return platform, content

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from resolver_gen.backends import cxx
 from resolver_gen.backends.base import Product, Selected, TextBackend
-from resolver_gen.backends.c.stored import CLIENT, with_client
+from resolver_gen.backends.c.client import CLIENT, with_client
 from resolver_gen.backends.workload import Workload
 from resolver_gen.litert.package import find_package, installed
 from resolver_gen.litert.release import manifest_key

@@ -131,6 +131,7 @@ class AArch64(Architecture):
         jump_slot=RELOCATIONS["R_AARCH64_JUMP_SLOT"],
         thread_local=frozenset({_R_AARCH64_TLSDESC}),
         paired=frozenset({_R_AARCH64_TLSDESC}),
+        descriptor=_R_AARCH64_TLSDESC,
     )
     forms = (*COMMON_FORMS, BRANCH, CONDITIONAL, TEST, LITERAL, PAGE, LOW, PAIR, NEAR)
     padding = 0

@@ -39,6 +39,8 @@ class RelocationTypes:
     jump_slot: int
     thread_local: frozenset[int]
     paired: frozenset[int]
+    descriptor: int | None = None
+    """The one that fills a function and its argument, by which code finds a thread's variable."""
 
     @property
     def known(self) -> frozenset[int]:

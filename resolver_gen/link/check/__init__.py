@@ -55,4 +55,4 @@ def check_structure(program: Program, options: LinkOptions, linked: Linked) -> N
     check_exports(program, options, output, destinations)
     check_lookup(output)
     check_library_names(program.main.library, options, output)
-    check_thread_data(program.main.library, output)
+    check_thread_data(program.main.library, options, output)

@@ -20,6 +20,10 @@ class Bindings:
         assert program.shim
         self._shim_binary = program.shim
         self._program, self._shim, self._address_of = program, shim, address_of
+        self._diversions = {
+            program.main.address(old): program.shim.symbol(new)
+            for old, new in shim.diversions.items()
+        }
         claimed = {name: linked.program.symbol(name) for name in shim.given_names}
         self._given = {
             name: (atom, linked.addresses[atom])
@@ -39,8 +43,22 @@ class Bindings:
         symbol = None if name in self._shim.given_names else self._shim.bindings.get(name, name)
         return None if symbol is None else self._program.main.addresses.get(symbol)
 
-    def relocation(self, site: int, original: Relocation) -> Relocation | None:
-        """What must fill the copy of a word in the output. None leaves it null."""
+    def _given_address(self, name: str) -> int:
+        if name not in self._given:
+            raise Mismatch(f"{name} is missing")
+        return self._given[name][1]
+
+    def words(self, site: int, original: Relocation) -> list[Relocation]:
+        """What must fill the copy of a word in the output, and the next. With none, it is null."""
+        types, emulation = self._program.arch.relocations, self._shim.thread_locals
+        if not emulation or original.symbol or original.type not in types.thread_local:
+            return [*filter(None, [self._word(site, original)])]
+        variable = self._pointer(self._given_address(emulation.template) + original.addend)
+        if original.type != types.descriptor:
+            return [variable]
+        return [self._pointer_to_input(self._shim_binary.address(emulation.resolver)), variable]
+
+    def _word(self, site: int, original: Relocation) -> Relocation | None:
         kind, symbol, addend = original
         if symbol is None:
             return original
@@ -51,9 +69,7 @@ class Bindings:
                 self._shim_binary.address(self._shim.overrides[symbol.name]) + addend
             )
         if symbol.name in self._shim.given_names:
-            if symbol.name not in self._given:
-                raise Mismatch(f"{symbol.name} is missing")
-            return self._pointer(self._given[symbol.name][1] + addend)
+            return self._pointer(self._given_address(symbol.name) + addend)
         if (address := self._in_main(symbol.name)) is not None:
             return self._pointer_to_input(address + addend)
         if symbol.name in self._shim.bindings:
@@ -73,11 +89,17 @@ class Bindings:
             yield from map(program.main.address, arrays.get(name, ()))
 
     def references(self, atom: Atom) -> Sequence[Ref]:
-        """An atom's references, with each of the shim's calls leading to what it will run."""
+        """An atom's references, with each call leading to what it will run."""
         references = self._program.references(atom)
         if atom.start < self._program.main_end:
-            return references
+            return [*map(self._diverted, references)] if self._diversions else references
         return [self._direct(ref) for ref in references]
+
+    def _diverted(self, ref: Ref) -> Ref:
+        if not ref.form.branch or ref.target not in self._diversions:
+            return ref
+        function = self._diversions[ref.target]
+        return ref._replace(target=function.start, atom=function)
 
     def _direct(self, ref: Ref) -> Ref:
         shim = self._shim_binary

@@ -23,8 +23,8 @@ def check_contents(
         shift = address - atom.start
         expected = bytearray(program.image[atom.start : atom.end])
         for site, relocation in program.relocations(atom.start, atom.end):
-            if wanted := bindings.relocation(site, relocation) if bindings else relocation:
-                relocations[site + shift] = wanted
+            words = bindings.words(site, relocation) if bindings else [relocation]
+            relocations |= {site + shift + WORD * n: word for n, word in enumerate(words)}
             expected[site - atom.start : site - atom.start + WORD] = bytes(WORD)
         for ref in destinations.references(atom):
             site, form, base, _, _ = ref

@@ -51,7 +51,8 @@ def check_relocations(
 def _taken_from(source: Source, symbol: Import) -> Import:
     binding = STB_WEAK if source.weak else symbol.info >> BINDING_SHIFT
     info = binding << BINDING_SHIFT | symbol.info & SYMBOL_TYPE_MASK
-    return Import(symbol.name, info, source.library, source.version)
+    # Only a version ties an import to its library.
+    return Import(symbol.name, info, source.library if source.version else "", source.version)
 
 
 def check_search_table(output: SharedObject, frames: Mapping[int, int]) -> None:
@@ -78,6 +79,8 @@ def check_library_names(original: SharedObject, options: LinkOptions, output: Sh
     if output.soname != (options.soname or None):
         raise Mismatch("soname")
     wanted = {symbol.library for symbol in output.imports.values() if symbol.version}
+    wanted |= {options.sources[name].library for name in output.imports.keys() & options.sources}
+    wanted.discard("")
     if not options.drop_unused_libraries:
         wanted.update(original.needed)
     wanted.difference_update(options.private_libraries)
@@ -86,8 +89,13 @@ def check_library_names(original: SharedObject, options: LinkOptions, output: Sh
         raise Mismatch("list of needed libraries")
 
 
-def check_thread_data(original: SharedObject, output: SharedObject) -> None:
-    if _thread_data(original) != _thread_data(output):
+def check_thread_data(original: SharedObject, options: LinkOptions, output: SharedObject) -> None:
+    wanted = _thread_data(original)
+    if wanted and options.shim and options.shim.thread_locals:
+        if options.shim.constants[options.shim.thread_locals.template] != wanted[0]:
+            raise Mismatch("template of the thread-local data")
+        wanted = None
+    if _thread_data(output) != wanted:
         raise Mismatch("thread-local data")
 
 

@@ -33,12 +33,15 @@ class Overlay:
     """What fills a word of an input instead. None leaves it null."""
     direct_calls: bool = False
     """Whether the shim calls a function of the program itself, and not through an import stub."""
+    diversions: Mapping[int, Atom] = field(default_factory=dict)
+    """By a function's address, what the main input's calls of it lead to instead."""
 
     def __add__(self, later: "Overlay") -> "Overlay":
         return Overlay(
             self.additions + later.additions,
             {**self.relocations, **later.relocations},
             self.direct_calls or later.direct_calls,
+            {**self.diversions, **later.diversions},
         )
 
     def applied_to(self, relocations: Mapping[int, Relocation]) -> dict[int, Relocation]:

@@ -104,7 +104,13 @@ class Program(Image):
         references = self._owner(atom.start).references(atom)
         if self._overlay.direct_calls and self.shim and atom.start in self.shim.functions:
             return [*map(self._past_stub, references)]
+        if self._overlay.diversions and atom.start < self.main_end:
+            return [*map(self._diverted, references)]
         return references
+
+    def _diverted(self, ref: Ref) -> Ref:
+        other = ref.form.branch and self._overlay.diversions.get(ref.target)
+        return ref._replace(target=other.start, atom=other) if other else ref
 
     def _past_stub(self, ref: Ref) -> Ref:
         if ref.form.branch and self.is_import_stub(ref.atom):

@@ -8,6 +8,8 @@ shim that would go through a stub and such a pointer goes straight to the functi
     shim: load slot: import table                      load slot --> table, a new atom
     shim: call stub --> slot: import abort             the same, with main's version of abort
     main: call stub --> slot: import abort             call stub --> slot --> its override
+    main: call a function that is diverted             call the shim's
+    main: slot: thread-local variable                  slot --> its place in the template
 """
 
 from collections import Counter
@@ -29,7 +31,11 @@ def bind(joined: Program, shim: Shim) -> Program:
     additions = tuple(_new_data(joined, shim))
     given = {addition.name: addition.atom for addition in additions}
     rewired = dict([*_shim_imports(joined, shim, given), *_overridden_imports(joined, shim)])
-    return joined.overlaid(Overlay(additions, rewired, direct_calls=True))
+    rewired.update(_thread_slots(joined, shim, given))
+    diversions = {
+        joined.main.address(old): joined.symbol(new) for old, new in shim.diversions.items()
+    }
+    return joined.overlaid(Overlay(additions, rewired, direct_calls=True, diversions=diversions))
 
 
 def _new_data(joined: Program, shim: Shim) -> Iterator[Addition]:
@@ -81,3 +87,17 @@ def _overridden_imports(joined: Program, shim: Shim) -> _Rewiring:
     for site, (_, symbol, addend) in joined.main.library.relocations.items():
         if symbol and symbol.name in addresses:
             yield site, Relocation(relative, None, addresses[symbol.name] + addend)
+
+
+def _thread_slots(joined: Program, shim: Shim, given: Mapping[str, Atom]) -> _Rewiring:
+    if not shim.thread_locals:
+        return
+    types, template = joined.arch.relocations, given[shim.thread_locals.template].start
+    for site, (kind, symbol, addend) in joined.main.library.relocations.items():
+        if kind not in types.paired or symbol:  # Another library's variable stays an import.
+            continue
+        words = [template + addend]
+        if kind == types.descriptor:
+            words.insert(0, joined.address(shim.thread_locals.resolver))
+        for index, target in enumerate(words):
+            yield site + WORD * index, Relocation(types.relative, None, target)

@@ -13,7 +13,7 @@ from resolver_gen.link.options import LinkOptions
 
 
 def needed_libraries(main: Binary, options: LinkOptions, imports: Iterable[Import]) -> list[str]:
-    named, old = {symbol.library for symbol in imports if symbol.version}, main.library.needed
+    named, old = {symbol.library for symbol in imports if symbol.library}, main.library.needed
     staying = [name for name in old if name in named or not options.drop_unused_libraries]
     names = [*staying, *sorted(named.difference(old))]
     return [name for name in names if name not in options.private_libraries]

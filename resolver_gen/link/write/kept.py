@@ -12,6 +12,7 @@ from resolver_gen.link.elf import (
     WORD,
     Import,
     Relocation,
+    ThreadData,
 )
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.options import Source
@@ -28,6 +29,8 @@ class Kept:
     sources: Mapping[str, Source]
     page_size: int
     export_version: str | None
+    thread_data: ThreadData | None
+    """What the loader is to give each thread."""
 
     def atoms(self, area: Area) -> list[Atom]:
         return sorted(atom for atom in self.graph if atom.area is area)

@@ -128,7 +128,7 @@ class _Cursor:
 
 
 def lay_out(kept: Kept, table_sizes: Mapping[str, int]) -> Layout:
-    cursor, threads = _Cursor(kept), kept.program.main.library.thread_data
+    cursor, threads = _Cursor(kept), kept.thread_data
     for name, kind in _LOADER_TABLES.items():
         if name in table_sizes:
             cursor.reserve(name, kind, table_sizes[name])

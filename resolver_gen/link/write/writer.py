@@ -21,7 +21,7 @@ def write(kept: Kept) -> tuple[bytes, Layout]:
     layout = lay_out(kept, tables.sizes)
     memory = _copied_atoms(kept, layout)
     contents = tables.contents(layout)
-    if threads := kept.program.main.library.thread_data:
+    if threads := kept.thread_data:
         contents[".tdata"] = kept.program.image[threads.start : threads.start + threads.filled]
     body = bytearray()
     for name, section in layout.sections.items():

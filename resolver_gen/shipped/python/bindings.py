@@ -44,6 +44,11 @@ def _owned(address: int | None, release: Any, kept: object = None) -> Any:
     return pointer
 
 
+def _unmoving(content: bytes) -> Any:
+    """Bytes that stay where they are. PyPy lends its own for one call."""
+    return ctypes.create_string_buffer(content) if _PYPY else content
+
+
 def _lent_memory(address: int, size: int, loan: object) -> memoryview:
     """Native bytes. Every view of them keeps the loan alive."""
     memory: Any

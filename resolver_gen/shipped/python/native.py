@@ -7,7 +7,13 @@ import gc
 import operator
 import struct
 
-from resolver_gen.shipped.python.bindings import _PYPY, _lent_memory, _owned, _quick_calls
+from resolver_gen.shipped.python.bindings import (
+    _PYPY,
+    _lent_memory,
+    _owned,
+    _quick_calls,
+    _unmoving,
+)
 from resolver_gen.shipped.python.loader import kernels
 from resolver_gen.shipped.python.structs import (
     _copied,
@@ -62,10 +68,10 @@ class _Native:
     """
 
     def __init__(self, path: bytes | None, content: bytes | None, *options: Any) -> None:
-        self.held: list[Any] = [content]  # LiteRT reads the model, and calls delegates, in place.
+        size, model = ctypes.c_size_t(len(content or b"")), content and _unmoving(content)
+        self.held: list[Any] = [model]  # LiteRT reads the model, and calls delegates, in place.
         self.session = _owned(kernels.SlimCreate(), kernels.SlimClose, self.held)
-        size = ctypes.c_size_t(len(content or b""))
-        kernels.SlimOpen(self.session, path, content, size, *options)
+        kernels.SlimOpen(self.session, path, model, size, *options)
         self.state = _Session.from_address(self.session.value)
         if not self.state.interpreter:
             raise ValueError(self._said())
@@ -191,7 +197,7 @@ class _Native:
         return value if guess[0] else value[()]
 
     def TensorSize(self, index: int, graph: int = 0) -> Any:
-        return _vector(_integers(self._tensor(index, graph).dims), "i4")
+        return _vector(self._tensor(index, graph).shape(), "i4")
 
     def TensorSizeSignature(self, index: int, graph: int = 0) -> Any:
         return self.describe(index, graph)["shape_signature"]
@@ -220,7 +226,7 @@ class _Native:
 
     def _view(self, index: int, loan: Any) -> Any:
         _require_data(tensor := self._tensor(index, 0))
-        shape, (name, _, code) = _integers(tensor.dims), _TYPES[tensor.type]
+        shape, (name, _, code) = tensor.shape(), _TYPES[tensor.type]
         if not code or name in _PACKED_BITS:
             raise ValueError(f"A tensor of {name} has no view. Use get_tensor and set_tensor.")
         if not tensor.bytes or (np and not shape):

@@ -28,6 +28,10 @@ class _Tensor(ctypes.Structure):
         ("quantization", _P), ("sparsity", _P), ("dims_signature", _P),
     )  # fmt: skip
 
+    def shape(self) -> list[int]:
+        """`dims` points into this copy, so it is good only while the copy is held."""
+        return _integers(self.dims)
+
 
 class _Affine(ctypes.Structure):
     _fields_ = (("scales", _P), ("zero_points", _P), ("dimension", _INT))

@@ -53,14 +53,14 @@ def _require_data(tensor: _Tensor) -> None:
 
 def _guess(tensor: _Tensor) -> tuple[tuple[int, ...], Any] | None:
     """The shape and dtype of an array that may take the tensor's bytes as they are."""
-    shape, code = tuple(_integers(tensor.dims)), _TYPES[tensor.type][2]
+    shape, code = tuple(tensor.shape()), _TYPES[tensor.type][2]
     if not (code and tensor.data and tensor.bytes and (np or shape)) or tensor.sparsity:
         return None
     return shape, _dtype(tensor.type) if np else code
 
 
 def _decoded(tensor: _Tensor, data: memoryview) -> Any:
-    shape, (name, _, code) = _integers(tensor.dims), _TYPES[tensor.type]
+    shape, (name, _, code) = tensor.shape(), _TYPES[tensor.type]
     if not code:
         return _strings(data if name == "string" else _memory(0, 0), shape)
     if tensor.sparsity:  # Only the stored values.
@@ -70,7 +70,7 @@ def _decoded(tensor: _Tensor, data: memoryview) -> Any:
 
 
 def _require_shape(tensor: _Tensor, index: int, given: Any) -> None:
-    if list(given) != (wanted := _integers(tensor.dims)):
+    if list(given) != (wanted := tensor.shape()):
         raise ValueError(
             f"Cannot set tensor: Dimension mismatch. Got {list(given)} but expected {wanted} for "
             f"input {index}."
@@ -91,7 +91,7 @@ def _array_bytes(tensor: _Tensor, index: int, value: Any) -> Any:
             f"Cannot set tensor: Got value of type {array.dtype.name.upper()} but expected type "
             f"{name.upper()} for input {index}, name: {_name(tensor)} "
         )
-    if name in _PACKED_BITS and array.size == math.prod(_integers(tensor.dims)):
+    if name in _PACKED_BITS and array.size == math.prod(tensor.shape()):
         return _packed(array.ravel().tolist(), name)
     _require_shape(tensor, index, array.shape)
     if name != "string":
@@ -105,7 +105,7 @@ def _plain_bytes(tensor: _Tensor, index: int, value: Any) -> Any:
     name, _, code = _TYPES[tensor.type]
     if name == "string" or isinstance(value, (list, tuple, int, float, complex)):
         items, shape = _flattened(value)
-        if items or all(_integers(tensor.dims)):
+        if items or all(tensor.shape()):
             _require_shape(tensor, index, shape)
         value = _string_table(items) if name == "string" else _encoded(items, tensor.type)
     else:
@@ -116,7 +116,7 @@ def _plain_bytes(tensor: _Tensor, index: int, value: Any) -> Any:
                 f"Cannot set tensor: Got {type(value).__name__} for input {index}, but without "
                 "numpy it takes a buffer or nested lists."
             ) from None
-        if name in _PACKED_BITS and value.nbytes == math.prod(_integers(tensor.dims)):
+        if name in _PACKED_BITS and value.nbytes == math.prod(tensor.shape()):
             value = _packed([*struct.unpack(f"{value.nbytes}{code}", value.tobytes())], name)
     return value
 
@@ -128,7 +128,7 @@ def _name(tensor: _Tensor) -> str:
 def _describe(tensor: _Tensor, index: int, bytes_of: Callable[[int], Any]) -> dict[str, Any]:
     if not (tensor.dims and tensor.type):
         raise ValueError("Tensor with no shape or type found.")
-    shape = _integers(tensor.dims)
+    shape = tensor.shape()
     return {
         "name": _name(tensor),
         "index": index,

@@ -120,6 +120,7 @@ void* Guard::Serve(void* (*run)(void*), void* argument) {
   Visit visit = {this};
   SetVisit(&visit);
   void* const result = run(argument);
+  SetReservedRegister(visit.reserved_register);
   SetVisit(nullptr);
   AddWorking(-1);
   return result;
@@ -193,6 +194,7 @@ TfLiteStatus Guard::Run(Work work, void* context) {
   if (!EscapeInReach()) {
     if (!_setjmp(exit)) threw = !Catching(work, context, visit, status);
   }
+  SetReservedRegister(visit.reserved_register);
   RemoveHooksFrom(&hook);
   SetVisit(visit.outer);
   if (const char* message = EscapeInReach()) {

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 
+#include "crossing.h"
 #include "memory.h"
 #include "reporter.h"
 
@@ -24,6 +25,8 @@ struct Visit {
   int mutexes_held = 0;
   int cancel_state = 0;
   bool thread_is_ending = false;
+  bool is_in_client = false;
+  uintptr_t reserved_register = ReservedRegister();
 };
 
 Visit* CurrentVisit();

@@ -9,8 +9,14 @@
 #define ALSO_SUPPLIED(name, like) \
   extern "C" decltype(supplied_##like) supplied_##name __attribute__((alias("supplied_" #like)))
 
-// What the guard needs of thread cancellation, in which C libraries differ.
+// LiteRT's own calls of the function with that symbol go here instead.
+#define DIVERTED(symbol) diverted_##symbol
+
+// Each platform defines these.
 namespace shim {
+
+// Copies a message that went to the client's reporter into the system's log, where that is usual.
+void LogReported(const char* text);
 
 // A hook runs if its thread is cancelled or exits, with or without a C++ runtime. It must be a
 // local variable. Removing one also removes those that were added after it.

@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "crossing.h"
+#include "porting.h"
+
 namespace shim {
 namespace {
 
@@ -36,6 +39,8 @@ int Reporter::Report(const char* format, va_list arguments) {
     if (*c == '%') *next++ = '%';
   }
   *next = '\0';
+  LogReported(length > 0 ? text : "");
+  const ClientCall call;
   CallWithNoArguments(function_, user_data_, escaped);
   return length;
 }

@@ -24,6 +24,7 @@ class Reporter final : public litert::ErrorReporter {
   void* user_data_ = nullptr;
 };
 
+#define NO_NNAPI "This library has no NNAPI, so the model runs on the CPU."
 #define REGENERATE " Regenerate the library with resolver-gen for this model."
 
 }  // namespace shim

@@ -47,6 +47,7 @@ def _run(engine: Json, job: Json, report: Callable[[Json], None], tick: Notify) 
     session = open_session(engine, job, cache(lambda: report({"prepared": True})))
     report({"stage": "run"})
     errors: dict[str | None, tuple[int, str]] = {}
+    said = ""
     with np.load(job["inputs"]) as inputs, zipfile.ZipFile(job["outputs"], "w") as outputs:
         for number, call in enumerate(job["calls"]):
             values = [inputs[f"{number}_{index}"] for index in range(len(call["inputs"]))]
@@ -55,7 +56,9 @@ def _run(engine: Json, job: Json, report: Callable[[Json], None], tick: Notify) 
             except Exception as error:
                 if not job["keep_going"]:
                     raise
-                results, errors[call["signature"]] = [], (number, _message(error))
+                # Stock starts each message with all the earlier ones.
+                own, said = _message(error).removeprefix(said), _message(error)
+                results, errors[call["signature"]] = [], (number, own or said)
             for index, value in enumerate(results):
                 with outputs.open(f"{number}_{index}.npy", "w", force_zip64=True) as file:
                     np.save(file, _storable(value))

@@ -1,57 +1,10 @@
-// The functions of glibc that its old versions or musl do not have, and thread cancellation.
-#include <fcntl.h>
+// What the shim needs of glibc or musl.
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "porting.h"
 
-namespace {
-
-// Memory is about to be overwritten, so this is not an error to recover from.
-void CheckRoom(size_t size, size_t room) {
-  if (size > room) abort();
-}
-
-}  // namespace
-
 extern "C" {
-
-void* SUPPLIED(__memcpy_chk)(void* to, const void* from, size_t size, size_t room) {
-  CheckRoom(size, room);
-  return memcpy(to, from, size);
-}
-
-void* SUPPLIED(__memmove_chk)(void* to, const void* from, size_t size, size_t room) {
-  CheckRoom(size, room);
-  return memmove(to, from, size);
-}
-
-void* SUPPLIED(__memset_chk)(void* to, int value, size_t size, size_t room) {
-  CheckRoom(size, room);
-  return memset(to, value, size);
-}
-
-// On both CPUs, glibc's struct stat is the kernel's.
-int SUPPLIED(stat)(const char* path, void* status) {
-  return syscall(SYS_newfstatat, AT_FDCWD, path, status, 0);
-}
-
-int SUPPLIED(fstat)(int file, void* status) { return syscall(SYS_fstat, file, status); }
-int SUPPLIED(__xstat)(int, const char* path, void* status) { return SUPPLIED(stat)(path, status); }
-int SUPPLIED(__fxstat)(int, int file, void* status) { return SUPPLIED(fstat)(file, status); }
-
-// The locale that LiteRT passes is "C", and digits are the same in all.
-long long SUPPLIED(strtoll_l)(const char* text, char** end, int base) {
-  return strtoll(text, end, base);
-}
-
-unsigned long long SUPPLIED(strtoull_l)(const char* text, char** end, int base) {
-  return strtoull(text, end, base);
-}
 
 unsigned long SUPPLIED(__getauxval)(unsigned long type) { return getauxval(type); }
 
@@ -75,5 +28,7 @@ int DeferCancellation() {
 }
 
 void RestoreCancellation(int state) { pthread_setcancelstate(state, &state); }
+
+void LogReported(const char*) {}
 
 }  // namespace shim

@@ -15,8 +15,6 @@ Real Invalid(Real x) {
 
 extern "C" {
 
-int SUPPLIED(__isnanf)(float x) { return x != x; }
-
 double SUPPLIED(log)(double x) { return x < 0 ? Invalid(x) : log(x); }
 double SUPPLIED(log2)(double x) { return x < 0 ? Invalid(x) : log2(x); }
 float SUPPLIED(logf)(float x) { return x < 0 ? Invalid(x) : logf(x); }

@@ -34,7 +34,7 @@ TfLiteStatus Build(TfLiteInterpreter& self, Resolver& resolver, const Settings& 
 
 TfLiteStatus Configure(TfLiteInterpreter& self, const TfLiteInterpreterOptions& options) {
   Reporter& reporter = self.guard.reporter;
-  if (options.wants_nnapi) reporter.Fail("NNAPI exists only on Android, so it is not used.");
+  if (options.wants_nnapi) reporter.Fail(NO_NNAPI);
   if (options.wants_telemetry) reporter.Fail("This library has no telemetry to give a profiler.");
   self.delegate_fallback = options.delegate_fallback;
   self.cancellable = options.cancellable;

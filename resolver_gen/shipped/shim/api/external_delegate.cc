@@ -14,6 +14,7 @@ using Destroy = void (*)(TfLiteDelegate*);
 // The library is never closed: its threads and destructors may outlive the delegate.
 TfLiteStatus Load(const TfLiteExternalDelegateOptions& options, shim::MadeDelegate& loaded) {
   shim::Reporter& reporter = loaded.reporter;
+  const shim::ClientCall call;
   void* library = dlopen(options.lib_path, RTLD_LAZY | RTLD_LOCAL);
   if (!library) return reporter.Fail("Could not load the delegate: %s.", dlerror());
   const auto create = reinterpret_cast<Create>(dlsym(library, "tflite_plugin_create_delegate"));

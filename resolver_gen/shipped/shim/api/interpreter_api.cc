@@ -119,6 +119,7 @@ TfLiteStatus TfLiteInterpreterSetBufferHandle(TfLiteInterpreter* self, TfLiteTen
   if (tensor->buffer_handle != kTfLiteNullBufferHandle) {
     if (!delegate) return kTfLiteError;
     TF_LITE_ENSURE_STATUS(self->guard.Run([&] {
+      const shim::ClientCall call(self->contexts[0]);
       return litert_delegate_free_handle(self->contexts[0], delegate, &tensor->buffer_handle);
     }));
   }

@@ -1,5 +1,6 @@
 #include "resolver.h"
 
+#include "crossing.h"
 #include "operator.h"
 
 namespace shim {
@@ -33,6 +34,7 @@ void AskOwnOps(Choice& choice, const List<OwnOp>& ops) {
 
 void AskCallbacks(Choice& choice, const Callbacks& callbacks) {
   auto ask = [&](Callbacks::FindBuiltin builtin, Callbacks::FindCustom custom) -> const void* {
+    const ClientCall call;
     if (choice.name) {
       return custom ? custom(callbacks.user_data, choice.name, choice.version) : nullptr;
     }
@@ -105,6 +107,7 @@ bool Resolver::Choose(const TfLiteModel& model, const TfLiteInterpreterOptions& 
       AskOwnOps(choice, options.ops);
     }
     ReplaceDroppedInvoke(choice);
+    if (choice.source == Choice::kClient) GateCallbacks(choice.registration);
     choice.registration.builtin_code = choice.code;
     choice.registration.custom_name = choice.name;
     choice.registration.version = choice.version;

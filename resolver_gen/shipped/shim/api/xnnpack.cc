@@ -24,6 +24,14 @@ constexpr uint32_t kFlagsForAnyBuild = 0x1 | 0x2 | 0x10 | 0x20 | 0x80;
 
 void* our_prepare;
 
+TfLiteDelegate* Create(const litert::XnnpackOptions& options, TfLiteContext* context) {
+  TfLiteDelegate* delegate = litert_xnnpack_create(&options, context);
+  if (delegate) {
+    __atomic_store_n(&our_prepare, reinterpret_cast<void*>(delegate->Prepare), __ATOMIC_RELAXED);
+  }
+  return delegate;
+}
+
 TfLiteStatus Make(const ClientOptions* asked, shim::MadeDelegate& made) {
   if (!shim::HasXnnpack()) {
     return made.reporter.Fail("This library has no XNNPACK. Regenerate it without --no-xnnpack.");
@@ -42,10 +50,8 @@ TfLiteStatus Make(const ClientOptions* asked, shim::MadeDelegate& made) {
     options.flags |= flags;
   }
   made.destroy = litert_xnnpack_delete;
-  made.delegate = litert_xnnpack_create(&options, nullptr);
-  if (!made.delegate) return kTfLiteError;
-  __atomic_store_n(&our_prepare, reinterpret_cast<void*>(made.delegate->Prepare), __ATOMIC_RELAXED);
-  return kTfLiteOk;
+  made.delegate = Create(options, nullptr);
+  return made.delegate ? kTfLiteOk : kTfLiteError;
 }
 
 }  // namespace
@@ -53,8 +59,7 @@ TfLiteStatus Make(const ClientOptions* asked, shim::MadeDelegate& made) {
 namespace shim {
 
 TfLiteDelegate* NewDefaultXnnpack(TfLiteContext* context) {
-  const litert::XnnpackOptions options = litert_xnnpack_defaults();
-  return litert_xnnpack_create(&options, context);
+  return Create(litert_xnnpack_defaults(), context);
 }
 
 bool IsOurXnnpack(const TfLiteDelegate* delegate) {

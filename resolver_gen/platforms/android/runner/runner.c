@@ -1,13 +1,24 @@
-// runner MODEL THREADS CALLS RESULTS: makes a file's calls in turn on one interpreter.
+// runner MODEL THREADS CALLS RESULTS [MILLISECONDS]: makes a file's calls in turn on one
+// interpreter. It then repeats the last one for that long, and prints its shortest time.
 //
 // A number is 32 bits, and a block is its length and its bytes. A call is its signature (empty for
 // the main subgraph), a number of inputs (name, shape, data) and a number of outputs (name).
 // Each output is written as three blocks: its type's name, its shape and its data.
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
-#include "check.h"
 #include "tensorflow/lite/c/c_api_experimental.h"
 #include "tensorflow/lite/c/common.h"
+
+#define CHECK(condition) ((condition) ? (void)0 : fail(#condition))
+#define CHECK_OK(call) ((call) == kTfLiteOk ? (void)0 : fail(#call))
+
+static void fail(const char* what) {
+  fprintf(stderr, "runner: failed at %s\n", what);
+  exit(1);
+}
 
 typedef struct {
   char* data;
@@ -100,20 +111,41 @@ static void write_outputs(void) {
   }
 }
 
+static void invoke(void) {
+  CHECK_OK(signature ? TfLiteSignatureRunnerInvoke(signature)
+                     : TfLiteInterpreterInvoke(interpreter));
+}
+
 static void make_call(void) {
   Block key = read_block();
+  TfLiteSignatureRunnerDelete(signature);
   signature = key.size ? TfLiteInterpreterGetSignatureRunner(interpreter, key.data) : NULL;
   CHECK(signature || !key.size);
   set_inputs();
-  CHECK_OK(signature ? TfLiteSignatureRunnerInvoke(signature)
-                     : TfLiteInterpreterInvoke(interpreter));
+  invoke();
   write_outputs();
-  TfLiteSignatureRunnerDelete(signature);
   free(key.data);
 }
 
+static long nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void time_last_call(long milliseconds) {
+  long start = nanoseconds(), now = start, shortest = 0;
+  do {
+    const long before = now;
+    invoke();
+    now = nanoseconds();
+    if (!shortest || now - before < shortest) shortest = now - before;
+  } while (now - start < milliseconds * 1000000);
+  printf("nanoseconds %ld\n", shortest);
+}
+
 int main(int argc, char** argv) {
-  CHECK(argc == 5);
+  CHECK(argc == 5 || argc == 6);
   CHECK(calls = fopen(argv[3], "rb"));
   CHECK(results = fopen(argv[4], "wb"));
   TfLiteModel* model = TfLiteModelCreateFromFile(argv[1]);
@@ -122,7 +154,9 @@ int main(int argc, char** argv) {
   TfLiteInterpreterOptionsSetNumThreads(options, atoi(argv[2]));
   CHECK(interpreter = TfLiteInterpreterCreate(model, options));
   TfLiteInterpreterOptionsDelete(options);
-  while (ungetc(getc(calls), calls) != EOF) make_call();
+  while (ungetc(fgetc(calls), calls) != EOF) make_call();
+  if (argc == 6) time_last_call(atoi(argv[5]));
+  TfLiteSignatureRunnerDelete(signature);
   TfLiteInterpreterDelete(interpreter);
   TfLiteModelDelete(model);
   CHECK(fclose(results) == 0);

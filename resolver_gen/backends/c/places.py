@@ -1,0 +1,36 @@
+"""Where a build's C libraries go, given its output."""
+
+from pathlib import Path
+
+from resolver_gen.errors import InputError
+from resolver_gen.existing.c_library import ANDROID_SDK_FOLDER, IN_SDK
+from resolver_gen.platforms import android
+from resolver_gen.platforms.platform import Platform
+from resolver_gen.text import printable
+
+
+def is_library_name(output: Path) -> bool:
+    return ".so" in map(str.lower, output.suffixes) and not output.is_dir()
+
+
+def in_sdk(sdk: Path, platform: Platform | None) -> Path:
+    if isinstance(platform, android.Android):
+        return sdk / ANDROID_SDK_FOLDER / platform.abi / android.LIBRARY_NAME
+    return sdk / IN_SDK
+
+
+def in_jni_libs(folder: Path, platform: android.Android) -> Path:
+    """The folder may be one ABI's own."""
+    is_of_an_abi = folder.name in (*android.BY_ABI, *android.NARROW_ABIS)
+    return (folder if is_of_an_abi else folder / platform.abi) / android.LIBRARY_NAME
+
+
+def refuse_other_abi(library: Path, platform: android.Android) -> None:
+    abi = library.parent.name
+    if abi in android.NARROW_ABIS:
+        raise InputError(f"{printable(library.parent)}: {android.NARROW_ADVICE}")
+    if android.BY_ABI.get(abi, platform) != platform:
+        raise InputError(
+            f"{printable(library.parent)}: that folder is not for a library of {platform.abi}. "
+            f"Use --target {android.BY_ABI[abi].name}, or name the folder above it."
+        )

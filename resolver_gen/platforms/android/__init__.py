@@ -1,0 +1,73 @@
+"""Android from API 23, on its two 64-bit ABIs."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from resolver_gen.platforms.platform import Platform, Requirements
+
+if TYPE_CHECKING:
+    from resolver_gen.link import Import
+
+LIBRARY_NAME = "libtensorflowlite_jni.so"
+"""What apps load."""
+NARROW_ABIS = ("armeabi-v7a", "armeabi", "x86")
+_PAGE_SIZE = 0x4000
+
+
+@dataclass(frozen=True)
+class Android(Platform):
+    abi: str = ""
+
+    @property
+    def stored_runner(self) -> Path:
+        return self.folder / "runner" / self.machine
+
+    @cached_property
+    def api_level(self) -> int:
+        policy = tomllib.loads((self.folder / "libc.toml").read_text(encoding="utf-8"))
+        return int(policy["api_level"])
+
+    def is_host(self) -> bool:
+        return False
+
+    def requirements(self, imports: Collection[Import]) -> Requirements:
+        return Requirements((f"API {self.api_level} or later",))
+
+    def objections(self, library: bytes) -> list[str]:
+        from resolver_gen.platforms.android.loader import objections  # It is slow to import.
+
+        return [*objections(library, self)]
+
+
+_FOLDER = Path(__file__).parent
+PLATFORMS = (
+    Android(
+        "android-arm64",
+        "aarch64",
+        _PAGE_SIZE,
+        _FOLDER,
+        ("-ffixed-x18", "-DSHIM_KEEPS_X18"),
+        abi="arm64-v8a",
+    ),
+    Android("android-x86_64", "x86_64", _PAGE_SIZE, _FOLDER, abi="x86_64"),
+)
+BY_ABI = {platform.abi: platform for platform in PLATFORMS}
+NAMES = {
+    "android": PLATFORMS,
+    "android-aarch64": PLATFORMS[:1],
+    **{prefix + abi: (each,) for abi, each in BY_ABI.items() for prefix in ("", "android-")},
+}
+NARROW_ADVICE = (
+    "a slim library is 64-bit only. Keep the stock library for 32-bit ABIs, and use --target "
+    "android for the others."
+)
+REFUSALS = dict.fromkeys(
+    [*NARROW_ABIS, *(f"android-{name}" for name in (*NARROW_ABIS, "arm", "armv7", "i686"))],
+    NARROW_ADVICE,
+)

@@ -1,0 +1,88 @@
+"""The rules of Android's loader, from API 23 to today's, held against a library's own bytes.
+
+This reads the file with pyelftools alone, and so shares nothing with the linker.
+"""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+from elftools.elf.constants import P_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.enums import ENUM_DT_FLAGS, ENUM_DT_FLAGS_1
+
+from resolver_gen.platforms.platform import Platform
+
+_MACHINES = {"aarch64": "EM_AARCH64", "x86_64": "EM_X86_64"}
+# ABSOLUTE, GLOB_DAT, JUMP_SLOT and RELATIVE.
+_RELOCATIONS = {"aarch64": {257, 1025, 1026, 1027}, "x86_64": {1, 6, 7, 8}}
+_TAGS = {
+    "NULL", "NEEDED", "SONAME", "SYMTAB", "SYMENT", "STRTAB", "STRSZ", "GNU_HASH", "RELA", "RELASZ",
+    "RELAENT", "RELACOUNT", "INIT_ARRAY", "INIT_ARRAYSZ", "FLAGS", "FLAGS_1", "VERSYM", "VERDEF",
+    "VERDEFNUM",
+}  # fmt: skip
+_FLAGS = {
+    "DT_FLAGS": ENUM_DT_FLAGS["DF_BIND_NOW"],
+    "DT_FLAGS_1": ENUM_DT_FLAGS_1["DF_1_NOW"] | ENUM_DT_FLAGS_1["DF_1_NODELETE"],
+}
+
+
+def objections(library: bytes, platform: Platform) -> Iterator[str]:
+    elf: Any = ELFFile(io.BytesIO(library))
+    if elf["e_machine"] != _MACHINES[platform.machine]:
+        yield f"it is for {elf['e_machine']}"
+        return
+    yield from page_objections(elf, platform.page_size)
+    yield from _segment_objections(elf)
+    yield from _import_objections(elf, platform)
+    yield from _dynamic_objections(elf)
+    for section in elf.iter_sections("SHT_RELA"):
+        kinds = {*memoryview(section.data()).cast("I")[2::6]}
+        for kind in sorted(kinds - _RELOCATIONS[platform.machine]):
+            yield f"it has relocations of the type {kind}"
+
+
+def page_objections(elf: Any, page: int) -> Iterator[str]:
+    loads = [segment.header for segment in elf.iter_segments("PT_LOAD")]
+    if any(s.p_align < page or (s.p_vaddr - s.p_offset) % page for s in loads):
+        yield f"its segments are not aligned to {page // 1024} KB"
+    for relro in elf.iter_segments("PT_GNU_RELRO"):
+        end = relro["p_vaddr"] + relro["p_memsz"]
+        protected = range(end, end + -end % page)
+        if any(s.p_vaddr < protected.stop and s.p_vaddr + s.p_memsz > end for s in loads):
+            yield f"its read-only data ends within a page of {page // 1024} KB that must be written"
+
+
+def _segment_objections(elf: Any) -> Iterator[str]:
+    for segment in elf.iter_segments():
+        if segment["p_type"] == "PT_TLS":
+            yield "it has thread-local storage"
+        if segment["p_type"] == "PT_GNU_PROPERTY":
+            yield "it has a property note, which may turn branch protection on"
+        if segment["p_flags"] & P_FLAGS.PF_W and segment["p_flags"] & P_FLAGS.PF_X:
+            yield "a segment is both writable and executable"
+
+
+def _import_objections(elf: Any, platform: Platform) -> Iterator[str]:
+    origins, tags = platform.libc.origins, elf.get_section_by_name(".dynamic")
+    needed = {tag.needed for tag in tags.iter_tags("DT_NEEDED")}
+    for symbol in elf.get_section_by_name(".dynsym").iter_symbols():
+        if symbol.name and symbol["st_shndx"] == "SHN_UNDEF":
+            if symbol.name not in origins:
+                yield f"it imports {symbol.name}, which has not been reviewed for Android"
+            elif origins[symbol.name].library not in needed:
+                yield f"it imports {symbol.name}, but does not need {origins[symbol.name].library}"
+    for name in sorted(needed - {origin.library for origin in origins.values()}):
+        yield f"it needs {name}"
+
+
+def _dynamic_objections(elf: Any) -> Iterator[str]:
+    section, (segment,) = elf.get_section_by_name(".dynamic"), elf.iter_segments("PT_DYNAMIC")
+    if (section["sh_offset"], section["sh_size"]) != (segment["p_offset"], segment["p_filesz"]):
+        yield "its section headers do not agree with its segments"
+    tags = {tag["d_tag"]: tag["d_val"] for tag in section.iter_tags()}
+    for name in sorted({"DT_SONAME", "DT_GNU_HASH"} - tags.keys()):
+        yield f"it has no {name}"
+    for name, value in tags.items():
+        if str(name).removeprefix("DT_") not in _TAGS or value & ~_FLAGS.get(name, -1):
+            yield f"it has the dynamic entry {name} = {value:#x}"

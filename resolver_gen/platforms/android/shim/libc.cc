@@ -1,0 +1,88 @@
+// What bionic lacks at API 23, or has with other constants.
+#include <errno.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "bionic.h"
+
+namespace {
+
+// glibc's tables go from -128 to 255, and their address is that of the entry for 0.
+struct CaseTable {
+  int32_t entries[384];
+  const int32_t* zero;
+};
+
+// Threads may race here, but they write the same values.
+const int32_t** Filled(CaseTable& table, int from, int to) {
+  if (!__atomic_load_n(&table.zero, __ATOMIC_ACQUIRE)) {
+    for (int c = -128; c < 256; ++c) {
+      table.entries[128 + c] = from <= c && c < from + 26 ? c - from + to : c;
+    }
+    __atomic_store_n(&table.zero, table.entries + 128, __ATOMIC_RELEASE);
+  }
+  return &table.zero;
+}
+
+CaseTable upper, lower;
+
+}  // namespace
+
+extern "C" {
+
+int* __errno_location() noexcept { return __errno(); }
+int bcmp(const void* left, const void* right, size_t size) noexcept {
+  return memcmp(left, right, size);
+}
+
+void* SUPPLIED(aligned_alloc)(size_t alignment, size_t size) {
+  void* memory;
+  return posix_memalign(&memory, alignment < sizeof memory ? sizeof memory : alignment, size)
+             ? nullptr
+             : memory;
+}
+
+long SUPPLIED(sysconf)(int name) {
+  constexpr int kPageSize = 39, kProcessorsConfigured = 96, kProcessorsOnline = 97;
+  if (name == _SC_PAGESIZE) return sysconf(kPageSize);
+  if (name == _SC_NPROCESSORS_CONF) return sysconf(kProcessorsConfigured);
+  if (name == _SC_NPROCESSORS_ONLN) return sysconf(kProcessorsOnline);
+  errno = EINVAL;
+  return -1;
+}
+
+int SUPPLIED(__fpclassifyf)(float x) {
+  return __builtin_fpclassify(FP_NAN, FP_INFINITE, FP_NORMAL, FP_SUBNORMAL, FP_ZERO, x);
+}
+
+const int32_t** SUPPLIED(__ctype_toupper_loc)() { return Filled(upper, 'a', 'A'); }
+const int32_t** SUPPLIED(__ctype_tolower_loc)() { return Filled(lower, 'A', 'a'); }
+
+// LiteRT asks only for the "C" locale, and bionic reads numbers in no other.
+void* SUPPLIED(newlocale)() { return nullptr; }
+void SUPPLIED(freelocale)() {}
+double SUPPLIED(strtod_l)(const char* text, char** end) { return strtod(text, end); }
+
+// tflite::UseGemmlowpOnX86, a weak import that nothing defines.
+bool SUPPLIED(_ZN6tflite16UseGemmlowpOnX86Ev)() { return false; }
+}
+
+SUPPLIED_AS_IT_IS(__errno_location);
+SUPPLIED_AS_IT_IS(bcmp);
+
+namespace shim {
+
+void AddHook(ThreadEndHook* hook, void (*function)(void*), void* argument) {
+  __pthread_cleanup_push(hook, function, argument);
+}
+
+void RemoveHooksFrom(ThreadEndHook* hook) { __pthread_cleanup_pop(hook, false); }
+
+// A thread cannot be cancelled.
+int DeferCancellation() { return 0; }
+void RestoreCancellation(int) {}
+
+}  // namespace shim

@@ -1,0 +1,1 @@
+"""Runs an Android library on a phone or an emulator."""
