@@ -55,7 +55,7 @@ BUILD = {
     "litert": "2.4.1",
     "platform": "linux-x86_64",
     "machine": "x86_64",
-    "library": "libslim_f282ef619f187e89.so",
+    "library": "libslim_22d0e76c5bc3b25d.so",
     "embedded": False,
     "xnnpack": True,
     "trimmed": True,
@@ -78,8 +78,8 @@ def _for_pyinstaller():
     """Never called. Packagers that follow imports find the library by these."""
     TYPE_CHECKING = False
     if not TYPE_CHECKING:  # Outside a package, a relative import stops mypy altogether.
-        import libslim_f282ef619f187e89 as beside
-        from . import libslim_f282ef619f187e89 as in_this_package
+        import libslim_22d0e76c5bc3b25d as beside
+        from . import libslim_22d0e76c5bc3b25d as in_this_package
 
         return beside, in_this_package
 
@@ -209,6 +209,11 @@ def _owned(address: int | None, release: Any, kept: object = None) -> Any:
     return pointer
 
 
+def _unmoving(content: bytes) -> Any:
+    """Bytes that stay where they are. PyPy lends its own for one call."""
+    return ctypes.create_string_buffer(content) if _PYPY else content
+
+
 def _lent_memory(address: int, size: int, loan: object) -> memoryview:
     """Native bytes. Every view of them keeps the loan alive."""
     memory: Any
@@ -262,6 +267,10 @@ class _Tensor(ctypes.Structure):
         ("delegate", _P), ("handle_and_flags", _SIZE), ("quantization_type", _INT),
         ("quantization", _P), ("sparsity", _P), ("dims_signature", _P),
     )  # fmt: skip
+
+    def shape(self) -> list[int]:
+        """`dims` points into this copy, so it is good only while the copy is held."""
+        return _integers(self.dims)
 
 
 class _Affine(ctypes.Structure):
@@ -471,14 +480,14 @@ def _require_data(tensor: _Tensor) -> None:
 
 def _guess(tensor: _Tensor) -> tuple[tuple[int, ...], Any] | None:
     """The shape and dtype of an array that may take the tensor's bytes as they are."""
-    shape, code = tuple(_integers(tensor.dims)), _TYPES[tensor.type][2]
+    shape, code = tuple(tensor.shape()), _TYPES[tensor.type][2]
     if not (code and tensor.data and tensor.bytes and (np or shape)) or tensor.sparsity:
         return None
     return shape, _dtype(tensor.type) if np else code
 
 
 def _decoded(tensor: _Tensor, data: memoryview) -> Any:
-    shape, (name, _, code) = _integers(tensor.dims), _TYPES[tensor.type]
+    shape, (name, _, code) = tensor.shape(), _TYPES[tensor.type]
     if not code:
         return _strings(data if name == "string" else _memory(0, 0), shape)
     if tensor.sparsity:  # Only the stored values.
@@ -488,7 +497,7 @@ def _decoded(tensor: _Tensor, data: memoryview) -> Any:
 
 
 def _require_shape(tensor: _Tensor, index: int, given: Any) -> None:
-    if list(given) != (wanted := _integers(tensor.dims)):
+    if list(given) != (wanted := tensor.shape()):
         raise ValueError(
             f"Cannot set tensor: Dimension mismatch. Got {list(given)} but expected {wanted} for "
             f"input {index}."
@@ -509,7 +518,7 @@ def _array_bytes(tensor: _Tensor, index: int, value: Any) -> Any:
             f"Cannot set tensor: Got value of type {array.dtype.name.upper()} but expected type "
             f"{name.upper()} for input {index}, name: {_name(tensor)} "
         )
-    if name in _PACKED_BITS and array.size == math.prod(_integers(tensor.dims)):
+    if name in _PACKED_BITS and array.size == math.prod(tensor.shape()):
         return _packed(array.ravel().tolist(), name)
     _require_shape(tensor, index, array.shape)
     if name != "string":
@@ -523,7 +532,7 @@ def _plain_bytes(tensor: _Tensor, index: int, value: Any) -> Any:
     name, _, code = _TYPES[tensor.type]
     if name == "string" or isinstance(value, (list, tuple, int, float, complex)):
         items, shape = _flattened(value)
-        if items or all(_integers(tensor.dims)):
+        if items or all(tensor.shape()):
             _require_shape(tensor, index, shape)
         value = _string_table(items) if name == "string" else _encoded(items, tensor.type)
     else:
@@ -534,7 +543,7 @@ def _plain_bytes(tensor: _Tensor, index: int, value: Any) -> Any:
                 f"Cannot set tensor: Got {type(value).__name__} for input {index}, but without "
                 "numpy it takes a buffer or nested lists."
             ) from None
-        if name in _PACKED_BITS and value.nbytes == math.prod(_integers(tensor.dims)):
+        if name in _PACKED_BITS and value.nbytes == math.prod(tensor.shape()):
             value = _packed([*struct.unpack(f"{value.nbytes}{code}", value.tobytes())], name)
     return value
 
@@ -546,7 +555,7 @@ def _name(tensor: _Tensor) -> str:
 def _describe(tensor: _Tensor, index: int, bytes_of: Callable[[int], Any]) -> dict[str, Any]:
     if not (tensor.dims and tensor.type):
         raise ValueError("Tensor with no shape or type found.")
-    shape = _integers(tensor.dims)
+    shape = tensor.shape()
     return {
         "name": _name(tensor),
         "index": index,
@@ -645,10 +654,10 @@ class _Native:
     """
 
     def __init__(self, path: bytes | None, content: bytes | None, *options: Any) -> None:
-        self.held: list[Any] = [content]  # LiteRT reads the model, and calls delegates, in place.
+        size, model = ctypes.c_size_t(len(content or b"")), content and _unmoving(content)
+        self.held: list[Any] = [model]  # LiteRT reads the model, and calls delegates, in place.
         self.session = _owned(kernels.SlimCreate(), kernels.SlimClose, self.held)
-        size = ctypes.c_size_t(len(content or b""))
-        kernels.SlimOpen(self.session, path, content, size, *options)
+        kernels.SlimOpen(self.session, path, model, size, *options)
         self.state = _Session.from_address(self.session.value)
         if not self.state.interpreter:
             raise ValueError(self._said())
@@ -774,7 +783,7 @@ class _Native:
         return value if guess[0] else value[()]
 
     def TensorSize(self, index: int, graph: int = 0) -> Any:
-        return _vector(_integers(self._tensor(index, graph).dims), "i4")
+        return _vector(self._tensor(index, graph).shape(), "i4")
 
     def TensorSizeSignature(self, index: int, graph: int = 0) -> Any:
         return self.describe(index, graph)["shape_signature"]
@@ -803,7 +812,7 @@ class _Native:
 
     def _view(self, index: int, loan: Any) -> Any:
         _require_data(tensor := self._tensor(index, 0))
-        shape, (name, _, code) = _integers(tensor.dims), _TYPES[tensor.type]
+        shape, (name, _, code) = tensor.shape(), _TYPES[tensor.type]
         if not code or name in _PACKED_BITS:
             raise ValueError(f"A tensor of {name} has no view. Use get_tensor and set_tensor.")
         if not tensor.bytes or (np and not shape):
