@@ -1,5 +1,5 @@
 // Replaces a tensor's buffer handle, and prints who was asked to free the old one.
-// It runs in the folder of models that test_differential.py writes.
+// It runs in the folder of models that support/c_cases.py writes.
 #include "cases.h"
 #include "client.h"
 

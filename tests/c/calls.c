@@ -1,5 +1,5 @@
 // Prints what the library answers to calls, right and wrong, whose result upstream defines.
-// It runs in the folder of models that test_differential.py writes.
+// It runs in the folder of models that support/c_cases.py writes.
 #include <string.h>
 
 #include "cases.h"

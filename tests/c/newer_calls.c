@@ -1,5 +1,5 @@
 // Functions that came after TFLite 2.14, so that Debian's library cannot answer for them.
-// It runs in the folder of models that test_differential.py writes.
+// It runs in the folder of models that support/c_cases.py writes.
 #include <string.h>
 
 #include "cases.h"

@@ -1,4 +1,4 @@
-// Good arguments for the calls that test_null_handles.py writes. Each call has its own process.
+// Good arguments for the calls that support/null_calls.py writes. Each call has its own process.
 #ifndef TESTS_C_NULL_ARGUMENTS_H_
 #define TESTS_C_NULL_ARGUMENTS_H_
 

@@ -1,5 +1,5 @@
 // Calls on which upstream crashes or reads out of bounds. Each must give an error, NULL or 0.
-// It runs in the folder of models that test_differential.py writes.
+// It runs in the folder of models that support/c_cases.py writes.
 #include "cases.h"
 #include "client.h"
 #include "scale_op.h"

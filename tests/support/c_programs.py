@@ -69,13 +69,18 @@ def _scratch():
     return folder
 
 
+def new_folder():
+    """It lasts as long as the tests run."""
+    return Path(mkdtemp(dir=_scratch()))
+
+
 def source_of(name):
     return RUNNER if name == "runner" else SOURCES / f"{name}.c"
 
 
 @cache
 def _object_file(name, headers, machine):
-    output = Path(mkdtemp(dir=_scratch()), f"{name}.o")
+    output = new_folder() / f"{name}.o"
     flags = ["-std=c99", "-D_GNU_SOURCE", "-fPIC", "-fstack-protector-all", "-I", headers]
     run(compiler(machine), *WARNINGS, *flags, "-c", source_of(name), "-o", output)
     return output
@@ -84,7 +89,7 @@ def _object_file(name, headers, machine):
 @cache
 def program(name, headers, libraries=(), machine=HOST):
     """Compile `tests/c/NAME.c` against a folder of headers, and link it."""
-    output = Path(mkdtemp(dir=_scratch()), name)
+    output = new_folder() / name
     compiled = _object_file(name, headers, machine)
     run(compiler(machine), compiled, *libraries, "-pthread", "-ldl", "-o", output)
     return output
@@ -104,22 +109,33 @@ def compare_with_stock(path, sdk, xnnpack=True, machine=HOST, runner=None):
     runner = runner or [program("runner", debian_headers(), sdk_library(sdk), machine)]
     compared = 0
     with TemporaryDirectory() as scratch:
-        calls, results = Path(scratch, "calls"), Path(scratch, "results")
-        for baseline in _stock_baselines(path, xnnpack, machine, Path(scratch)):
-            scenario = baseline.scenario
-            calls.write_bytes(b"".join(map(_encode_call, scenario.calls)))
-            output_of(*_launcher(machine), *runner, path, scenario.threads, calls, results)
-            stream, stable = io.BytesIO(results.read_bytes()), baseline.stable
-            for key, wanted in sorted(baseline.outcome.outputs.items()):
-                found = _read_tensor(stream)
-                if key in stable:
-                    _assert_same(*found, wanted, scenario.place(key))
-            assert not stream.read()
+        for baseline in stock_baselines(path, xnnpack, machine, Path(scratch)):
+            found = replay([*launcher(machine), *runner], path, baseline)
+            for key in baseline.stable:
+                _assert_same(
+                    *found[key], baseline.outcome.outputs[key], baseline.scenario.place(key)
+                )
             compared += len(baseline.comparable)
     return compared
 
 
-def _stock_baselines(path, xnnpack, machine, scratch):
+def replay(runner, path, baseline):
+    """Give the type, the shape and the bytes of each output of a baseline's calls."""
+    with TemporaryDirectory() as scratch:
+        calls, results, scenario = (
+            Path(scratch, "calls"),
+            Path(scratch, "results"),
+            baseline.scenario,
+        )
+        calls.write_bytes(b"".join(map(_encode_call, scenario.calls)))
+        output_of(*runner, path, scenario.threads, calls, results)
+        stream = io.BytesIO(results.read_bytes())
+    found = {key: _read_tensor(stream) for key in sorted(baseline.outcome.outputs)}
+    assert not stream.read()
+    return found
+
+
+def stock_baselines(path, xnnpack, machine, scratch):
     native = machine == HOST
     command = None if native else emulator(machine)
     release = stock_release() if native else release_for(machine)
@@ -131,11 +147,12 @@ def _stock_baselines(path, xnnpack, machine, scratch):
         return Reference(worker, "stock", "").record(model, entries(model)).baselines
 
 
-def _launcher(machine):
+def launcher(machine, cpu=None):
     """Emulates the same CPU as stock's Python, since XNNPACK chooses its microkernels by it."""
-    if machine == HOST:
+    if machine == HOST and not cpu:
         return []
-    cpu, root = CPUS[machine][1], ROOT / f"build/emulated-{machine}"
+    emulator(machine)  # Only to require it.
+    cpu, root = cpu or CPUS[machine][1], ROOT / f"build/emulated-{machine}"
     view = root / cpu if (root / cpu).is_dir() else root
     return [f"qemu-{machine}-static", "-cpu", cpu, "-L", view]
 
