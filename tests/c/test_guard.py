@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from support.c_programs import OUR_HEADERS, SOURCES, _launcher, compiler, program
+from support.c_programs import OUR_HEADERS, SOURCES, compiler, launcher, program
 from support.libcs import libc
 from support.machines import HOST, OTHER
 from support.tool import run
@@ -66,16 +66,16 @@ def command_for(library, system, machine):
     folder.mkdir()
     linked = library, f"-Wl,-rpath,{library.parent}"
     if system == "glibc":
-        return [*_launcher(machine), program("faults", OUR_HEADERS, linked, machine)]
+        return [*launcher(machine), program("faults", OUR_HEADERS, linked, machine)]
     if system == "glibc-c++":  # Its clean-up handlers are run by unwinding, as destructors are.
         flags = "-fexceptions", "-pthread", "-ldl", "-Wl,--no-as-needed", "-l:libstdc++.so.6"
         source = "-I", OUR_HEADERS, SOURCES / "faults.c"
         run(compiler(machine), *source, *linked, *flags, "-o", folder / "faults")
-        return [*_launcher(machine), folder / "faults"]
+        return [*launcher(machine), folder / "faults"]
     other = libc(system, machine)
     apart = [other.loader.with_name(name) for name in ("libpthread.so.0", "libdl.so.2")]
     other = replace(other, libraries=[*other.libraries, *(p for p in apart if p.exists())])
-    return [*_launcher(machine), *other.program("faults", library, folder)]
+    return [*launcher(machine), *other.program("faults", library, folder)]
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from resolver_gen.platforms.platform import Platform, Requirements
 
@@ -18,6 +18,7 @@ LIBRARY_NAME = "libtensorflowlite_jni.so"
 """What apps load."""
 NARROW_ABIS = ("armeabi-v7a", "armeabi", "x86")
 _PAGE_SIZE = 0x4000
+_FIRST_64_BIT_API = 21
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,20 @@ class Android(Platform):
         return self.folder / "runner" / self.machine
 
     @cached_property
+    def _policy(self) -> dict[str, Any]:
+        return tomllib.loads((self.folder / "libc.toml").read_text(encoding="utf-8"))
+
+    @cached_property
     def api_level(self) -> int:
-        policy = tomllib.loads((self.folder / "libc.toml").read_text(encoding="utf-8"))
-        return int(policy["api_level"])
+        """The oldest that a library loads on."""
+        return int(self._policy["api_level"])
+
+    @cached_property
+    def api_levels(self) -> dict[str, int]:
+        """That with which each reviewed import came."""
+        later = self._policy["introduced"].items()
+        levels = {name: int(level) for level, names in later for name in names.split()}
+        return dict.fromkeys(self.libc.origins, _FIRST_64_BIT_API) | levels
 
     def is_host(self) -> bool:
         return False
@@ -42,7 +54,7 @@ class Android(Platform):
     def objections(self, library: bytes) -> list[str]:
         from resolver_gen.platforms.android.loader import objections  # It is slow to import.
 
-        return [*objections(library, self)]
+        return [*objections(library, self, self.api_levels, self.api_level)]
 
 
 _FOLDER = Path(__file__).parent

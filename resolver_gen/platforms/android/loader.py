@@ -4,7 +4,7 @@ This reads the file with pyelftools alone, and so shares nothing with the linker
 """
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from elftools.elf.constants import P_FLAGS
@@ -27,14 +27,21 @@ _FLAGS = {
 }
 
 
-def objections(library: bytes, platform: Platform) -> Iterator[str]:
+def objections(
+    library: bytes, platform: Platform, api_levels: Mapping[str, int], oldest_api: int
+) -> Iterator[str]:
     elf: Any = ELFFile(io.BytesIO(library))
     if elf["e_machine"] != _MACHINES[platform.machine]:
         yield f"it is for {elf['e_machine']}"
         return
     yield from page_objections(elf, platform.page_size)
     yield from _segment_objections(elf)
-    yield from _import_objections(elf, platform)
+    symbols = elf.get_section_by_name(".dynsym").iter_symbols()
+    imports = [each.name for each in symbols if each.name and each["st_shndx"] == "SHN_UNDEF"]
+    yield from _import_objections(elf, imports, platform)
+    for name in imports:
+        if api_levels.get(name, 0) > oldest_api:
+            yield f"it imports {name}, which came with API {api_levels[name]}"
     yield from _dynamic_objections(elf)
     for section in elf.iter_sections("SHT_RELA"):
         kinds = {*memoryview(section.data()).cast("I")[2::6]}
@@ -63,15 +70,14 @@ def _segment_objections(elf: Any) -> Iterator[str]:
             yield "a segment is both writable and executable"
 
 
-def _import_objections(elf: Any, platform: Platform) -> Iterator[str]:
+def _import_objections(elf: Any, imports: list[str], platform: Platform) -> Iterator[str]:
     origins, tags = platform.libc.origins, elf.get_section_by_name(".dynamic")
     needed = {tag.needed for tag in tags.iter_tags("DT_NEEDED")}
-    for symbol in elf.get_section_by_name(".dynsym").iter_symbols():
-        if symbol.name and symbol["st_shndx"] == "SHN_UNDEF":
-            if symbol.name not in origins:
-                yield f"it imports {symbol.name}, which has not been reviewed for Android"
-            elif origins[symbol.name].library not in needed:
-                yield f"it imports {symbol.name}, but does not need {origins[symbol.name].library}"
+    for name in imports:
+        if name not in origins:
+            yield f"it imports {name}, which has not been reviewed for Android"
+        elif origins[name].library not in needed:
+            yield f"it imports {name}, but does not need {origins[name].library}"
     for name in sorted(needed - {origin.library for origin in origins.values()}):
         yield f"it needs {name}"
 
