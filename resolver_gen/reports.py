@@ -30,7 +30,8 @@ class Footprint:
 
     Neither counts what `needs` lists. `wheel_sha256` is None if the installed package was used,
     and `python` for a C library. Only XNNPACK can run the ops `without_fallback`. For Android,
-    `zipped_bytes` is what the library adds to a download.
+    `zipped_bytes` is what the library adds to a download. If an app or an AAR among the inputs
+    holds a stock library for that ABI, `stock` is its path, and the stock figures are its own.
     """
 
     bytes: int
@@ -44,6 +45,8 @@ class Footprint:
     needs: tuple[str, ...]
     without_fallback: tuple[str, ...] = ()
     zipped_bytes: int | None = None
+    stock: str | None = None
+    stock_zipped_bytes: int | None = None
 
 
 @dataclass(frozen=True)

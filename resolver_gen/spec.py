@@ -40,12 +40,13 @@ class BuildSpec:
     fallback: bool = True
     clean: bool = False
     needs_a_model: bool = True
+    aar: Path | None = None
 
     @property
     def other_inputs(self) -> list[Path]:
         """The files besides models that the build reads."""
-        wheel = self.target.litert_wheel
-        return [*self.validation.files, *([Path(wheel)] if wheel else [])]
+        others = filter(None, [self.target.litert_wheel, self.aar])
+        return [*self.validation.files, *map(Path, others)]
 
     @property
     def particular_flags(self) -> list[str]:
@@ -71,6 +72,7 @@ class BuildSpec:
             "--build-op-resolver": self.build_op_resolver,
             "--wheel-name": self.wheel_name is not None,
             "--clean": self.clean,
+            "--aar": self.aar,
             "--device": self.validation.device,
         }
         return [flag for flag, value in in_use.items() if value]

@@ -13,6 +13,7 @@ from resolver_gen.platforms import android, platforms
 from resolver_gen.platforms.platform import Platform
 
 ROOT = Path(__file__).resolve().parents[1]
+PARTS = ROOT / "resolver_gen/shipped/shim/parts.ld"
 ZIG = [sys.executable, "-m", "ziglang"]
 FLAGS = [
     *("-Oz", "-DNDEBUG", "-g0", "-fPIC", "-ffunction-sections", "-fdata-sections"),
@@ -29,7 +30,7 @@ def build(platform: Platform, sources: Sequence[Path], output: Path, *linking: s
     compiler = [*ZIG, "cc", f"--target={machine}-linux-gnu.2.17", *FLAGS, *MACHINE_FLAGS[machine]]
     output.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        objects = [Path(scratch, f"{number}.o") for number in range(len(sources))]
+        objects = [Path(scratch, f"{source.parent.name}-{source.stem}.o") for source in sources]
         for source, compiled in zip(sources, objects, strict=True):
             flags = [*platform.shim_flags, *(CXX_FLAGS if source.suffix == ".cc" else ())]
             command = [*compiler, *flags, "-c", source.relative_to(ROOT), "-o", compiled]
@@ -59,7 +60,7 @@ def build_program(platform: android.Android, sources: Sequence[Path], output: Pa
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if sys.argv[1:] else ROOT
     for each in platforms().values():
-        build(each, each.shim_sources, folder / each.stored_shim.relative_to(ROOT))
+        build(each, each.shim_sources, folder / each.stored_shim.relative_to(ROOT), "-T", PARTS)
     for each in android.PLATFORMS:
         runner = each.stored_runner
         build_program(each, [runner.with_name("runner.c")], folder / runner.relative_to(ROOT))

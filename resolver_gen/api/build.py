@@ -33,16 +33,18 @@ def build(
     embed: bool = False,
     force: bool = False,
     clean: bool = False,
+    aar: StrPath | None = None,
     progress: Progress = quiet,
 ) -> Report:
     """Write a slim interpreter or a slim C library for some models.
 
     `output` is a `.py` or a `.so` file. It is a folder with `format="wheel"`, for which `wheel` is
-    short, or with `format="c"` for an SDK. For Android, it is a `.so` file, an SDK or a
-    `jniLibs` folder. `wheel_name="tflite-runtime"` makes the wheel stand in
-    for that distribution, and `clean` removes the wheels that it replaces. `validation=None` skips
-    validation; `self_test` may then be a `Validation` that gives the self-test its inputs. Nothing
-    is written unless every check passes, and only `force` replaces a file that is not ours.
+    short, or with `format="c"` for an SDK. For Android, it is a `.so` file, an SDK, a `jniLibs`
+    folder, or an `.aar` file that is copied from the official `aar`. `wheel_name` makes the wheel
+    stand in for another distribution, and `clean` removes the wheels that it replaces.
+    `validation=None` skips validation; `self_test` may then be a `Validation` that gives the
+    self-test its inputs. Nothing is written unless every check passes, and only `force` replaces a
+    file that is not ours.
     """
     spec = BuildSpec(
         models,
@@ -62,6 +64,7 @@ def build(
         force=force,
         wheel_name=wheel_name,
         clean=clean,
+        aar=Path(aar) if aar else None,
     )
     return pipeline.run(spec, progress)
 
@@ -70,7 +73,7 @@ def _slim_format(output: Path, name: str | None, target: Target, *, wheel: bool)
     if wheel and name not in (None, "wheel"):
         raise InputError(f"wheel=True has no meaning with format={name!r}. Drop one of them.")
     otherwise = "jnilibs" if target.is_android else "python"
-    by_ending = {".so": "c", ".py": "python"}.get(output.suffix.lower(), otherwise)
+    by_ending = {".so": "c", ".py": "python", ".aar": "aar"}.get(output.suffix.lower(), otherwise)
     return "wheel" if wheel else name or by_ending
 
 

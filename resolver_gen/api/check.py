@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from resolver_gen.errors import InputError, Problem
+from resolver_gen.existing.app import page_warnings
+from resolver_gen.existing.c_library import libraries_in
 from resolver_gen.existing.compare import Findings, compare_resolver
 from resolver_gen.existing.entries import Flags
 from resolver_gen.existing.read import read_resolvers
 from resolver_gen.litert.package import installed
 from resolver_gen.manifest import LITERT_RELEASES
 from resolver_gen.model.micro_types import unconfirmed
-from resolver_gen.model.sources import Paths, StrPath, open_models
+from resolver_gen.model.sources import Paths, StrPath, as_paths, is_app, open_models
 from resolver_gen.selection import MICRO, TFLITE, Runtime
 from resolver_gen.stages import stage
 from resolver_gen.text import listed, printable
@@ -49,6 +51,8 @@ def check(
 ) -> CheckReport:
     """Hold models against a runtime, a resolver file, or both. With neither, against LiteRT.
 
+    An APK, an app bundle or an AAR among the models also brings the slim libraries that it holds.
+
     `runtime` is `litert`, `micro` or `tflite-2.14`. The resolver file is read, never run.
     `inputs` and `input_shapes` are as in `Validation`, for a model whose inputs cannot be guessed.
     `defines`, `undefines` and `include_paths` are a compiler's -D, -U and -I, for a C++ resolver.
@@ -57,7 +61,10 @@ def check(
         raise InputError(
             f"--runtime {printable(runtime)} is unknown. Use one of {listed(RUNTIMES)}."
         )
-    runtime = runtime or (None if resolver else "litert")
+    apps = [*filter(is_app, as_paths(models))]
+    with stage("Reading the apps"):
+        inside = [library for app in apps for library in libraries_in(app)]
+    runtime = runtime or (None if resolver or inside else "litert")
     if inputs and runtime in (None, TFLITE):
         raise InputError("--inputs has no meaning where nothing is run. Add --runtime litert.")
     if input_shapes and runtime != "litert":
@@ -72,17 +79,23 @@ def check(
         local = installed()
         runtime = local.release.manifest_key if local else LITERT_RELEASES[-1]
     if runtime:
-        against = Runtime(runtime, xnnpack, custom_ops)
-        with stage(f"Running on {against}"):
+        stock = Runtime(runtime, xnnpack, custom_ops)
+        with stage(f"Running on {stock}"):
             options = Validation(inputs, input_shapes=input_shapes or {})
-            found = check_runtime(loaded, against, options)
-        report = CheckReport((str(against),), tuple(found.problems), (), tuple(found.not_checked))
-    if not resolver:
-        return report
+            found = check_runtime(loaded, stock, options)
+        report = CheckReport((str(stock),), tuple(found.problems), (), tuple(found.not_checked))
     with stage("Reading the resolver"):
-        for file in read_resolvers(Path(resolver), flags):
+        files = [library.as_resolver() for library in inside]
+        against = (*report.against, *(str(file.path) for file in files))
+        if resolver:
+            files += read_resolvers(Path(resolver), flags)
+            apps += filter(is_app, [Path(resolver)])
+            against += (str(resolver),)
+        for file in files:
             report = _with(report, compare_resolver(loaded, file, custom_ops), runtime)
-    return replace(report, against=(*report.against, str(resolver)))
+    warnings = [text for app in dict.fromkeys(apps) for text in page_warnings(app)]
+    warnings += [f"{printable(app)} holds no slim library" for app in apps if not files]
+    return replace(report, against=against, warnings=(*report.warnings, *warnings))
 
 
 def _with(report: CheckReport, held: Findings, runtime: str | None) -> CheckReport:

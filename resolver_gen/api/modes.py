@@ -13,6 +13,7 @@ from resolver_gen.backends.slim import Deployment, SlimBackend
 from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError, UnsupportedError
 from resolver_gen.model.records import Model
+from resolver_gen.reports import Footprint
 from resolver_gen.scratch import scratch_folder
 from resolver_gen.spec import BuildSpec
 from resolver_gen.stages import Progress, stage
@@ -32,11 +33,14 @@ class Mode:
     note: str = ""
 
 
-def deployed(spec: BuildSpec, models: Sequence[Model], stack: ExitStack) -> Deployment:
+def deployed(
+    spec: BuildSpec, models: Sequence[Model], stack: ExitStack
+) -> tuple[Deployment, Footprint]:
     """A build's first library, neither validated nor written."""
     scratch = stack.enter_context(scratch_folder())
     backend: SlimBackend = named(spec.format).load()(spec, models, scratch, stack)
-    return backend.link(backend.select()).deployments[0]
+    deployment = backend.link(backend.select()).deployments[0]
+    return deployment, backend.footprint(deployment)
 
 
 def compare_modes(spec: BuildSpec, models: Sequence[Model], progress: Progress) -> list[Mode]:
@@ -52,14 +56,14 @@ def compare_modes(spec: BuildSpec, models: Sequence[Model], progress: Progress) 
         for name, mode in specs.items():
             try:
                 with stage(f"Linking {name}", progress):
-                    built[name] = deployed(mode, models, stack)
+                    built[name], footprint = deployed(mode, models, stack)
             except UnsupportedError as error:
                 if not built:
                     raise
                 cause = error.problems[0] if error.problems else error
                 refused.append(Mode(name, None, dict.fromkeys(labels), str(cause)))
         package = built["default"].workload.package
-        sizes = {"stock": package.installed_bytes}
+        sizes = {"stock": footprint.stock_bytes}
         sizes |= {name: deployment.installed_bytes for name, deployment in built.items()}
         times: list[Sequence[float | None]] = [[None] * len(sizes)] * len(models)
         note = f"not timed, since {built['default'].workload.platform.name} cannot run here"

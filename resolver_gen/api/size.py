@@ -9,12 +9,14 @@ from resolver_gen import backends
 from resolver_gen.api.modes import Mode, compare_modes, deployed
 from resolver_gen.backends.slim import Deployment, SlimBackend
 from resolver_gen.errors import InputError
+from resolver_gen.existing.app import stock_runtimes
 from resolver_gen.link import Linked
 from resolver_gen.litert.link_map import readable_name
 from resolver_gen.litert.shares import CORE, SHARED, XNNPACK, count_bytes, owners_of, xnnpack_part
 from resolver_gen.litert.target import Target
 from resolver_gen.model.records import Model
-from resolver_gen.model.sources import Paths, open_models
+from resolver_gen.model.sources import Paths, as_paths, open_models
+from resolver_gen.reports import Footprint
 from resolver_gen.shim.front_end import kernel_symbol
 from resolver_gen.spec import BuildSpec
 from resolver_gen.stages import Progress, quiet, stage
@@ -43,8 +45,7 @@ class SizeReport:
     """The parts add up to `bytes`, and those in `xnnpack` to the part of that name.
 
     Each of `chains` leads from a root to a function asked about. `models` has what each of several
-    adds to the others. A build for several `platforms` has each one's total there, and the rest is
-    about the first.
+    adds to the others. `footprints` has each library's totals, and the rest is about the first.
     """
 
     bytes: int
@@ -53,7 +54,7 @@ class SizeReport:
     xnnpack: tuple[Part, ...] = ()
     models: tuple[Part, ...] = ()
     modes: tuple[Mode, ...] = ()
-    platforms: tuple[Part, ...] = ()
+    footprints: tuple[Footprint, ...] = ()
 
 
 def size(
@@ -72,8 +73,11 @@ def size(
     """Break down the build for some models.
 
     With `why`, trace functions of that name instead. With `compare`, measure each mode instead.
+    Given an app that holds a stock runtime, and no target or format, it measures for that app.
     """
     supplied: dict[str, str | None] = dict.fromkeys(custom_ops)
+    if target == Target() and not format and (abis := [*stock_runtimes(as_paths(models))]):
+        target = Target("android" if len(abis) > 1 else abis[0])
     format = format or ("jnilibs" if target.is_android else "python")
     form = backends.named(format)
     if not issubclass(form.load(), SlimBackend):
@@ -98,7 +102,7 @@ def size(
         return SizeReport(modes[1].bytes or 0, (), modes=tuple(modes))
     with ExitStack() as stack:
         with stage("Linking", progress):
-            deployment = deployed(spec, loaded, stack)
+            deployment, footprint = deployed(spec, loaded, stack)
             total, linked = deployment.installed_bytes, deployment.library.linked
         if why is not None:
             return SizeReport(total, (), _chains(linked, why))
@@ -106,15 +110,9 @@ def size(
         beside = _BESIDE_THE_LIBRARY.get(format, "other files")
         parts += [Part(beside, total - len(linked.content))] * (total > len(linked.content))
         by_model = _model_parts(spec, loaded, total, progress) if len(loaded) > 1 else ()
-        totals = [
-            Part(
-                str(each.platform),
-                deployed(replace(spec, target=each), loaded, stack).installed_bytes,
-            )
-            for each in target.each()
-            if len(target.each()) > 1
-        ]
-        return SizeReport(total, (*parts,), (), (*of_xnnpack,), (*by_model,), platforms=(*totals,))
+        others = (deployed(replace(spec, target=t), loaded, stack)[1] for t in target.each()[1:])
+        footprints = (footprint, *others)
+        return SizeReport(total, (*parts,), (), (*of_xnnpack,), (*by_model,), (), footprints)
 
 
 def _parts(deployment: Deployment, progress: Progress) -> tuple[list[Part], list[Part]]:
@@ -151,7 +149,7 @@ def _model_parts(
 ) -> Iterator[Part]:
     def cost(models: Sequence[Model]) -> int:
         with ExitStack() as stack:
-            return deployed(spec, models, stack).installed_bytes
+            return deployed(spec, models, stack)[1].bytes
 
     for model in all_models:
         with stage(f"Linking with and without {model}", progress):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from resolver_gen.backends.c import stored as c
 from resolver_gen.backends.python import stored as python
-from resolver_gen.existing.c_library import libraries_in
+from resolver_gen.existing.read import slim_libraries
 from resolver_gen.litert.target import Target
 from resolver_gen.model.sources import Paths, StrPath, open_models
 from resolver_gen.scratch import scratch_folder
@@ -21,13 +21,13 @@ def verify(
     validation: Validation = Validation(),
     progress: Progress = quiet,
 ) -> ValidationReport:
-    """Validate a `resolver.py`, a wheel, a C library, an SDK or a jniLibs folder again.
+    """Validate a `resolver.py`, a wheel, a C library, an SDK, a jniLibs folder or an app again.
 
     Of `target`, only `litert_wheel` and `python_command` count: the resolver records the rest.
     """
     with stage("Reading the models", progress):
         loaded = open_models(models)
     with scratch_folder() as scratch, stage("Validating", progress):
-        if libraries := libraries_in(Path(resolver)):
+        if libraries := slim_libraries(Path(resolver)):
             return verdict(c.validate_stored(libraries, loaded, target, validation, scratch))
         return verdict(python.validate_stored(Path(resolver), loaded, target, validation, scratch))

@@ -13,10 +13,12 @@ from resolver_gen.backends.fallback import find_delegation
 from resolver_gen.backends.self_test import is_self_test_data, is_self_test_of
 from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError, ValidationError
+from resolver_gen.existing.app import stock_runtimes
 from resolver_gen.litert.link_map import LINK_MAP_HEADING, make_link_map
 from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.litert.package import find_package, installed
 from resolver_gen.litert.target import Target, host_machine
+from resolver_gen.model.sources import as_paths
 from resolver_gen.platforms import android
 from resolver_gen.reports import Footprint
 from resolver_gen.shim.api import Api
@@ -153,7 +155,7 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
         return SlimBuild(deployments, warnings, check, link_checks)
 
     def render(self, linked: SlimBuild) -> Product:
-        footprints, files = tuple(map(self._footprint, linked.deployments)), {}
+        footprints, files = tuple(map(self.footprint, linked.deployments)), {}
         for footprint in footprints:
             _enforce_budget(footprint, self.spec.max_bytes)
         if path := self.spec.link_map:
@@ -221,10 +223,10 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
         with here.stock(self.spec.validation, Target(), self.scratch) as stock:
             return stock.baselines()
 
-    def _footprint(self, deployment: Deployment) -> Footprint:
+    def footprint(self, deployment: Deployment) -> Footprint:
         workload, python = deployment.workload, deployment.python
         package, requirements = workload.package, deployment.library.requirements
-        return Footprint(
+        footprint = Footprint(
             bytes=deployment.installed_bytes,
             stock_bytes=package.installed_bytes,
             xnnpack=workload.xnnpack,
@@ -235,9 +237,19 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
             glibc=requirements.glibc,
             needs=(*requirements.needs, *(extra_imports(self.models) if python else ())),
             without_fallback=tuple(sorted(workload.without_fallback)),
-            zipped_bytes=sum(map(zipped_size, deployment.installed.values()))
-            if self.is_android
-            else None,
+        )
+        if not isinstance(workload.platform, android.Android):
+            return footprint
+        zipped = sum(map(zipped_size, deployment.installed.values()))
+        apps = [*filter(None, [self.spec.aar]), *as_paths(self.spec.models)]
+        if not (stock := stock_runtimes(apps).get(workload.platform.abi)):
+            return replace(footprint, zipped_bytes=zipped)
+        return replace(
+            footprint,
+            zipped_bytes=zipped,
+            stock=str(stock.path),
+            stock_bytes=len(stock.content),
+            stock_zipped_bytes=zipped_size(stock.content),
         )
 
     def warnings(self, workload: Workload) -> Iterator[str]:

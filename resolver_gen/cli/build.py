@@ -33,7 +33,7 @@ class Written:
             "-o",
             "--output",
             metavar="PATH",
-            help="resolver.py (the default), a .so, .cc or .h file, or a folder/.",
+            help="resolver.py (the default), a .so, .aar, .cc or .h file, or a folder/.",
         ),
     ] = None
     form: Annotated[
@@ -67,9 +67,13 @@ class Written:
         bool, Option("--clean", help="Wheel: remove earlier ones of that name for the same CPU.")
     ] = False
 
+    aar: Annotated[
+        Path | None, Option(metavar="FILE", help="AAR: the official one, to make a slim copy of.")
+    ] = None
+
     def format(self, *, android: bool) -> backends.Format:
         if self.form is not None or self.output is None:
-            usual = "jnilibs" if android else "python"
+            usual = "aar" if self.aar else "jnilibs" if android else "python"
             return backends.named(usual if self.form is None else self.form)
         by_ending = {e: form for form in backends.formats().values() for e in form.endings}
         ending = Path(self.output).suffix.lower()
@@ -81,8 +85,8 @@ class Written:
             return backends.named("jnilibs")
         if ending not in by_ending:
             raise InputError(
-                f"{printable(self.output)}: its name suggests no format. End it in .py, .so, .cc "
-                "or .h, or in / for a wheel's folder, or give --format."
+                f"{printable(self.output)}: its name suggests no format. End it in .py, .so, .aar, "
+                ".cc or .h, or in / for a wheel's folder, or give --format."
             )
         return by_ending[ending]
 
@@ -252,6 +256,7 @@ def _spec(
         force=written.force,
         wheel_name=written.wheel_name,
         clean=written.clean,
+        aar=written.aar,
     )
 
 

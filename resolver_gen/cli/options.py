@@ -31,7 +31,7 @@ MODELS = Argument(
     metavar="MODEL...",
     readable=False,
     show_default=False,
-    help="A .tflite or .task file, a C array, a SavedModel, a .keras file, or a folder.",
+    help="A .tflite or .task file, an app, a C array, a SavedModel, a .keras file, or a folder.",
 )
 Models = Annotated[list[Path], MODELS]
 NoXnnpack = Annotated[bool, Option("--no-xnnpack", help="Leave XNNPACK out: smallest, but slower.")]

@@ -8,6 +8,7 @@ from typer import Option
 import resolver_gen
 from resolver_gen.cli import options
 from resolver_gen.cli.console import field, print_json, table, working
+from resolver_gen.cli.summary import describe_size
 from resolver_gen.text import printable
 
 if TYPE_CHECKING:
@@ -66,9 +67,9 @@ def _print_parts(report: "SizeReport") -> None:
             bar = ("#" if part is whole else "-") * round(_BAR_WIDTH * part.bytes / largest)
             rows.append((name, f"{part.bytes:,}", alone, bar))
     print(*table([*rows, ("total", f"{report.bytes:,}", "", "")], right=[1, 2]), sep="\n")
-    if report.platforms:
-        totals = [(each.name, f"{each.bytes:,}") for each in report.platforms]
-        print(f"\nThat is for {totals[0][0]}.", *table(totals, right=[1]), sep="\n")
+    if report.footprints[0].zipped_bytes is not None:
+        print(f"\nThat is for {report.footprints[0].platform}.")
+        field("Size", [*map(describe_size, report.footprints)])
     if report.models:
         added = [(printable(m.name), f"{m.bytes:,}", f"{m.alone:,}") for m in report.models]
         print("", *table([("model", "adds", "alone"), *added], right=[1, 2]), sep="\n")

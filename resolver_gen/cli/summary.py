@@ -58,7 +58,7 @@ def print_report(report: Report, *, as_json: bool) -> None:
         field(label, wrapped(listed(op.name for op in report.ops if op.source == source)))
     for footprint in report.footprints[:1]:
         field("No fallback", wrapped(listed(footprint.without_fallback)))
-    field("Size", [*map(_size, report.footprints)])
+    field("Size", [*map(describe_size, report.footprints)])
     field("From", [*map(_source, report.footprints)])
     field("Needs", [*map(_needs, report.footprints)])
     if report.arena_bytes:
@@ -78,9 +78,12 @@ def _file_rows(report: Report) -> list[tuple[str, str]]:
     return [(printable(path), f"{size:,} bytes") for path, size in sizes.items()]
 
 
-def _size(footprint: Footprint) -> str:
+def describe_size(footprint: Footprint) -> str:
     mode = f"{'with' if footprint.xnnpack else 'without'} XNNPACK"
     before, after = footprint.stock_bytes, footprint.bytes
+    if footprint.stock:
+        zipped = f"{footprint.stock_zipped_bytes:,} -> {footprint.zipped_bytes:,} zipped"
+        return f"{footprint.platform}: {before:,} -> {after:,} bytes {mode}, {zipped}"
     if footprint.zipped_bytes is not None:  # The Python package is not what an app would ship.
         return f"{footprint.platform}: {after:,} bytes {mode}, {footprint.zipped_bytes:,} zipped"
     ratio = f"{before / after:.0f} times smaller" if before > after else "no smaller"

@@ -1,16 +1,18 @@
 """The record that a slim C library carries of its build. It is read from the bytes, never run."""
 
 import json
-import mmap
 import os
 import re
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import get_origin
 
 from resolver_gen.errors import InputError
+from resolver_gen.existing.app import MOST_LIBRARY_BYTES, slim_libraries
 from resolver_gen.existing.entries import Entry, Place, Resolver, ResolverFile
+from resolver_gen.model.sources import is_app
 from resolver_gen.platforms import android, platforms
 from resolver_gen.platforms.android import BY_ABI
 from resolver_gen.shim.record import FORMAT_VERSION, MARK, LibraryRecord
@@ -23,63 +25,72 @@ _RECORD = re.compile(re.escape(MARK) + rb"(\{[ -~]*\})\0")
 _ELF = b"\x7fELF"
 
 
-def libraries_in(path: Path) -> list[Path]:
-    """The libraries that a path stands for: itself, or those of an SDK or a jniLibs folder."""
+@dataclass(frozen=True)
+class CLibrary:
+    """One that lies in an app has the `abi` of its folder there."""
+
+    path: Path
+    content: bytes = field(repr=False)
+    abi: str | None = None
+
+    @cached_property
+    def record(self) -> LibraryRecord:
+        try:
+            table = json.loads(found[1] if (found := _RECORD.search(self.content)) else "{}")
+        except (ValueError, RecursionError):
+            table = {}
+        if isinstance(table.get("format"), int) and table["format"] > FORMAT_VERSION:
+            raise InputError(
+                f"{printable(self.path)}: a newer resolver-gen wrote it. Upgrade resolver-gen."
+            )
+        if table.get("format") == 1 and "machine" in table:
+            table["platform"] = f"linux-{table.pop('machine')}"
+        kinds = {each.name: get_origin(each.type) or each.type for each in fields(LibraryRecord)}
+        stored = {key: type(value) for key, value in table.items()}
+        if stored != kinds or table["platform"] not in platforms():
+            raise InputError(
+                f"{printable(self.path)}: it is not a C library from resolver-gen, or it is "
+                "damaged. Give one that is, or for a Python build its resolver.py."
+            )
+        return LibraryRecord(**table)
+
+    def as_resolver(self) -> ResolverFile:
+        record = self.record
+        entries = [Entry(op, Place(), range(v[0], v[-1] + 1)) for op, v in record.ops.items()]
+        return ResolverFile(
+            self.path,
+            [Resolver("c", entries, faults=self._faults())],
+            left_out={op: {*traits} for op, traits in record.left_out.items()},
+            unlisted_ops=record.custom_ops,
+            without_fallback=record.without_fallback,
+        )
+
+    def _faults(self) -> list[str]:
+        if not self.abi or BY_ABI[self.abi].name == self.record.platform:
+            return []
+        return [f"it is for {self.record.platform}, so Android cannot load it as {self.abi}"]
+
+
+def libraries_in(path: Path) -> list[CLibrary]:
+    """Those that a path stands for: itself, or those of an SDK, a jniLibs folder or an app."""
+    if is_app(path):
+        return [CLibrary(each.path, each.content, each.abi) for each in slim_libraries(path)]
     if not os.path.isdir(path):
-        return [path] if _is_library(path) else []
+        return _libraries(path)
     folders = [path, *(top / abi for top in (path, path / ANDROID_SDK_FOLDER) for abi in BY_ABI)]
-    for_android = [folder / android.LIBRARY_NAME for folder in folders]
-    return [*filter(_is_library, [path / IN_SDK])] or [*filter(_is_library, for_android)]
+    return _libraries(path / IN_SDK) or _libraries(*(f / android.LIBRARY_NAME for f in folders))
 
 
-def _is_library(path: Path) -> bool:
-    with suppress(OSError):  # Whoever reads it next says what is wrong.
-        if path.is_file():
-            with path.open("rb") as file:
-                return file.read(len(_ELF)) == _ELF
-    return False
+def _libraries(*paths: Path) -> list[CLibrary]:
+    found = []
+    for path in filter(os.path.isfile, paths):
+        with suppress(OSError), path.open("rb") as file:  # Its next reader says what is wrong.
+            if (start := file.read(len(_ELF))) == _ELF:
+                found.append(CLibrary(path, start + file.read(MOST_LIBRARY_BYTES)))
+    return found
 
 
 def has_record(path: Path) -> bool:
-    return bool(_is_library(path) and _stored_record(path))
-
-
-def _stored_record(library: Path) -> bytes | None:
-    with library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return next((bytes(found[1]) for found in _RECORD.finditer(data)), None)
-
-
-def read_library_record(library: Path) -> LibraryRecord:
-    try:
-        table = json.loads(_stored_record(library) or "{}")
-    except (OSError, ValueError, RecursionError):
-        table = {}
-    if isinstance(table.get("format"), int) and table["format"] > FORMAT_VERSION:
-        raise InputError(
-            f"{printable(library)}: a newer resolver-gen wrote it. Upgrade resolver-gen."
-        )
-    if table.get("format") == 1 and "machine" in table:
-        table["platform"] = f"linux-{table.pop('machine')}"
-    kinds = {field.name: get_origin(field.type) or field.type for field in fields(LibraryRecord)}
-    found = {key: type(value) for key, value in table.items()}
-    if found != kinds or table["platform"] not in platforms():
-        raise InputError(
-            f"{printable(library)}: it is not a C library from resolver-gen, or it is damaged. "
-            "Give one that is, or for a Python build its resolver.py."
-        )
-    return LibraryRecord(**table)
-
-
-def read_c_library(library: Path) -> ResolverFile:
-    record = read_library_record(library)
-    return ResolverFile(
-        library,
-        [
-            Resolver(
-                "c", [Entry(op, Place(), range(v[0], v[-1] + 1)) for op, v in record.ops.items()]
-            )
-        ],
-        left_out={op: {*traits} for op, traits in record.left_out.items()},
-        unlisted_ops=record.custom_ops,
-        without_fallback=record.without_fallback,
-    )
+    with suppress(InputError):
+        return any(_RECORD.search(library.content) for library in libraries_in(path))
+    return False

@@ -227,9 +227,11 @@ def compare_resolver(
         served = [fit.model for fit in chosen.get(resolver, ())]
         to_add = [opcode for fit in chosen.get(resolver, ()) for opcode in fit.to_add]
         faults = [*dict.fromkeys(resolver.faults)]
+        advice = (
+            "Build with --target android." if resolver.form == "c" else "Remove the repeated call."
+        )
         found.problems += [
-            Problem(str(file.path), None, None, "", "", fault, "Remove the repeated call.")
-            for fault in faults
+            Problem(str(file.path), None, None, "", "", fault, advice) for fault in faults
         ]
         needed = remarks.slots_needed(resolver, served)
         if resolver.capacity is not None and resolver.capacity < needed:

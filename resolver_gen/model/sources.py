@@ -19,7 +19,8 @@ StrPath = str | os.PathLike[str]
 Paths = StrPath | Sequence[StrPath]
 
 _MODEL_SUFFIXES = (".tflite", ".lite", ".task")
-MOST_ZIP_MEMBERS = 10_000
+_APP_SUFFIXES = (".apk", ".aab", ".aar")
+MOST_ZIP_MEMBERS = 250_000
 MOST_ZIP_RATIO = 100
 """How many times its own size an archive may unpack to, beyond the first 64 MB."""
 _FREE_ZIP_BYTES = 64_000_000
@@ -27,29 +28,43 @@ _DEEPEST_ZIP = 3
 _HEAD_BYTES = 2**17  # More than the zeros that align a bundle to any page.
 
 
-def _as_paths(paths: Paths) -> list[Path]:
+def as_paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(p) for p in paths]
+
+
+def is_app(path: Path) -> bool:
+    """An Android package. It may be given for its libraries alone."""
+    return path.suffix.lower() in _APP_SUFFIXES and not os.path.isdir(path)
 
 
 def input_files(paths: Paths, models: Iterable[Model], others: Iterable[StrPath]) -> list[Path]:
     """Every file that a command reads, and so must not overwrite."""
     found = (Path(model.label) for model in models)
-    return [*_as_paths(paths), *found, *map(Path, others)]
+    return [*as_paths(paths), *found, *map(Path, others)]
+
+
+class NoModelError(InputError):
+    """A file or a folder is sound, and holds none."""
 
 
 def open_models(paths: Paths) -> list[Model]:
     """Read every model that the paths hold, in order, and each one once."""
     models: dict[str, Model] = {}
-    for path in _as_paths(paths):
+    lack = NoModelError("No model was given. Name at least one.")
+    for path in as_paths(paths):
         try:
             models |= {model.label: model for model in _open(path)}
+        except NoModelError:
+            if not is_app(path):
+                raise
+            lack = NoModelError(f"{printable(path)}: it holds no model. Name your models too.")
         except OSError as error:
             raise InputError(
                 f"{printable(error.filename or path)}: cannot read it: {error.strerror}. "
                 "Check the path and its permissions."
             ) from None
     if not models:
-        raise InputError("No model was given. Name at least one.")
+        raise lack
     return list(models.values())
 
 
@@ -69,7 +84,7 @@ def _open(path: Path) -> list[Model]:
     else:
         models, advice = [], "it is a pipe or a device. Save the model to a file, and give that."
     if not models:
-        raise InputError(f"{printable(path)}: {advice}")
+        raise NoModelError(f"{printable(path)}: {advice}")
     return models
 
 
@@ -121,7 +136,7 @@ def _in_stream(
             "Download it again, or unpack it yourself."
         ) from None
     if not models:
-        raise InputError(
+        raise (InputError if depth else NoModelError)(
             f"{printable(label)}: the zip archive holds no model. Give a .tflite file."
         )
     return models

@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from resolver_gen.assets import ROOT
+from resolver_gen.platforms.android import LIBRARY_NAME as JNI_LIBRARY
+from resolver_gen.shim.java import java_exports
 
 _DECLARATION = re.compile(rb"TFL_CAPI_EXPORT[^;(]*?\b(TfLite\w+)\(")
 # A program that was linked against upstream's library asks for its symbols at this version.
@@ -66,9 +68,11 @@ def c_functions(*only: str) -> dict[str, str]:
 
 
 def c_api(file_name: str | None) -> Api:
+    """Under the name that Java loads, a library has its natives too."""
     if not file_name:
         return Api(c_functions())
-    return Api(c_functions(), os.fsencode(file_name).decode("latin-1"), version=_UPSTREAM_VERSION)
+    exports = c_functions() | (java_exports() if file_name == JNI_LIBRARY else {})
+    return Api(exports, os.fsencode(file_name).decode("latin-1"), version=_UPSTREAM_VERSION)
 
 
 def android_api(file_name: str) -> Api:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from resolver_gen.link import Binary, Shim
 from resolver_gen.platforms import platforms
 from resolver_gen.selection import Registration
+from resolver_gen.shim.java import java_constants
 from resolver_gen.shim.layouts import confirm_layouts, needs
 from resolver_gen.shim.record import LibraryRecord
 from resolver_gen.shim.table import build_table
@@ -37,6 +38,6 @@ def bound_shim(
         platforms()[record.platform].stored_shim.read_bytes(),
         bound_to,
         overrides=dict.fromkeys(_FATAL_IMPORTS, "shim_abort"),
-        constants={"build_table": build_table(record)},
+        constants={"build_table": build_table(record), **java_constants()},
         pointer_arrays={"build_kernels": [*map(kernel_symbol, kernels)]},
     )

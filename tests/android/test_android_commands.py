@@ -13,7 +13,7 @@ from zoo import APPS
 
 import resolver_gen
 from resolver_gen import InputError, Target, ValidationError
-from resolver_gen.existing.c_library import read_library_record
+from resolver_gen.existing.c_library import libraries_in
 from resolver_gen.platforms.android import LIBRARY_NAME
 
 ANDROID_TARGET = Target("android")
@@ -21,7 +21,7 @@ ANDROID_TARGET = Target("android")
 
 def platforms_in(folder):
     libraries = sorted(folder.rglob("*.so"))
-    return {str(p.relative_to(folder)): read_library_record(p).platform for p in libraries}
+    return {str(p.relative_to(folder)): libraries_in(p)[0].record.platform for p in libraries}
 
 
 def test_a_folder_gets_the_jni_libs_layout_and_an_honest_verdict(save, tmp_path):
@@ -33,7 +33,7 @@ def test_a_folder_gets_the_jni_libs_layout_and_an_honest_verdict(save, tmp_path)
     }
     validation = report["validation"]
     assert (validation["status"], validation["outputs"] > 0) == ("partial", True)
-    assert validation["not_checked"] == ["nothing ran on Android (--device)"]
+    assert validation["not_checked"][:1] == ["nothing ran on Android (--device)"]
     assert all(0 < each["zipped_bytes"] < each["bytes"] / 2 for each in report["footprints"])
 
 
@@ -128,7 +128,7 @@ def test_a_library_that_is_cut_short_does_not_verify(save):
 def test_size_gives_each_abi(save):
     report = resolver_gen.size(save(add()), target=ANDROID_TARGET)
     sizes = {p.name: library_for(p.name, add()).stat().st_size for p in ANDROID.values()}
-    assert {part.name: part.bytes for part in report.platforms} == sizes
+    assert {each.platform: each.bytes for each in report.footprints} == sizes
     assert sum(part.bytes for part in report.parts) == report.bytes
 
 

@@ -17,6 +17,7 @@ from resolver_gen import InputError, Target, Validation, ValidationError
 from resolver_gen.platforms.android import LIBRARY_NAME
 
 OURS = ANDROID[HOST]
+NO_JAVA = "Java's natives were not called: models run through the C API"
 
 
 @pytest.fixture
@@ -63,7 +64,7 @@ def test_the_shipped_library_runs_there(attach, system, save, tmp_path):
     models = [save(APPS[name](), f"{name}.tflite") for name in names]
     flags = "--target", system.platform.name, "-o", tmp_path / "jniLibs", "--device"
     report = tool_json(*models, *flags)["validation"]
-    assert (report["status"], report["not_checked"]) == ("passed", [])
+    assert (report["status"], report["not_checked"]) == ("passed", [NO_JAVA])
     assert any("on Pixel 2 (A1), API 28" in line for line in report["checked"])
     assert len(report["device_seconds"]) == 3
     assert all(0 < seconds < 10 for seconds in report["device_seconds"].values())
@@ -73,7 +74,7 @@ def test_the_other_abi_is_said_not_to_have_run(attach, save, tmp_path):
     attach()
     report = build(save(add()), tmp_path, target="android").validation
     assert report.status == "partial"
-    assert report.not_checked == (f"the library for {ANDROID[OTHER].abi} was not run",)
+    assert report.not_checked == (f"the library for {ANDROID[OTHER].abi} was not run", NO_JAVA)
 
 
 def test_a_serial_picks_one_of_several(attach, save, tmp_path, monkeypatch):

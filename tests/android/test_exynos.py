@@ -1,7 +1,6 @@
 """A Cortex-A53 lacks what the Exynos 9810's big cores lack, and here claims what that chip does."""
 
 import os
-import signal
 
 import pytest
 from ai_edge_litert import schema_py_generated as schema
@@ -71,5 +70,5 @@ def test_it_runs_as_on_a_chip_that_tells_the_truth(outputs, model, name, value):
 
 
 def test_another_chip_is_believed(outputs):
-    with pytest.raises(AssertionError, match=signal.strsignal(signal.SIGILL)):
+    with pytest.raises(AssertionError, match=r"Illegal instruction|SIGILL"):
         outputs("int8", "PROPERTY=ro.arch", "VALUE=exynos9820")

@@ -122,6 +122,7 @@ def test_it_survives_the_stripping_that_gradle_does(save, tmp_path):
 @each_system(BIONICS)
 def test_it_loads_straight_from_an_apk(system, save, tmp_path):
     entry = zipfile.ZipInfo(f"lib/{system.platform.abi}/{LIBRARY_NAME}")
+    entry.CRC = 0
     entry.extra = bytes(PAGE - len(entry.FileHeader()))
     with zipfile.ZipFile(tmp_path / "app.apk", "w") as apk:
         apk.writestr(entry, library_for(system.platform.name, add()).read_bytes())

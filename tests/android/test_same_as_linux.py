@@ -19,7 +19,7 @@ from resolver_gen.litert.cuts import facts_of
 both_modes = pytest.mark.parametrize("xnnpack", [True, False], ids=["xnnpack", "builtin"])
 ZOO = {name: app() for name, app in APPS.items()}
 # Their builtin kernels call libm, and bionic's rounds in its own way.
-CALL_LIBM = set()
+CALL_LIBM = {"SOFTMAX", "LOGISTIC", "TANH"}
 
 
 def linux_program(name, library, machine):

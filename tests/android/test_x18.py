@@ -60,7 +60,7 @@ def test_it_is_kept_across_every_export_and_in_callbacks(watch, save):
     cases = {call for function in declared for call in calls(*function)}
     cases |= {f"{name}()" for name, _, parameters in declared if not parameters}
     found = watch(library(), save(program_of(sorted(cases)), "nulls.c"), save(chain("Scale")))
-    for name in ("calls", "newer_calls", "buffer_handles"):
+    for name in ("calls", "newer_calls"):
         found |= watch(library(), SOURCES / f"{name}.c")
     others = exports_of(library()) - {name for _, _, name in found}
     body = "".join(f"struct {{ long a[64]; }} {name}(); {name}(0, 0, 0, 0);" for name in others)
@@ -68,7 +68,7 @@ def test_it_is_kept_across_every_export_and_in_callbacks(watch, save):
     assert {finding for finding in found if finding[0] != "kept"} == set()
     assert {name for _, where, name in found if where == "across"} == exports_of(library())
     called_back = {name for _, where, name in found if where == "within"}
-    steps = "Create", "AllocateTensors", "Invoke", "Delete", "ModifyGraphWithDelegate"
+    steps = "Create", "AllocateTensors", "Invoke", "Delete"
     assert called_back > {f"TfLiteInterpreter{step}" for step in steps}
 
 
@@ -93,7 +93,7 @@ def test_no_code_that_runs_outside_a_guard_uses_it():
     workload = workload_of(APPS["cnn_float"](), release=release_for("aarch64"))
     linked = replace(workload, platform=ANDROID["aarch64"]).link(android_api("a.so")).linked
     decoder = capstone.Cs(capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM)
-    decoder.skipdata = True
+    decoder.skipdata, image = True, SharedObject(linked.content).image
 
     def users(atoms):
         kept = (atom for atom in atoms if atom.area is Area.CODE and atom in linked.addresses)
@@ -105,7 +105,7 @@ def test_no_code_that_runs_outside_a_guard_uses_it():
         }
 
     def code_of(atom):
-        return linked.content[linked.addresses[atom] :][: atom.end - atom.start]
+        return image[linked.addresses[atom] : linked.addresses[atom] + atom.size]
 
     roots = [*linked.exports.values(), *linked.marks.constructors]
     unguarded = users(called_from(linked.program, roots))

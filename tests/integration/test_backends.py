@@ -12,7 +12,7 @@ from support.models import add
 from support.tool import ROOT, run, snapshot, tool, tool_json
 
 import resolver_gen
-from resolver_gen.existing.c_library import read_library_record
+from resolver_gen.existing.c_library import libraries_in
 
 FOLDER = """
 from resolver_gen.backends import Format
@@ -72,7 +72,7 @@ def test_a_build_can_make_a_library_for_each_of_several_platforms(save, tmp_path
     report = json.loads(run(sys.executable, "-c", WITH_FOLDER, more, save(add()), *flags).stdout)
     names = [f"linux-{HOST}", f"linux-{OTHER}"]
     assert [footprint["platform"] for footprint in report["footprints"]] == names
-    assert [read_library_record(tmp_path / "out" / name).platform for name in names] == names
+    assert [libraries_in(tmp_path / "out" / name)[0].record.platform for name in names] == names
     assert report["validation"]["status"] == "partial"
     assert report["validation"]["not_checked"][0].endswith(f"was not run on linux-{OTHER}")
 

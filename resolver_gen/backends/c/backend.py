@@ -17,7 +17,7 @@ from resolver_gen.existing.c_library import has_record
 from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.output.render import render
 from resolver_gen.platforms import platforms
-from resolver_gen.platforms.android import Android
+from resolver_gen.platforms.android import LIBRARY_NAME, Android
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.shim.api import Api, android_api, c_api
 from resolver_gen.text import printable
@@ -96,10 +96,14 @@ class CBackend(SlimBackend):
             for each in linked.deployments
             if isinstance(each.workload.platform, Android)
         }
-        if not libraries:
-            return super().validate(linked, product)
-        workload = linked.deployments[0].workload
-        return product, validate_android(libraries, workload, self.spec.validation, self.scratch)
+        workload, options = linked.deployments[0].workload, self.spec.validation
+        if libraries:
+            evidence = validate_android(libraries, workload, options, self.scratch)
+        else:
+            product, evidence = super().validate(linked, product)
+        if self._libraries[0].name == LIBRARY_NAME:
+            evidence.limits.append("Java's natives were not called: models run through the C API")
+        return product, evidence
 
     def run_models(self, check: SlimCheck, deployment: Deployment) -> Evidence:
         return check.run(with_client(deployment.library.content))

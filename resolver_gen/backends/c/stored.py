@@ -10,7 +10,7 @@ from resolver_gen.backends.c.android import validate_android
 from resolver_gen.backends.c.client import CLIENT, with_client
 from resolver_gen.backends.workload import stored_workload
 from resolver_gen.errors import ValidationError, describe
-from resolver_gen.existing.c_library import read_c_library, read_library_record
+from resolver_gen.existing.c_library import CLibrary
 from resolver_gen.existing.compare import compare_resolver
 from resolver_gen.litert.target import Target
 from resolver_gen.model.records import Model
@@ -23,31 +23,31 @@ from resolver_gen.validate.verdict import Evidence
 
 
 def validate_stored(
-    paths: Sequence[Path],
+    stored: Sequence[CLibrary],
     models: Sequence[Model],
     target: Target,
     options: Validation,
     scratch: Path,
 ) -> Evidence:
-    """`paths` are one build's libraries. `models` may be only some of those that it is for."""
-    record = read_library_record(paths[0])
+    """`stored` are one build's libraries. `models` may be only some of those that it is for."""
+    record = stored[0].record
     target = replace(target, python_version=None)  # Any Python can call it.
     workload, target = stored_workload(record, models, target, scratch)
     if isinstance(workload.platform, Android):
-        libraries = dict(_read_for_android(path, models) for path in paths)
+        libraries = dict(_read_for_android(each, models) for each in stored)
         evidence = validate_android(libraries, workload, options, scratch, link_here=False)
         evidence.checked.insert(1, "it has the models' ops, versions and types")
     else:
         with workload.stock(options, target, scratch) as stock, SlimCheck(stock, CLIENT) as check:
-            evidence = check.run(with_client(paths[0].read_bytes()))
+            evidence = check.run(with_client(stored[0].content))
     if unused := record.ops.keys() - workload.facts.keys():
         evidence.warnings.append(f"these models do not use {listed(sorted(unused))}")
     return evidence
 
 
-def _read_for_android(path: Path, models: Sequence[Model]) -> tuple[Android, bytes]:
+def _read_for_android(library: CLibrary, models: Sequence[Model]) -> tuple[Android, bytes]:
     """Raise for all that shows without running it."""
-    platform, content = platforms()[read_library_record(path).platform], path.read_bytes()
+    platform, path, content = platforms()[library.record.platform], library.path, library.content
     try:
         objections = platform.objections(content)
     except (ELFError, ValueError, AttributeError, TypeError, OverflowError):
@@ -57,7 +57,7 @@ def _read_for_android(path: Path, models: Sequence[Model]) -> tuple[Android, byt
         raise ValidationError(
             f"{printable(path)}: Android would not load it: {printable(cause)}. Regenerate it."
         )
-    if problems := compare_resolver(models, read_c_library(path), ()).problems:
+    if problems := compare_resolver(models, library.as_resolver(), ()).problems:
         lines = [f"{printable(path)} cannot run these models:", *describe(problems)]
         raise ValidationError("\n".join(lines), problems)
     return platform, content

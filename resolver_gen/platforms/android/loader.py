@@ -11,6 +11,7 @@ from elftools.elf.constants import P_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.enums import ENUM_DT_FLAGS, ENUM_DT_FLAGS_1
 
+from resolver_gen.platforms.android.pages import page_objections
 from resolver_gen.platforms.platform import Platform
 
 _MACHINES = {"aarch64": "EM_AARCH64", "x86_64": "EM_X86_64"}
@@ -34,7 +35,7 @@ def objections(
     if elf["e_machine"] != _MACHINES[platform.machine]:
         yield f"it is for {elf['e_machine']}"
         return
-    yield from page_objections(elf, platform.page_size)
+    yield from page_objections(library, platform.page_size)
     yield from _segment_objections(elf)
     symbols = elf.get_section_by_name(".dynsym").iter_symbols()
     imports = [each.name for each in symbols if each.name and each["st_shndx"] == "SHN_UNDEF"]
@@ -47,17 +48,6 @@ def objections(
         kinds = {*memoryview(section.data()).cast("I")[2::6]}
         for kind in sorted(kinds - _RELOCATIONS[platform.machine]):
             yield f"it has relocations of the type {kind}"
-
-
-def page_objections(elf: Any, page: int) -> Iterator[str]:
-    loads = [segment.header for segment in elf.iter_segments("PT_LOAD")]
-    if any(s.p_align < page or (s.p_vaddr - s.p_offset) % page for s in loads):
-        yield f"its segments are not aligned to {page // 1024} KB"
-    for relro in elf.iter_segments("PT_GNU_RELRO"):
-        end = relro["p_vaddr"] + relro["p_memsz"]
-        protected = range(end, end + -end % page)
-        if any(s.p_vaddr < protected.stop and s.p_vaddr + s.p_memsz > end for s in loads):
-            yield f"its read-only data ends within a page of {page // 1024} KB that must be written"
 
 
 def _segment_objections(elf: Any) -> Iterator[str]:

@@ -1,4 +1,5 @@
 // What bionic lacks at API 23, or has with other constants.
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdint.h>
@@ -29,6 +30,25 @@ const int32_t** Filled(CaseTable& table, int from, int to) {
 
 CaseTable upper, lower;
 
+constexpr uint16_t ClassesOf(int c) {
+  const auto within = [c](int first, int last) { return first <= c && c <= last; };
+  const bool digit = within('0', '9'), letter = within('A', 'Z') || within('a', 'z');
+  return _ISupper * within('A', 'Z') | _ISlower * within('a', 'z') | _ISalpha * letter |
+         _ISdigit * digit | _ISxdigit * (digit || within('A', 'F') || within('a', 'f')) |
+         _ISspace * (c == ' ' || within('\t', '\r')) | _ISprint * within(' ', '~') |
+         _ISgraph * within('!', '~') | _ISblank * (c == ' ' || c == '\t') |
+         _IScntrl * (within(0, 31) || c == 127) |
+         _ISpunct * (within('!', '~') && !digit && !letter) | _ISalnum * (digit || letter);
+}
+
+constexpr struct ClassTable {
+  uint16_t entries[384] = {};
+  constexpr ClassTable() {
+    for (int c = 0; c < 128; ++c) entries[128 + c] = ClassesOf(c);
+  }
+} kClasses;
+const uint16_t* const kClassOfZero = kClasses.entries + 128;
+
 }  // namespace
 
 extern "C" {
@@ -58,6 +78,7 @@ int SUPPLIED(__fpclassifyf)(float x) {
   return __builtin_fpclassify(FP_NAN, FP_INFINITE, FP_NORMAL, FP_SUBNORMAL, FP_ZERO, x);
 }
 
+const uint16_t* const* SUPPLIED(__ctype_b_loc)() { return &kClassOfZero; }
 const int32_t** SUPPLIED(__ctype_toupper_loc)() { return Filled(upper, 'a', 'A'); }
 const int32_t** SUPPLIED(__ctype_tolower_loc)() { return Filled(lower, 'A', 'a'); }
 

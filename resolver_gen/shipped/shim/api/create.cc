@@ -38,11 +38,7 @@ TfLiteStatus Configure(TfLiteInterpreter& self, const TfLiteInterpreterOptions& 
   if (options.wants_telemetry) reporter.Fail("This library has no telemetry to give a profiler.");
   self.delegate_fallback = options.delegate_fallback;
   self.cancellable = options.cancellable;
-  for (size_t graph = 0; self.cancellable && graph < self.contexts.size(); ++graph) {
-    litert_subgraph_set_cancellation(self.subgraph(graph), &self.cancelled, [](void* cancelled) {
-      return __atomic_load_n(static_cast<bool*>(cancelled), __ATOMIC_RELAXED);
-    });
-  }
+  if (self.cancellable) self.CancelBy(&self.cancelled);
   for (TfLiteDelegate* delegate : options.delegates) TF_LITE_ENSURE_STATUS(self.Apply(delegate));
   return kTfLiteOk;
 }

@@ -47,6 +47,15 @@ TfLiteStatus TfLiteInterpreter::ApplyDefaultDelegate() {
   return guard.reporter.Fail("Failed to apply the default XNNPACK delegate.");
 }
 
+TfLiteStatus TfLiteInterpreter::CancelBy(bool* flag) const {
+  for (size_t graph = 0; graph < contexts.size(); ++graph) {
+    litert_subgraph_set_cancellation(subgraph(graph), flag, [](void* flag) {
+      return __atomic_load_n(static_cast<bool*>(flag), __ATOMIC_RELAXED);
+    });
+  }
+  return kTfLiteOk;
+}
+
 TfLiteStatus TfLiteInterpreter::Allocate(int graph) {
   return guard.Run([&] {
     // Another subgraph may be fine although the primary one cannot be prepared yet.
@@ -64,7 +73,7 @@ TfLiteStatus TfLiteInterpreter::InvokeOnce(int graph) {
   const FlatVector outputs = indices(shim::kSubGraphOutputs, graph);
   for (uint32_t i = 0; i < outputs.size(); ++i) {
     const TfLiteTensor* output = Tensor(graph, outputs.Integer(i));
-    if (output && output->data_is_stale && !outputs_may_stay_in_delegate) {
+    if (output && output->data_is_stale && (graph || !outputs_may_stay_in_delegate)) {
       TF_LITE_ENSURE_STATUS(litert_subgraph_make_readable(subgraph(graph), outputs.Integer(i)));
     }
   }

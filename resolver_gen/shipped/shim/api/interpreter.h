@@ -40,6 +40,7 @@ struct TfLiteInterpreter {
   // These run within a guard.
   TfLiteStatus Apply(TfLiteDelegate*) const;
   TfLiteStatus ApplyDefaultDelegate();
+  TfLiteStatus CancelBy(bool* flag) const;
   TfLiteStatus InvokeOnce(int graph);
   TfLiteStatus InvokeWithoutDelegates();
 };

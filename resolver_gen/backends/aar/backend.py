@@ -1,0 +1,73 @@
+"""The C back end's libraries, each in place of the stock one for its ABI."""
+
+import io
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from zipfile import ZipFile
+
+from resolver_gen.backends.aar.archive import files_in, packed, read_aar, read_official
+from resolver_gen.backends.base import Product
+from resolver_gen.backends.c.backend import CBackend
+from resolver_gen.backends.c.places import in_sdk
+from resolver_gen.backends.slim import SlimBackend, SlimBuild
+from resolver_gen.errors import InputError
+from resolver_gen.litert.target import Target
+from resolver_gen.platforms import platforms
+from resolver_gen.platforms.android import LIBRARY_NAME
+from resolver_gen.platforms.platform import Platform
+from resolver_gen.text import printable
+
+
+class AarBackend(CBackend):
+    """Until it is packed, the output is treated as a folder."""
+
+    @cached_property
+    def sdk(self) -> Path | None:
+        return None
+
+    @cached_property
+    def _official(self) -> dict[str, bytes]:
+        if not self.spec.aar or not self.is_android:
+            raise InputError(
+                "A slim AAR is a copy of the official one, for Android. Give --aar FILE and "
+                "--target android."
+            )
+        return read_official(self.spec.aar)
+
+    def _entry(self, path: Path) -> str:
+        return path.relative_to(self.spec.output).as_posix()
+
+    def library(self, platform: Platform | None) -> Path:
+        return in_sdk(self.spec.output, platform)
+
+    def targets(self) -> list[Target]:
+        """Those that the official package has a library for."""
+        official, asked = self._official, super().targets()
+        paths = [self.library(platforms()[str(target.platform)]) for target in asked]
+        if held := [t for t, p in zip(asked, paths, strict=True) if self._entry(p) in official]:
+            return held
+        raise InputError(
+            f"{printable(self.spec.aar)}: it has no {self._entry(paths[0])} to replace. Give the "
+            f"AAR that holds {LIBRARY_NAME}, not one for the API or the GPU."
+        )
+
+    def outputs(self) -> list[Path]:
+        return [self.spec.output, *SlimBackend.outputs(self)]
+
+    def render(self, linked: SlimBuild) -> Product:
+        product, inside = super().render(linked), dict(self._official)
+        files = dict(product.files)
+        for path in (path for each in linked.deployments for path in each.files):
+            # Gradle takes only libraries from jni/, so the notice lies beside the licence.
+            inside[self._entry(path) if path.name == LIBRARY_NAME else path.name] = files.pop(path)
+        return replace(product, files=files | {self.spec.output: packed(inside)})
+
+    def is_current(self, path: Path, content: bytes) -> bool:
+        """Another zlib packs the same files into other bytes."""
+        if path != self.spec.output:
+            return super().is_current(path, content)
+        with suppress(InputError):
+            return read_aar(path) == files_in(ZipFile(io.BytesIO(content)))
+        return False
