@@ -22,7 +22,7 @@ static void* reference(void* object) {
 
 // It has none of the classes that declare natives, as after a shrinker.
 static void* find_class(void* env, char* name) {
-  return strncmp(name, "org/", 4) ? reference(name) : NULL;
+  return strncmp(name, "org/", 4) ? reference(strdup(name)) : NULL;
 }
 static void delete_reference(void) { held--; }
 static long yes(void) { return 1; }

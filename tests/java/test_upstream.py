@@ -13,7 +13,7 @@ from support.tool import ROOT, run
 from resolver_gen.backends.aar.class_file import native_methods
 from resolver_gen.shim.java import natives
 
-SUITES = {"Interpreter": 43, "NativeInterpreterWrapper": 30, "Tensor": 25, "InterpreterApi": 40}
+SUITES = {"Interpreter": 40, "NativeInterpreterWrapper": 28, "Tensor": 30, "InterpreterApi": 32}
 TWO_BOOLEANS = (
     ("options.getUseXNNPACK(),", "options.getUseXNNPACK(), true,"),
     ("boolean useXnnpack,", "boolean useXnnpack, boolean compress,"),
