@@ -18,7 +18,7 @@ from resolver_gen.errors import (
 if TYPE_CHECKING:
     from resolver_gen.api.build import build, write_cpp, write_micro
     from resolver_gen.api.check import check
-    from resolver_gen.api.inspection import inspect
+    from resolver_gen.api.inspection import inspect, inspect_build
     from resolver_gen.api.size import size
     from resolver_gen.api.verify import verify
     from resolver_gen.litert.target import Target
@@ -27,13 +27,15 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "InputError", "Problem", "ResolverGenError", "Target", "UnsupportedError", "Validation",
-    "ValidationError", "build", "check", "inspect", "size", "verify", "write_cpp", "write_micro",
+    "ValidationError", "build", "check", "inspect", "inspect_build", "size", "verify", "write_cpp",
+    "write_micro",
 ]  # fmt: skip
 
 _HOMES = {
     "build": "api.build",
     "check": "api.check",
     "inspect": "api.inspection",
+    "inspect_build": "api.inspection",
     "size": "api.size",
     "verify": "api.verify",
     "write_cpp": "api.build",

@@ -25,6 +25,8 @@ class Problem:
     op: str
     reason: str
     advice: str
+    signatures: tuple[str, ...] = ()
+    """Those that reach the node, in a model that has several."""
 
     def __str__(self) -> str:
         place = (
@@ -32,6 +34,10 @@ class Problem:
             if self.node is not None
             else ""
         )
+        if self.signatures:
+            more = f" and {len(self.signatures) - 5} more" * (len(self.signatures) > 5)
+            keys = ", ".join(f"'{key}'" for key in self.signatures[:5])
+            place += f" (signature{'s' * (len(self.signatures) > 1)} {keys}{more})"
         return printable(": ".join(filter(None, (self.model, place, self.op, self.reason))))
 
 

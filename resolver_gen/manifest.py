@@ -21,6 +21,7 @@ class Op:
     code: int | None = None
     kernel: str | None = None
     versions: dict[str, list[int]] = field(default_factory=dict)
+    genai: bool = False
     xnnpack: bool = False
     micro: str | None = None
     micro_typed: dict[str, str] = field(default_factory=dict)

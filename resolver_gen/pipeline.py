@@ -8,6 +8,7 @@ from typing import Any
 from resolver_gen import backends
 from resolver_gen.backends.base import Backend
 from resolver_gen.model.records import Model
+from resolver_gen.model.signatures import chosen
 from resolver_gen.model.sources import input_files, open_models
 from resolver_gen.output.ownership import refuse_foreign_files
 from resolver_gen.output.publish import publish, refuse_bad_outputs
@@ -16,7 +17,7 @@ from resolver_gen.scratch import scratch_folder
 from resolver_gen.selection import external_weights
 from resolver_gen.spec import BuildSpec
 from resolver_gen.stages import Progress, quiet, stage
-from resolver_gen.text import printable
+from resolver_gen.text import listed, printable
 from resolver_gen.validate.verdict import nothing_run, verdict
 
 
@@ -35,6 +36,9 @@ def run(spec: BuildSpec, progress: Progress = quiet) -> Report:
         if spec.validate:
             with stage("Validating", progress):
                 product, evidence = backend.validate(linked, product)
+        if spare := [op.name for op in spec.spare_ops]:
+            evidence.limits.append(f"the spare ops were not run as such: {listed(spare)}")
+        validation = verdict(evidence, strict=spec.validation.strict)
         product = backend.complete(linked, product)
     with stage("Publishing", progress):
         _guard(backend, product.files)
@@ -47,11 +51,12 @@ def run(spec: BuildSpec, progress: Progress = quiet) -> Report:
         files=written(product.files),
         ops=selected_ops(selected.selection),
         available_ops=selected.runtime.op_count,
-        validation=verdict(evidence),
+        validation=validation,
         warnings=(*product.warnings, *_warnings(models), *left_behind),
         footprint=next(iter(product.footprints), None),
         arena_bytes=product.arena_bytes,
         footprints=product.footprints,
+        spare_ops=tuple(spare),
     )
 
 
@@ -68,6 +73,7 @@ def _opened(spec: BuildSpec, progress: Progress) -> Iterator[Backend[Any, Any]]:
     form.refuse_other_flags(spec.particular_flags)
     with stage("Reading the models", progress):
         models = open_models(spec.models) if spec.models or spec.needs_a_model else []
+        models = chosen(models, spec.signatures)
     with scratch_folder() as scratch, ExitStack() as workers:
         yield form.load()(spec, models, scratch, workers)
 

@@ -53,7 +53,7 @@ class Footprint:
 class Report:
     """`footprints` has one for each slim library, and `footprint` is the first of them.
 
-    `arena_bytes` is for Micro headers.
+    `arena_bytes` is for Micro headers. `spare_ops` are those of `ops` that `--op` named.
     """
 
     format: str
@@ -66,6 +66,7 @@ class Report:
     footprint: Footprint | None = None
     arena_bytes: int | None = None
     footprints: tuple[Footprint, ...] = ()
+    spare_ops: tuple[str, ...] = ()
 
 
 def selected_ops(selection: Selection) -> tuple[SelectedOp, ...]:

@@ -1,13 +1,15 @@
 """Holds models against the manifest: the ops to register, or every node that stands in the way."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from resolver_gen.errors import Problem, UnsupportedError
 from resolver_gen.manifest import LITERT_RELEASES, manifest
 from resolver_gen.model.records import Model, Node, Opcode
+from resolver_gen.model.spare import SpareOp
 from resolver_gen.text import counted
 
 MICRO, TFLITE = "micro", "tflite-2.14"
@@ -20,16 +22,17 @@ class Runtime:
     """What will run the models.
 
     `key` is a LiteRT release, `tflite-2.14` or `micro`. `supplied` names the custom ops that the
-    application or a delegate brings.
+    application or a delegate brings. A `slim` one is made by us.
     """
 
     key: str = LITERT_RELEASES[-1]
     xnnpack: bool = True
     supplied: Collection[str] = ()
+    slim: bool = False
 
     @property
     def op_count(self) -> int:
-        ops = manifest().ops
+        ops = [op for op in manifest().ops if not op.genai]
         return sum(bool(op.micro) if self.key == MICRO else self.key in op.versions for op in ops)
 
     def __str__(self) -> str:
@@ -39,7 +42,7 @@ class Runtime:
 
 @dataclass(frozen=True)
 class Registration:
-    """An op, from the lowest to the highest version that the models use."""
+    """An op, from the lowest to the highest version that is registered."""
 
     opcode: Opcode
     max_version: int
@@ -76,17 +79,32 @@ class Selection:
         return self.builtins + self.customs
 
 
-def select(models: Sequence[Model], runtime: Runtime) -> Selection:
+def select(
+    models: Sequence[Model],
+    runtime: Runtime,
+    spare: Sequence[SpareOp] = (),
+    *,
+    all_versions: bool = False,
+) -> Selection:
+    """A spare op gets all of the runtime's versions, and with `all_versions` so does every op."""
     if problems := find_problems(models, lambda opcode: objection(opcode, runtime)):
+        problems = _with_signatures_that_work(problems, models) if runtime.slim else problems
         raise UnsupportedError(f"{runtime} cannot run {counted(len(problems), 'node')}:", problems)
+    opcodes = {node.opcode for model in models for node in model.nodes()}
+    for op in spare:
+        opcodes.add(lowest := _extremes(Opcode(op.key, 1), runtime)[0])
+        if found := objection(lowest, runtime):
+            raise UnsupportedError(f"--op {op.name}: {found[0]}. Drop it, or change the build.")
+    widened = opcodes if all_versions else {Opcode(op.key, 1) for op in spare}
+    opcodes |= {extreme for opcode in widened for extreme in _extremes(opcode, runtime)}
     groups: dict[str, list[Registration]] = defaultdict(list)
-    for entry in version_ranges(node.opcode for model in models for node in model.nodes()):
+    for entry in version_ranges(opcodes):
         known = entry.opcode.known
         if entry.opcode.kind == "builtin":
             groups["builtins"].append(entry)
         elif entry.name in runtime.supplied:
             groups["supplied"].append(entry)
-        elif known and known.xnnpack:
+        elif known and known.xnnpack and not (known.kernel and runtime.slim):
             groups["delegated"].append(entry)
         else:
             groups["customs"].append(entry)
@@ -100,6 +118,26 @@ def select(models: Sequence[Model], runtime: Runtime) -> Selection:
         supplied=tuple(groups["supplied"]),
         unused=tuple(sorted(unused, key=lambda code: (code.name, code.version))),
     )
+
+
+def _extremes(opcode: Opcode, runtime: Runtime) -> list[Opcode]:
+    """The op at the runtime's lowest and highest version, if it has a range of them."""
+    versions = opcode.known.versions.get(runtime.key) if opcode.known else None
+    return [Opcode(opcode.key, version) for version in versions or [opcode.version]]
+
+
+def _with_signatures_that_work(problems: list[Problem], models: Sequence[Model]) -> list[Problem]:
+    flags = {}
+    for model in models:
+        stuck = {key for each in problems if each.model == model.label for key in each.signatures}
+        keys = [s.key for s in model.signatures if s.key and s.key not in stuck]
+        flags[model.label] = " ".join(f"--signature {shlex.quote(key)}" for key in keys[:20])
+    return [
+        replace(each, advice=f"{each.advice} Or keep only what works, with {flags[each.model]}.")
+        if flags[each.model] and (each.signatures or each.subgraph)
+        else each
+        for each in problems
+    ]
 
 
 def version_ranges(opcodes: Iterable[Opcode]) -> list[Registration]:
@@ -124,7 +162,10 @@ def find_problems(
 
 
 def problem(model: Model, node: Node, found: Objection) -> Problem:
-    return Problem(model.label, node.subgraph, node.index, node.name, node.opcode.name, *found)
+    has_several = len(model.signatures) + len(model.other_signatures) > 1
+    keys = model.signatures_reaching.get(node.subgraph, ()) if has_several else ()
+    place = model.label, node.subgraph, node.index, node.name
+    return Problem(*place, node.opcode.name, *found, (*keys,))
 
 
 def external_weights(model: Model) -> list[Problem]:
@@ -160,9 +201,9 @@ def objection(opcode: Opcode, runtime: Runtime) -> Objection | None:
         )
     if runtime.key == MICRO:
         return None if known and known.micro else _no_kernel(opcode, runtime)
-    if known and known.xnnpack:
-        if runtime.xnnpack:
-            return None
+    if known and known.xnnpack and runtime.xnnpack:
+        return None
+    if known and known.xnnpack and runtime.key not in known.versions:
         return "a custom op that only XNNPACK implements", "Build without --no-xnnpack."
     if not known or runtime.key not in known.versions:
         return _no_kernel(opcode, runtime)

@@ -1,11 +1,12 @@
 """One frozen description of a build, whether it came from flags or from the API."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from resolver_gen.litert.target import Target
 from resolver_gen.model.sources import Paths
+from resolver_gen.model.spare import SpareOp
 from resolver_gen.validate.options import Validation
 
 
@@ -41,6 +42,9 @@ class BuildSpec:
     clean: bool = False
     needs_a_model: bool = True
     aar: Path | None = None
+    spare_ops: Sequence[SpareOp] = ()
+    signatures: Collection[str] = ()
+    all_versions: bool = False
 
     @property
     def other_inputs(self) -> list[Path]:
@@ -72,6 +76,8 @@ class BuildSpec:
             "--build-op-resolver": self.build_op_resolver,
             "--wheel-name": self.wheel_name is not None,
             "--clean": self.clean,
+            "--signature": self.signatures,
+            "--all-versions": self.all_versions,
             "--aar": self.aar,
             "--device": self.validation.device,
         }

@@ -1,5 +1,6 @@
 """Helpers for the text that people read."""
 
+import difflib
 import json
 import re
 from collections.abc import Iterable
@@ -26,6 +27,13 @@ def counted(count: int, noun: str) -> str:
 
 def listed(names: Iterable[object]) -> str:
     return ", ".join(map(printable, names))
+
+
+def nearest(name: str, known: Iterable[str], count: int = 3) -> list[str]:
+    """For a name that is misspelt, whatever its case."""
+    by_lower_case = {each.lower(): each for each in sorted(known)}
+    found = difflib.get_close_matches(name.lower()[:200], by_lower_case, count, cutoff=0)
+    return [by_lower_case[each] for each in found]
 
 
 def source_text(data: bytes) -> str:

@@ -24,8 +24,12 @@ VERSIONS = range(1, 21)
 # A builtin is looked up when the model loads, and a custom op when its node is prepared. The node
 # has no operands, so a kernel that is found may crash: each gets a process.
 PROBE = """
-import importlib, json, os, pathlib, sys
-Interpreter = importlib.import_module(sys.argv[1]).Interpreter
+import functools, importlib, json, os, pathlib, sys
+module, registerers = importlib.import_module(sys.argv[1]), []
+if module.__package__ == "ai_edge_litert":
+    from ai_edge_litert.pywrap_genai_ops import GenAIOpsRegisterer
+    registerers = [GenAIOpsRegisterer]
+Interpreter = functools.partial(module.InterpreterWithCustomOps, registerers)
 
 def is_registered(path):
     if path.suffix == ".builtin":

@@ -7,6 +7,7 @@ from pathlib import Path
 from resolver_gen import pipeline
 from resolver_gen.errors import InputError
 from resolver_gen.litert.target import Target
+from resolver_gen.model import spare
 from resolver_gen.model.sources import Paths, StrPath
 from resolver_gen.reports import Report
 from resolver_gen.spec import BuildSpec
@@ -34,6 +35,8 @@ def build(
     force: bool = False,
     clean: bool = False,
     aar: StrPath | None = None,
+    spare_ops: Collection[str] = (),
+    signatures: Collection[str] = (),
     progress: Progress = quiet,
 ) -> Report:
     """Write a slim interpreter or a slim C library for some models.
@@ -44,7 +47,7 @@ def build(
     stand in for another distribution, and `clean` removes the wheels that it replaces.
     `validation=None` skips validation; `self_test` may then be a `Validation` that gives the
     self-test its inputs. Nothing is written unless every check passes, and only `force` replaces a
-    file that is not ours.
+    file that is not ours. `spare_ops` and `signatures` take what `--op` and `--signature` do.
     """
     spec = BuildSpec(
         models,
@@ -65,6 +68,8 @@ def build(
         wheel_name=wheel_name,
         clean=clean,
         aar=Path(aar) if aar else None,
+        spare_ops=spare.spare_ops(spare_ops),
+        signatures=signatures,
     )
     return pipeline.run(spec, progress)
 
@@ -87,6 +92,8 @@ def write_cpp(
     build_op_resolver: bool = False,
     custom_ops: Mapping[str, str | None] | None = None,
     litert_version: str | None = None,
+    spare_ops: Collection[str] = (),
+    all_versions: bool = False,
     validation: Validation | None = Validation(),
     force: bool = False,
     progress: Progress = quiet,
@@ -108,6 +115,8 @@ def write_cpp(
         tflite_path=tflite_path,
         header=Path(header) if header else None,
         build_op_resolver=build_op_resolver,
+        spare_ops=spare.spare_ops(spare_ops),
+        all_versions=all_versions,
         force=force,
     )
     return pipeline.run(spec, progress)
@@ -122,6 +131,7 @@ def write_micro(
     custom_ops: Mapping[str, str | None] | None = None,
     validation: Validation | None = Validation(),
     keep_all_types: bool = False,
+    spare_ops: Collection[str] = (),
     force: bool = False,
     progress: Progress = quiet,
 ) -> Report:
@@ -134,6 +144,7 @@ def write_micro(
         models,
         Path(output),
         "micro",
+        spare_ops=spare.spare_ops(spare_ops),
         keep_all_types=keep_all_types,
         custom_ops=custom_ops or {},
         validate=validation is not None,

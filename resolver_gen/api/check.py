@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from resolver_gen.api.gate import hold_against_builds
 from resolver_gen.errors import InputError, Problem
 from resolver_gen.existing.app import page_warnings
 from resolver_gen.existing.c_library import libraries_in
@@ -15,6 +16,7 @@ from resolver_gen.existing.read import read_resolvers
 from resolver_gen.litert.package import installed
 from resolver_gen.manifest import LITERT_RELEASES
 from resolver_gen.model.micro_types import unconfirmed
+from resolver_gen.model.signatures import chosen
 from resolver_gen.model.sources import Paths, StrPath, as_paths, is_app, open_models
 from resolver_gen.selection import MICRO, TFLITE, Runtime
 from resolver_gen.stages import stage
@@ -48,6 +50,7 @@ def check(
     defines: Sequence[str] = (),
     undefines: Sequence[str] = (),
     include_paths: Sequence[StrPath] = (),
+    signatures: Collection[str] = (),
 ) -> CheckReport:
     """Hold models against a runtime, a resolver file, or both. With neither, against LiteRT.
 
@@ -56,6 +59,7 @@ def check(
     `runtime` is `litert`, `micro` or `tflite-2.14`. The resolver file is read, never run.
     `inputs` and `input_shapes` are as in `Validation`, for a model whose inputs cannot be guessed.
     `defines`, `undefines` and `include_paths` are a compiler's -D, -U and -I, for a C++ resolver.
+    With `signatures`, only what those reach counts.
     """
     if runtime not in (None, *RUNTIMES):
         raise InputError(
@@ -73,7 +77,7 @@ def check(
     if flags != Flags() and not resolver:
         raise InputError("-D, -U and -I have no meaning without --resolver. Add it, or drop them.")
     with stage("Reading the models"):
-        loaded = open_models(models)
+        loaded = chosen(open_models(models), signatures)
     report = CheckReport((), ())
     if runtime == "litert":
         local = installed()
@@ -91,25 +95,31 @@ def check(
             files += read_resolvers(Path(resolver), flags)
             apps += filter(is_app, [Path(resolver)])
             against += (str(resolver),)
-        for file in files:
-            report = _with(report, compare_resolver(loaded, file, custom_ops), runtime)
+        held = [compare_resolver(loaded, file, custom_ops) for file in files if not file.build]
+    with stage("Asking stock about the build"):
+        for findings in held + hold_against_builds(loaded, files, custom_ops):
+            report = _with(report, findings, runtime)
     warnings = [text for app in dict.fromkeys(apps) for text in page_warnings(app)]
     warnings += [f"{printable(app)} holds no slim library" for app in apps if not files]
     return replace(report, against=against, warnings=(*report.warnings, *warnings))
 
 
 def _with(report: CheckReport, held: Findings, runtime: str | None) -> CheckReport:
-    reported = {(p.model, p.subgraph, p.node, p.reason) for p in report.problems}
+    reported = {(p.model, p.subgraph, p.node, p.op, p.reason) for p in report.problems}
     types = unconfirmed(held.for_micro, {p.op for p in held.problems}) if runtime != MICRO else ()
     return CheckReport(
         report.against,
         (
             *report.problems,
-            *(p for p in held.problems if (p.model, p.subgraph, p.node, p.reason) not in reported),
+            *(
+                p
+                for p in held.problems
+                if (p.model, p.subgraph, p.node, p.op, p.reason) not in reported
+            ),
         ),
         (*report.warnings, *(text for text in held.warnings if text not in report.warnings)),
         tuple(dict.fromkeys([*report.not_checked, *held.not_checked, *types])),
-        (*report.lines_to_add, *held.lines_to_add),
+        tuple(dict.fromkeys([*report.lines_to_add, *held.lines_to_add])),
     )
 
 

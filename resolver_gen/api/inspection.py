@@ -2,10 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from resolver_gen.model.records import Model, Node, Tensor
-from resolver_gen.model.sources import Paths, open_models
+from resolver_gen.model.sources import NoModelError, Paths, StrPath, as_paths, is_app, open_models
+
+if TYPE_CHECKING:
+    from resolver_gen.api.stored_builds import BuildInfo
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,30 @@ class ModelInfo:
 def inspect(models: Paths) -> list[ModelInfo]:
     """Describe every model that the paths hold."""
     return [_describe(model) for model in open_models(models)]
+
+
+def inspect_all(paths: Paths) -> "tuple[list[ModelInfo], list[BuildInfo]]":
+    """The same, and every slim build. An app or a folder may hold both."""
+    with_models, builds = [], []
+    for path in as_paths(paths):
+        found = inspect_build(path) if path.suffix.lower() != ".tflite" else []
+        builds += found
+        if not found or _also_holds_a_model(path):
+            with_models.append(path)
+    return inspect(with_models) if with_models or not builds else [], builds
+
+
+def inspect_build(path: StrPath) -> "list[BuildInfo]":
+    """Describe each slim library or interpreter that a path stands for. It may be none."""
+    from resolver_gen.api.stored_builds import builds_in  # A model must be quick to inspect.
+
+    return builds_in(Path(path))
+
+
+def _also_holds_a_model(path: Path) -> bool:
+    with suppress(NoModelError):
+        return (is_app(path) or path.is_dir()) and bool(open_models(path))
+    return False
 
 
 def _tensors(named: Iterable[tuple[str, Tensor]]) -> tuple[TensorInfo, ...]:

@@ -14,7 +14,9 @@ from resolver_gen.link import Linked
 from resolver_gen.litert.link_map import readable_name
 from resolver_gen.litert.shares import CORE, SHARED, XNNPACK, count_bytes, owners_of, xnnpack_part
 from resolver_gen.litert.target import Target
+from resolver_gen.model import spare
 from resolver_gen.model.records import Model
+from resolver_gen.model.signatures import chosen
 from resolver_gen.model.sources import Paths, as_paths, open_models
 from resolver_gen.reports import Footprint
 from resolver_gen.shim.front_end import kernel_symbol
@@ -45,7 +47,8 @@ class SizeReport:
     """The parts add up to `bytes`, and those in `xnnpack` to the part of that name.
 
     Each of `chains` leads from a root to a function asked about. `models` has what each of several
-    adds to the others. `footprints` has each library's totals, and the rest is about the first.
+    adds to the others, and `spare_ops` the same.
+    `footprints` has each library's totals, and the rest is about the first.
     """
 
     bytes: int
@@ -55,6 +58,7 @@ class SizeReport:
     models: tuple[Part, ...] = ()
     modes: tuple[Mode, ...] = ()
     footprints: tuple[Footprint, ...] = ()
+    spare_ops: tuple[Part, ...] = ()
 
 
 def size(
@@ -68,6 +72,8 @@ def size(
     why: str | None = None,
     compare: bool = False,
     format: str | None = None,
+    spare_ops: Collection[str] = (),
+    signatures: Collection[str] = (),
     progress: Progress = quiet,
 ) -> SizeReport:
     """Break down the build for some models.
@@ -94,9 +100,11 @@ def size(
         custom_ops=supplied,
         target=target.each()[0],
         validate=False,
+        spare_ops=spare.spare_ops(spare_ops),
+        signatures=signatures,
     )
     with stage("Reading the models", progress):
-        loaded = open_models(models)
+        loaded = chosen(open_models(models), signatures)
     if compare:
         modes = compare_modes(spec, loaded, progress)
         return SizeReport(modes[1].bytes or 0, (), modes=tuple(modes))
@@ -112,7 +120,10 @@ def size(
         by_model = _model_parts(spec, loaded, total, progress) if len(loaded) > 1 else ()
         others = (deployed(replace(spec, target=t), loaded, stack)[1] for t in target.each()[1:])
         footprints = (footprint, *others)
-        return SizeReport(total, (*parts,), (), (*of_xnnpack,), (*by_model,), (), footprints)
+        by_spare_op = tuple(_spare_parts(spec, loaded, total, progress))
+        return SizeReport(
+            total, (*parts,), (), (*of_xnnpack,), (*by_model,), (), footprints, by_spare_op
+        )
 
 
 def _parts(deployment: Deployment, progress: Progress) -> tuple[list[Part], list[Part]]:
@@ -155,6 +166,15 @@ def _model_parts(
         with stage(f"Linking with and without {model}", progress):
             others = [other for other in all_models if other is not model]
             yield Part(model.label, total - cost(others), cost([model]))
+
+
+def _spare_parts(
+    spec: BuildSpec, models: Sequence[Model], total: int, progress: Progress
+) -> Iterator[Part]:
+    for op in spec.spare_ops:
+        without = replace(spec, spare_ops=[other for other in spec.spare_ops if other != op])
+        with stage(f"Linking without {op.name}", progress), ExitStack() as stack:
+            yield Part(op.name, total - deployed(without, models, stack)[1].bytes)
 
 
 def _chains(linked: Linked, wanted: str) -> tuple[tuple[str, ...], ...]:

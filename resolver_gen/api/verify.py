@@ -29,5 +29,7 @@ def verify(
         loaded = open_models(models)
     with scratch_folder() as scratch, stage("Validating", progress):
         if libraries := slim_libraries(Path(resolver)):
-            return verdict(c.validate_stored(libraries, loaded, target, validation, scratch))
-        return verdict(python.validate_stored(Path(resolver), loaded, target, validation, scratch))
+            evidence = c.validate_stored(libraries, loaded, target, validation, scratch)
+        else:
+            evidence = python.validate_stored(Path(resolver), loaded, target, validation, scratch)
+    return verdict(evidence, strict=validation.strict)

@@ -14,7 +14,7 @@ FOLDER = "/"
 SLIM_FLAGS = (
     "--no-xnnpack", "--keep-all-types", "--target", "--python-version", "--litert-version",
     "--litert-wheel", "--target-python", "--input-shape", "--reference", "--self-test",
-    "--max-bytes", "--link-map", "--no-fallback", "--device",
+    "--max-bytes", "--link-map", "--no-fallback", "--device", "--signature", "--all-versions",
 )  # fmt: skip
 """What every format with a slim library takes."""
 

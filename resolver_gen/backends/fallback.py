@@ -15,6 +15,7 @@ from resolver_gen.litert.cuts import facts_of
 from resolver_gen.litert.package import StockPackage, package_here
 from resolver_gen.litert.target import Target
 from resolver_gen.model.records import Model, Opcode
+from resolver_gen.model.signatures import as_stock_would_need_it
 from resolver_gen.validate.process import Worker
 from resolver_gen.validate.scenario import Scenario
 from resolver_gen.validate.stock import stock_engine
@@ -38,7 +39,7 @@ def find_delegation(
     ops, warnings = {entry.name for entry in workload.selection.builtins}, []
     with Worker(stock_engine(package, (), xnnpack=True), scratch, command, timeout) as worker:
         for model in workload.models:
-            left = _ops_left(worker, model)
+            left = ops_left(worker, model)
             if isinstance(left, str):
                 warnings.append(f"--no-fallback keeps every kernel of {model}, since {left}")
                 left = {node.opcode.name for node in model.nodes()}
@@ -48,12 +49,12 @@ def find_delegation(
     return Delegation(frozenset(ops), tuple(warnings))
 
 
-def _ops_left(worker: Worker, model: Model) -> set[str] | str:
+def ops_left(worker: Worker, model: Model) -> set[str] | str:
     """The ops that builtin kernels will run, or why that is not known."""
     for op, traits in facts_of([model]).items():
         if op not in _UNPACK_CONSTANTS and any(map(_HALF.match, traits)):
             return "XNNPACK gives up on half precision where the CPU lacks it"
-    outcome = worker.run(Scenario(model, "preparing", []), task="prepare")
+    outcome = worker.run(Scenario(as_stock_would_need_it(model), "preparing", []), task="prepare")
     if outcome.failure:
         return f"it cannot be prepared as it stands: {outcome.failure}"
     return {Opcode(code, 1).name for code in outcome.builtin_codes}

@@ -72,8 +72,11 @@ class SlimBuild:
 class SlimBackend(Backend[SlimSelected, SlimBuild]):
     """A subclass says what its library exports, what it ships, and how validation calls that."""
 
-    client: Client
     serves_android = False
+
+    @property
+    @abstractmethod
+    def client(self) -> Client: ...
 
     @property
     def is_android(self) -> bool:
@@ -115,7 +118,8 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
         if not spec.fallback:  # What XNNPACK takes is the same on every CPU.
             timeout = spec.validation.timeout
             delegation = find_delegation(workloads[0], spec.target, self.scratch, timeout)
-            workloads = [replace(each, without_fallback=delegation.ops) for each in workloads]
+            dropped = delegation.ops - {op.name for op in spec.spare_ops}
+            workloads = [replace(each, without_fallback=dropped) for each in workloads]
             warnings = delegation.warnings
         return SlimSelected(workloads[0].runtime, workloads[0].selection, (*workloads,), warnings)
 
@@ -135,7 +139,14 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
         package = find_package(target, self.scratch / (target.platform or "host"))
         platform = target.destination(str(package.machine))
         return Workload(
-            self.models, package, platform, spec.xnnpack, spec.keep_all_types, spec.custom_ops
+            self.models,
+            package,
+            platform,
+            spec.xnnpack,
+            spec.keep_all_types,
+            spec.custom_ops,
+            spare_ops=spec.spare_ops,
+            signatures=spec.signatures,
         )
 
     def link(self, selected: SlimSelected, *, to_run: bool = True) -> SlimBuild:

@@ -15,12 +15,15 @@ from resolver_gen.litert.package import StockPackage, find_package
 from resolver_gen.litert.target import Target
 from resolver_gen.manifest import manifest
 from resolver_gen.model.records import Model
+from resolver_gen.model.signatures import narrowed
+from resolver_gen.model.spare import SpareOp
+from resolver_gen.model.traits import words_for
 from resolver_gen.platforms import platforms
 from resolver_gen.platforms.android import Android
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.selection import Runtime, Selection, select
 from resolver_gen.shim.api import Api
-from resolver_gen.shim.record import FORMAT_VERSION, LibraryRecord
+from resolver_gen.shim.record import ANY_TYPE, FORMAT_VERSION, LibraryRecord
 from resolver_gen.validate.options import Validation
 from resolver_gen.validate.stock import Setup, Stock
 
@@ -37,18 +40,30 @@ class Workload:
     custom_ops: Collection[str]
     without_fallback: Collection[str] = ()
     """The ops that only XNNPACK will run."""
+    spare_ops: Sequence[SpareOp] = ()
+    signatures: Collection[str] = ()
+    """The models have been narrowed to these."""
 
     @cached_property
     def runtime(self) -> Runtime:
-        return Runtime(self.package.release.manifest_key, self.xnnpack, self.custom_ops)
+        return Runtime(self.package.release.manifest_key, self.xnnpack, self.custom_ops, slim=True)
 
     @cached_property
     def selection(self) -> Selection:
-        return select(self.models, self.runtime)
+        return select(self.models, self.runtime, self.spare_ops, all_versions=True)
 
     @cached_property
     def facts(self) -> Facts:
-        return facts_of(self.models)
+        facts = dict(facts_of(self.models))
+        for op in self.spare_ops:
+            facts[op.name] = {*facts.get(op.name, ()), *op.traits()}
+        return facts
+
+    @cached_property
+    def types(self) -> dict[str, list[str]]:
+        """By op, what it was built for, in the words of `--op`."""
+        types = {name: words_for(self.facts[name]) for name in sorted(self.facts)}
+        return types | {op.name: [ANY_TYPE] for op in self.spare_ops if not op.types}
 
     @cached_property
     def linker(self) -> Linker:
@@ -84,6 +99,9 @@ class Workload:
             cut_ops=self.ops_cut_from_xnnpack,
             left_out={},
             without_fallback=sorted(self.without_fallback),
+            types={name: words for name, words in self.types.items() if name in facts},
+            spare_ops=[op.name for op in self.spare_ops],
+            signatures=sorted({*self.signatures}),
         )
         return LibrarySpec(api, record, kernels, facts)
 
@@ -123,6 +141,8 @@ class StoredBuild(Protocol):
     def trimmed(self) -> bool: ...
     @property
     def custom_ops(self) -> list[str]: ...
+    @property
+    def signatures(self) -> list[str]: ...
 
 
 def stored_workload(
@@ -133,5 +153,6 @@ def stored_workload(
     delegated = {op.name for op in manifest().ops if op.xnnpack and build.xnnpack}
     supplied = {*build.custom_ops} - delegated
     package = find_package(target, scratch)
-    platform = platforms()[build.platform]
-    return Workload(models, package, platform, build.xnnpack, not build.trimmed, supplied), target
+    platform, models = platforms()[build.platform], [narrowed(m, build.signatures) for m in models]
+    workload = Workload(models, package, platform, build.xnnpack, not build.trimmed, supplied)
+    return replace(workload, signatures=build.signatures), target

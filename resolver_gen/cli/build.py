@@ -61,7 +61,10 @@ class Written:
     ] = None
     wheel_name: Annotated[
         str | None,
-        Option(metavar="NAME", help="Wheel: ai-edge-litert (the default) or tflite-runtime."),
+        Option(
+            metavar="NAME",
+            help="Wheel: ai-edge-litert (the default), tflite-runtime or tensorflow.",
+        ),
     ] = None
     clean: Annotated[
         bool, Option("--clean", help="Wheel: remove earlier ones of that name for the same CPU.")
@@ -105,6 +108,9 @@ class Cxx:
     )
     build_op_resolver: Annotated[
         bool, Option("--build-op-resolver", help="C++: add BuildOpResolver().")
+    ] = False
+    all_versions: Annotated[
+        bool, Option("--all-versions", help="C++: register every version that LiteRT has.")
     ] = False
 
 
@@ -152,12 +158,15 @@ def command(
 
         if models and project.config:
             raise InputError("--config has no meaning with a MODEL. Drop one of them.")
-        given = (replace(written, force=False, clean=False), *groups[1:])
+        for_all = replace(written, force=False, clean=False), replace(trial, strict=False)
+        given = (*for_all, kept, machine, cxx)
         if not models and any(group != type(group)() for group in given):
             raise InputError("No model was given. Name one, or put those options in a config file.")
         specs = {"": _spec(models, *groups)} if models else _configured(project.config, written)
         stale, reports = {}, dict[str, "Report"]()
         for name, spec in specs.items():
+            if trial.strict:
+                spec = replace(spec, validation=replace(spec.validation, strict=True))
             with _named(name, made=[*reports]):
                 if project.check:
                     stale[name] = pipeline.stale_files(spec, progress)
@@ -199,7 +208,7 @@ def _refuse_clash(spec: "BuildSpec", other: "BuildSpec", name: str) -> None:
     if spec.format != "wheel":
         raise InputError(f"build '{printable(name)}' has that output too. Change one.")
     machines = {each.target.machine or host_machine() for each in (spec, other)}
-    names = {distribution_named(each.wheel_name) for each in (spec, other)}
+    names = {distribution_named(each.wheel_name)[0] for each in (spec, other)}
     if (spec.clean or other.clean) and len(machines) == len(names) == 1:
         raise InputError(
             f"build '{printable(name)}' puts a wheel of the same name there, so --clean would "
@@ -227,6 +236,7 @@ def _spec(
     trial: Checked,
     cxx: Cxx,
 ) -> "BuildSpec":
+    from resolver_gen.model.spare import spare_ops
     from resolver_gen.spec import BuildSpec
 
     target = machine.target(trial.target_python)
@@ -257,6 +267,9 @@ def _spec(
         wheel_name=written.wheel_name,
         clean=written.clean,
         aar=written.aar,
+        spare_ops=spare_ops(kept.op or ()),
+        signatures=kept.signature or (),
+        all_versions=cxx.all_versions,
     )
 
 

@@ -28,7 +28,7 @@ def command(
         Path | None,
         Option(
             metavar="FILE",
-            help="A Python, C++ or Micro resolver, or our wheel or C library. It is never run.",
+            help="A Python, C++ or Micro resolver, or a slim build of any kind. It is never run.",
         ),
     ] = None,
     defines: Annotated[
@@ -49,6 +49,8 @@ def command(
     custom_op: options.CustomOps = None,
     inputs: options.Inputs = None,
     input_shape: options.InputShapes = None,
+    signature: options.Signatures = None,
+    strict: Annotated[bool, Option("--strict", help="Fail if anything was not checked.")] = False,
 ) -> None:
     """Hold the models against a runtime or an existing resolver."""
     with working(console) as progress:
@@ -64,9 +66,11 @@ def command(
             defines=defines or (),
             undefines=undefines or (),
             include_paths=include_paths or (),
+            signatures=signature or (),
         )
+    ok = not report.problems and not (strict and report.not_checked)
     if console.as_json:
-        print_json(ok=not report.problems, **asdict(report))
+        print_json(ok=ok, **asdict(report))
     else:
         problems = report.problems if console.verbose else _by_cause(report.problems)
         verdict = counted(len(problems), "problem") if problems else "No problems"
@@ -74,7 +78,9 @@ def command(
         field("Add", report.lines_to_add)
         field("Not checked", report.not_checked)
         field("Warning", report.warnings)
-    raise Exit(1 if report.problems else 0)
+        if not ok and not problems:
+            print("With --strict, what was not checked is a failure.")
+    raise Exit(0 if ok else 1)
 
 
 def _by_cause(problems: Sequence[Problem]) -> list[Problem]:

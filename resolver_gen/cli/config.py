@@ -3,7 +3,6 @@
 A build's keys are the command's own options, so the two cannot drift apart.
 """
 
-import difflib
 import os
 import re
 import tomllib
@@ -16,7 +15,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from resolver_gen.cli import config_paths
 from resolver_gen.errors import InputError
-from resolver_gen.text import listed, printable
+from resolver_gen.text import listed, nearest, printable
 
 FILE_NAME, _PYPROJECT, _TOOL = "resolver-gen.toml", "pyproject.toml", "resolver-gen"
 MOST_BYTES = 1_000_000
@@ -75,8 +74,7 @@ def _error(path: Path, message: str) -> InputError:
 
 
 def _unknown(key: str, known: Mapping[str, object] | list[str]) -> str:
-    (nearest,) = difflib.get_close_matches(key, known, n=1, cutoff=0)
-    return f"the key '{printable(key)}' is unknown. The nearest is '{nearest}'"
+    return f"the key '{printable(key)}' is unknown. The nearest is '{nearest(key, known)[0]}'"
 
 
 def read_builds(path: Path, groups: tuple[type, ...]) -> list[Build]:

@@ -2,24 +2,47 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
-from resolver_gen.api.inspection import ModelInfo, TensorInfo, inspect
+from resolver_gen.api.inspection import ModelInfo, TensorInfo, inspect_all
 from resolver_gen.cli import options
 from resolver_gen.cli.console import field, print_json, table, working
 from resolver_gen.stages import stage
 from resolver_gen.text import counted, listed, printable
 
+if TYPE_CHECKING:
+    from resolver_gen.api.stored_builds import BuildInfo
+
 
 def command(models: options.Models, console: options.Console) -> None:
-    """List each model's ops, inputs, outputs and signatures."""
+    """List each model's ops, inputs, outputs and signatures, or what a slim build holds."""
     with working(console), stage("Reading the models"):
-        infos = inspect(models)
+        infos, builds = inspect_all(models)
     if console.as_json:
-        print_json(models=[asdict(info) for info in infos])
+        print_json(models=[asdict(info) for info in infos], builds=[*map(asdict, builds)])
         return
     for index, info in enumerate(infos):
         print(end="\n" if index else "")
         _print_model(info)
+    for index, build in enumerate(builds, len(infos)):
+        print(end="\n" if index else "")
+        _print_build(build)
+
+
+def _print_build(info: "BuildInfo") -> None:
+    print(printable(f"{info.build}: a slim build of LiteRT {info.litert} for {info.platform}"))
+    field("Mode", [info.mode + ", --keep-all-types" * info.keep_all_types])
+    rows = [
+        (
+            printable(op.name),
+            f"{op.versions[0]} to {op.versions[-1]}" if op.versions else "-",
+            listed(op.types) or "not recorded",
+            "spare" * op.spare + ("no kernel of its own" if not op.fallback else ""),
+        )
+        for op in info.ops
+    ]
+    field("Ops", table([("name", "versions", "types", ""), *rows]) if rows else ["none"])
+    field("Signatures", map(printable, info.signatures))
 
 
 def _print_model(info: ModelInfo) -> None:

@@ -43,6 +43,12 @@ CustomOps = Annotated[
         help="A custom op that your application or a delegate supplies. Repeat it for each.",
     ),
 ]
+Signatures = Annotated[
+    list[str] | None,
+    Option(
+        "--signature", metavar="KEY", help="Only what this signature reaches. Repeat it for each."
+    ),
+]
 LitertWheel = Annotated[
     Path | None, Option(metavar="FILE", help="An official wheel to use, offline.")
 ]
@@ -86,6 +92,15 @@ class Kept:
         ),
     ] = False
     custom_op: CustomOps = None
+    op: Annotated[
+        list[str] | None,
+        Option(
+            "--op",
+            metavar="NAME[:TYPE,...]",
+            help="Also keep this op, for models to come. Repeat it for each.",
+        ),
+    ] = None
+    signature: Signatures = None
 
 
 @dataclass(frozen=True)
@@ -136,12 +151,13 @@ class Trial:
     device: Annotated[
         str | None, Option(metavar="[SERIAL]", help="Android: run the library there, through adb.")
     ] = None
+    strict: Annotated[bool, Option("--strict", help='Fail unless the status is "passed".')] = False
 
     def validation(self) -> "resolver_gen.Validation":
         tensorflow, shapes = self.reference is Reference.TENSORFLOW, input_shapes(self.input_shape)
         device = self.device is not None and (self.device or True)
         return resolver_gen.Validation(
-            self.inputs, self.expected, tensorflow, self.timeout, shapes, device
+            self.inputs, self.expected, tensorflow, self.timeout, shapes, device, self.strict
         )
 
 

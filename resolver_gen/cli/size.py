@@ -46,6 +46,8 @@ def command(
             why=why,
             compare=compare,
             format=form,
+            spare_ops=kept.op or (),
+            signatures=kept.signature or (),
             progress=progress,
         )
     if console.as_json:
@@ -70,6 +72,9 @@ def _print_parts(report: "SizeReport") -> None:
     if report.footprints[0].zipped_bytes is not None:
         print(f"\nThat is for {report.footprints[0].platform}.")
         field("Size", [*map(describe_size, report.footprints)])
+    if report.spare_ops:
+        costs = [(op.name, f"{op.bytes:,}") for op in report.spare_ops]
+        print("", *table([("spare op", "adds"), *costs], right=[1]), sep="\n")
     if report.models:
         added = [(printable(m.name), f"{m.bytes:,}", f"{m.alone:,}") for m in report.models]
         print("", *table([("model", "adds", "alone"), *added], right=[1, 2]), sep="\n")

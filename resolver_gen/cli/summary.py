@@ -56,6 +56,7 @@ def print_report(report: Report, *, as_json: bool) -> None:
     field("Ops", wrapped(f"{len(kept)} of {report.available_ops} kept: {listed(kept) or 'none'}"))
     for source, label in (("xnnpack", "In XNNPACK"), ("application", "Your own")):
         field(label, wrapped(listed(op.name for op in report.ops if op.source == source)))
+    field("Spare", wrapped(listed(report.spare_ops)))
     for footprint in report.footprints[:1]:
         field("No fallback", wrapped(listed(footprint.without_fallback)))
     field("Size", [*map(describe_size, report.footprints)])

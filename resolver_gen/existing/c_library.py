@@ -11,7 +11,7 @@ from typing import get_origin
 
 from resolver_gen.errors import InputError
 from resolver_gen.existing.app import MOST_LIBRARY_BYTES, slim_libraries
-from resolver_gen.existing.entries import Entry, Place, Resolver, ResolverFile
+from resolver_gen.existing.entries import Build, Entry, Place, Resolver, ResolverFile
 from resolver_gen.model.sources import is_app
 from resolver_gen.platforms import android, platforms
 from resolver_gen.platforms.android import BY_ABI
@@ -45,6 +45,7 @@ class CLibrary:
             )
         if table.get("format") == 1 and "machine" in table:
             table["platform"] = f"linux-{table.pop('machine')}"
+            table |= {"types": {}, "spare_ops": [], "signatures": []}
         kinds = {each.name: get_origin(each.type) or each.type for each in fields(LibraryRecord)}
         stored = {key: type(value) for key, value in table.items()}
         if stored != kinds or table["platform"] not in platforms():
@@ -63,6 +64,15 @@ class CLibrary:
             left_out={op: {*traits} for op, traits in record.left_out.items()},
             unlisted_ops=record.custom_ops,
             without_fallback=record.without_fallback,
+            build=Build(
+                record.litert,
+                record.platform,
+                record.xnnpack,
+                record.trimmed,
+                record.types,
+                record.spare_ops,
+                record.signatures,
+            ),
         )
 
     def _faults(self) -> list[str]:

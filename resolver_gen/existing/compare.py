@@ -14,7 +14,6 @@ from resolver_gen.existing.entries import (
     exclusive,
     one_always_holds,
 )
-from resolver_gen.model.flatbuffer import Table
 from resolver_gen.model.micro_kernels import fits
 from resolver_gen.model.records import Model, Node, Opcode
 from resolver_gen.model.traits import (
@@ -57,7 +56,7 @@ class _Fit:
         for entry in (*resolver.entries, *resolver.perhaps):
             self._by_op[entry.op].append(entry)
         nodes = [*model.nodes()]
-        traits = [t for _, _, t in node_traits(Table(model.data))] if file.left_out else None
+        traits = [*node_traits(model)] if file.left_out else None
         for index, node in enumerate(nodes):
             if node.opcode.name in supplied:
                 continue
@@ -237,7 +236,9 @@ def compare_resolver(
         if resolver.capacity is not None and resolver.capacity < needed:
             found.problems.append(_too_small(file, resolver, needed))
         if served:
-            found.warnings += remarks.warnings(resolver, served)
+            found.warnings += remarks.warnings(
+                resolver, served, file.build.spare_ops if file.build else ()
+            )
             found.not_checked += remarks.unchecked(resolver, needed)
         if not (file.left_out or file.unlisted_ops is not None):  # A slim library lacks the code.
             found.lines_to_add += lines.to_add(
@@ -246,7 +247,6 @@ def compare_resolver(
     start = f"{printable(file.path)}: "
     found.warnings = [start + printable(text) for text in dict.fromkeys(found.warnings)]
     found.not_checked = [start + printable(text) for text in dict.fromkeys(found.not_checked)]
-    found.not_checked += remarks.without_fallback(file, models)
     found.for_micro = [fit.model for r, each in chosen.items() if r.form == "micro" for fit in each]
     return found
 

@@ -119,6 +119,19 @@ class Resolver:
 
 
 @dataclass(frozen=True)
+class Build:
+    """What a slim build records, whatever its format. The earliest have no `types`."""
+
+    litert: str
+    platform: str
+    xnnpack: bool
+    trimmed: bool
+    types: dict[str, list[str]]
+    spare_ops: list[str]
+    signatures: list[str]
+
+
+@dataclass(frozen=True)
 class ResolverFile:
     """`never_run` says, by op, why a call that would add it does not. The rest is a build's."""
 
@@ -128,6 +141,7 @@ class ResolverFile:
     left_out: dict[str, set[str]] = field(default_factory=dict)
     unlisted_ops: list[str] | None = None
     without_fallback: list[str] = field(default_factory=list)
+    build: Build | None = None
 
     @property
     def entries(self) -> list[Entry]:

@@ -3,9 +3,11 @@
 import ast
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from resolver_gen.errors import InputError
 from resolver_gen.existing.entries import (
+    Build,
     Condition,
     Conditions,
     Entry,
@@ -51,6 +53,24 @@ def read_python_resolver(module: ast.Module, path: Path) -> ResolverFile:
         },
         unlisted_ops=unlisted if isinstance(unlisted, list) else None,
         without_fallback=dropped if isinstance(dropped, list) else [],
+        build=_build(build, literal_table(module, "BUILT_FOR")),
+    )
+
+
+def _build(table: dict[str, Any], types: dict[str, Any]) -> Build | None:
+    def names(key: str) -> list[str]:
+        return [*map(str, value)] if isinstance(value := table.get(key), list) else []
+
+    if not {"litert", "machine", "xnnpack", "trimmed"} <= table.keys():
+        return None
+    return Build(
+        str(table["litert"]),
+        str(table.get("platform", f"linux-{table['machine']}")),
+        bool(table["xnnpack"]),
+        bool(table["trimmed"]),
+        {op: str(words).split(", ") for op, words in types.items()},
+        names("spare_ops"),
+        names("signatures"),
     )
 
 

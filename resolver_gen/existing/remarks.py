@@ -9,13 +9,11 @@ from resolver_gen.existing.entries import (
     Conditions,
     Entry,
     Resolver,
-    ResolverFile,
     exclusive,
     one_always_holds,
 )
 from resolver_gen.model.micro_kernels import differences, fits
 from resolver_gen.model.records import Model, Node
-from resolver_gen.text import listed
 
 
 def when(conditions: Conditions) -> str:
@@ -82,8 +80,8 @@ def _most_slots(resolver: Resolver) -> int:
     return min(always + sum(extra), _slots(resolver, resolver.entries))
 
 
-def warnings(resolver: Resolver, models: Sequence[Model]) -> Iterator[str]:
-    used = {node.opcode.name for model in models for node in model.nodes()}
+def warnings(resolver: Resolver, models: Sequence[Model], spare: Iterable[str]) -> Iterator[str]:
+    used = {node.opcode.name for model in models for node in model.nodes()} | {*spare}
     if resolver.form == "cpp":
         used |= {code.name for model in models for code in model.opcodes if code.kind == "builtin"}
     by_op = _by_op(resolver.entries)
@@ -106,12 +104,3 @@ def warnings(resolver: Resolver, models: Sequence[Model]) -> Iterator[str]:
         if fits(node, key)
         for reason in differences(node, name)
     )
-
-
-def without_fallback(file: ResolverFile, models: Sequence[Model]) -> Iterator[str]:
-    for model in models:
-        if ops := {node.opcode.name for node in model.nodes()} & {*file.without_fallback}:
-            yield (
-                f"whether XNNPACK takes every node of {listed(sorted(ops))} in {model}, as this "
-                "--no-fallback build needs. `resolver-gen verify` runs it"
-            )

@@ -12,8 +12,7 @@ from typing import Any
 
 from resolver_gen.link import Cut
 from resolver_gen.litert.registrations import Edge
-from resolver_gen.model.flatbuffer import Table
-from resolver_gen.model.records import Model, Opcode
+from resolver_gen.model.records import Model
 from resolver_gen.model.traits import (
     node_traits,
 )
@@ -123,13 +122,10 @@ def _is_source(rule: Rule, symbols: list[str]) -> bool:
 
 
 def facts_of(models: Sequence[Model]) -> Facts:
-    by_key: dict[int | str, set[str]] = defaultdict(set)
-    for model in models:
-        for key, _, traits in node_traits(Table(model.data)):
-            by_key[key] |= traits
     facts: dict[str, set[str]] = defaultdict(set)
-    for key, traits in by_key.items():
-        facts[Opcode(key, 1).name] |= traits
+    for model in models:
+        for node, traits in zip(model.nodes(), node_traits(model), strict=True):
+            facts[node.opcode.name] |= traits
     return dict(facts)
 
 

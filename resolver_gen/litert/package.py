@@ -22,7 +22,7 @@ DISTRIBUTION, PACKAGE = "ai-edge-litert", "ai_edge_litert"
 OLD_DISTRIBUTION, OLD_PACKAGE = "tflite-runtime", "tflite_runtime"
 _MOST_UNPACKED_BYTES = 1_000_000_000
 # What the interpreter needs: accelerators and compiler plug-ins make up the rest of a wheel.
-_NEEDED = re.compile(rf"{PACKAGE}/(\w+\.py|_pywrap\w+\.so|libLiteRt\.so|{LIBRARY})")
+_NEEDED = re.compile(rf"{PACKAGE}/(\w+\.py|_?pywrap\w+\.so|libLiteRt\.so|{LIBRARY})")
 
 
 @dataclass(frozen=True)

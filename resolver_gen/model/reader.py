@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from resolver_gen.errors import InputError
 from resolver_gen.model import fields
+from resolver_gen.model.callees import CALLEES, Callees
 from resolver_gen.model.flatbuffer import Table
 from resolver_gen.model.records import Model, Node, Opcode, Signature, Subgraph, Tensor
 from resolver_gen.model.traits import (
@@ -172,6 +173,7 @@ def _subgraph(
             outputs=operands(entry, fields.OPERATOR_OUTPUTS),
             resource=_resource(entry) if code.key == fields.VAR_HANDLE else None,
             dilated=code.key == fields.CONV_2D and _is_dilated(entry),
+            callees=_callees(entry, CALLEES[code.name]) if code.name in CALLEES else (),
         )
 
     return Subgraph(
@@ -180,6 +182,15 @@ def _subgraph(
         tuple(filter(None, operands(table, fields.SUBGRAPH_OUTPUTS))),
         tuple(node(i, entry) for i, entry in enumerate(table.children(fields.SUBGRAPH_OPERATORS))),
     )
+
+
+def _callees(operator: _CheckedTable, where: Callees) -> tuple[int, ...]:
+    is_of_that_kind = operator.number(where.union - 1, "B") == where.kind
+    if not (options := is_of_that_kind and operator.child(where.union)):
+        return ()
+    if where.are_lists:
+        return tuple(index for field in where.fields for index in options.integers(field))
+    return tuple(options.number(field, "i") for field in where.fields)
 
 
 def _resource(operator: _CheckedTable) -> str | None:

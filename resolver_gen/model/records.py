@@ -3,6 +3,7 @@
 import mmap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -75,6 +76,8 @@ class Node:
     """The variable that a VAR_HANDLE names."""
     dilated: bool
     """Whether it is a CONV_2D with dilation."""
+    callees: tuple[int, ...] = ()
+    """The subgraphs that it runs."""
 
     @property
     def name(self) -> str:
@@ -113,6 +116,9 @@ class Model:
     opcodes: tuple[Opcode, ...]
     subgraphs: tuple[Subgraph, ...]
     signatures: tuple[Signature, ...]
+    left_out: frozenset[int] = frozenset()
+    """The subgraphs that the chosen signatures do not reach. Their records are empty."""
+    other_signatures: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return printable(self.label)
@@ -123,9 +129,30 @@ class Model:
     def tensors(self) -> Iterator[Tensor]:
         return (tensor for graph in self.subgraphs for tensor in graph.tensors)
 
+    def reach(self, subgraph: int) -> set[int]:
+        """That subgraph, and those that it calls in turn."""
+        found, pending = set(), [subgraph]
+        while pending:
+            if (index := pending.pop()) not in found and 0 <= index < len(self.subgraphs):
+                found.add(index)
+                pending += (callee for n in self.subgraphs[index].nodes for callee in n.callees)
+        return found
+
+    @cached_property
+    def signatures_reaching(self) -> dict[int, list[str]]:
+        """Their keys, by subgraph."""
+        keys: dict[int, list[str]] = {}
+        for signature in self.signatures:
+            for index in self.reach(signature.subgraph):
+                keys.setdefault(index, []).append(signature.key)
+        return keys
+
     @property
     def is_stateful(self) -> bool:
-        return any(tensor.variable or tensor.type == "resource" for tensor in self.tensors())
+        has_cache = any(code.name == "odml.update_kv_cache" for code in self.opcodes)
+        return has_cache or any(
+            tensor.variable or tensor.type == "resource" for tensor in self.tensors()
+        )
 
     @property
     def keeps_state(self) -> bool:

@@ -3,12 +3,14 @@
 `shipped/shim/api/admission.cc` works them out again at load time, and a test holds it against this.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from resolver_gen.model import fields
 from resolver_gen.model.flatbuffer import Table
+from resolver_gen.model.records import Model
 from resolver_gen.model.tensor_types import QUANTIZED, TYPES
 
+STORAGE = ("sparse", "blockwise", "reduced-precision")
 FIXED_OUTPUTS = ("float32", "int32", "int64", "bool", "complex64")
 # The convolutions and matrix products, whose second input is weights: which input is their data.
 DATA_INPUT: dict[int | str, int] = {
@@ -41,16 +43,19 @@ def storage(tensor: Table) -> set[str]:
     return traits
 
 
-def node_traits(model: Table) -> Iterator[tuple[int | str, int, set[str]]]:
-    """Each node's op and version, with the traits that decide which code it can reach."""
+def node_traits(source: Model) -> Iterator[set[str]]:
+    """For each of `source.nodes()`, the traits that decide which code it can reach."""
+    model = Table(source.data)
     opcodes = [*map(opcode, model.tables(fields.MODEL_OPERATOR_CODES))]
     metadata = [entry.text(fields.METADATA_NAME) for entry in model.tables(fields.MODEL_METADATA)]
     reduced = "reduced_precision_support" in metadata
-    for graph in model.tables(fields.MODEL_SUBGRAPHS):
+    for number, graph in enumerate(model.tables(fields.MODEL_SUBGRAPHS)):
+        if number in source.left_out:
+            continue
         tensors = [(type_name(t), storage(t)) for t in graph.tables(fields.SUBGRAPH_TENSORS)]
         tensors.append(("", set()))  # Index -1 is an operand that is left out.
         for node in graph.tables(fields.SUBGRAPH_OPERATORS):
-            op, version = opcodes[node.number(fields.OPERATOR_OPCODE_INDEX, "I")]
+            op, _ = opcodes[node.number(fields.OPERATOR_OPCODE_INDEX, "I")]
             inputs, outputs = (
                 node.integers(fields.OPERATOR_INPUTS),
                 node.integers(fields.OPERATOR_OUTPUTS),
@@ -66,4 +71,10 @@ def node_traits(model: Table) -> Iterator[tuple[int | str, int, set[str]]]:
                 origins |= {t: t for t in FIXED_OUTPUTS}
                 types += [f"output not {k}" for k, t in origins.items() if t != types[len(inputs)]]
             types += ["reduced precision"] * reduced
-            yield op, version, {*types}.union(*(traits for _, traits in operands)) - {""}
+            yield {*types}.union(*(traits for _, traits in operands)) - {""}
+
+
+def words_for(traits: Collection[str]) -> list[str]:
+    """The types among some traits, and whatever else `--op` must be told to keep them."""
+    named = {trait.removesuffix(" weights").replace(" ", "-") for trait in traits}
+    return [word for word in (*TYPES, *STORAGE) if word in named]

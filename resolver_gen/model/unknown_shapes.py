@@ -1,17 +1,13 @@
 """Finds the tensors whose stored shape may not be the one that they have in a run."""
 
-import re
 from collections.abc import Collection
 
+from resolver_gen.model.callees import CALLEES
 from resolver_gen.model.records import Model, Node, Opcode
-
-_CALLS_SUBGRAPHS = re.compile(
-    r"IF|WHILE|CALL_ONCE|STABLEHLO_(WHILE|CASE|COMPOSITE|REDUCE|REDUCE_WINDOW|SCATTER|SORT)"
-)
 
 
 def calls_subgraphs(node: Node) -> bool:
-    return bool(_CALLS_SUBGRAPHS.fullmatch(node.opcode.name))
+    return node.opcode.name in CALLEES
 
 
 def unknown_shapes(model: Model, absent: Collection[Opcode], *, resizes: bool) -> set[int]:
@@ -32,7 +28,7 @@ def unknown_shapes(model: Model, absent: Collection[Opcode], *, resizes: bool) -
 def _spread(model: Model, unknown: set[int]) -> None:
     """Add what is computed from `unknown` tensors.
 
-    The records do not say which subgraph a node calls, or which variable it means, so any may be.
+    A node is taken to call any subgraph, and to mean any variable.
     """
     ways_in = {0, *(signature.subgraph for signature in model.signatures)}
     called = [graph for index, graph in enumerate(model.subgraphs) if index not in ways_in]

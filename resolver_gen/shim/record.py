@@ -1,9 +1,10 @@
 """What every slim library records of its build, as JSON at the end of its table."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 FORMAT_VERSION = 2
+ANY_TYPE = "any"
 MARK = b"resolver-gen record: "
 
 
@@ -13,7 +14,8 @@ class LibraryRecord:
 
     `custom_ops` may be used with no kernel, since XNNPACK or the application has them. `cut_ops`
     are XNNPACK's other custom ops, whose code is gone. `left_out` has the traits that are refused.
-    Only XNNPACK can run the ops `without_fallback`.
+    Only XNNPACK can run the ops `without_fallback`. `types` has what each op was built for. Of a
+    model that has any of the `signatures`, only those run.
     """
 
     format: int
@@ -26,6 +28,9 @@ class LibraryRecord:
     cut_ops: list[str]
     left_out: dict[str, list[str]]
     without_fallback: list[str]
+    types: dict[str, list[str]] = field(default_factory=dict)
+    spare_ops: list[str] = field(default_factory=list)
+    signatures: list[str] = field(default_factory=list)
 
     def stored(self) -> bytes:
         return MARK + json.dumps(asdict(self), separators=(",", ":")).encode() + b"\0"

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from resolver_gen.manifest import manifest
 from resolver_gen.model import fields
+from resolver_gen.model.callees import CALLEES
 from resolver_gen.model.tensor_types import QUANTIZED, TYPES
 from resolver_gen.model.traits import (
     DATA_INPUT,
@@ -18,7 +19,7 @@ OTHER_TRAITS = (
     "hybrid", "plain float", "sparse", "blockwise", "reduced precision",
     "output not as input 0", "output not as input 1", "output not as input 2",
 )  # fmt: skip
-_HEADER, _OP = struct.Struct("<6I4II"), struct.Struct("<iI4iI4I")
+_HEADER, _OP = struct.Struct("<7I4II"), struct.Struct("<iI4iI4I4B")
 _SUPPLIED_ELSEWHERE, _CUT_FROM_XNNPACK, _NO_WEIGHTS = -1, -2, -1
 _ANY_VERSION = (0, 0)
 # Each trait's word in a `Traits`, and its bit there.
@@ -41,6 +42,11 @@ def _traits(names: Iterable[str]) -> list[int]:
     for word, bit in (_BITS[name] for name in names):
         words[word] |= bit
     return words
+
+
+def _callees(name: str) -> tuple[int, ...]:
+    union, kind, places, are_lists = CALLEES.get(name, (0, 0, (), False))
+    return union, kind, sum(1 << place for place in places), are_lists
 
 
 def build_table(record: LibraryRecord) -> bytes:
@@ -66,6 +72,7 @@ def build_table(record: LibraryRecord) -> bytes:
         text(record.litert),
         text(*TYPES),
         text(*OTHER_TRAITS),
+        text(*record.signatures, ""),
         _traits(name for name in TYPES if "float" in name)[0],
         _traits(QUANTIZED)[0],
         record.trimmed,
@@ -81,6 +88,7 @@ def build_table(record: LibraryRecord) -> bytes:
             DATA_INPUT.get(code, _NO_WEIGHTS),
             name not in record.without_fallback,
             *_traits(record.left_out.get(name, ())),
+            *_callees(name),
         )
         for name, code, kernel, versions in rows
     ]

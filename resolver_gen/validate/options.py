@@ -16,6 +16,7 @@ class Validation:
     give. `tensorflow` also compares with TensorFlow's interpreter. `timeout` is seconds per call.
     `input_shapes` gives, by name, the shapes at which inputs with dynamic axes are generated.
     `device` runs an Android library through adb: on the one that is attached, or on that serial.
+    `strict` makes any status but `passed` an error.
     """
 
     inputs: str | os.PathLike[str] | None = None
@@ -24,6 +25,7 @@ class Validation:
     timeout: float | None = None
     input_shapes: Mapping[str, Sequence[int]] = field(default_factory=dict, hash=False)
     device: bool | str = False
+    strict: bool = False
 
     def __post_init__(self) -> None:
         if self.expected and not self.inputs:

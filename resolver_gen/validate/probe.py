@@ -115,7 +115,7 @@ def _can_stand_alone(node: Node) -> bool:
     known = node.opcode.known
     return bool(
         known
-        and not known.xnnpack
+        and (known.kernel or not known.xnnpack)
         and not calls_subgraphs(node)
         and node.types.isdisjoint({"resource", "variant"})
         and find_spec("ai_edge_litert")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from resolver_gen.errors import Problem
-from resolver_gen.litert.package import installed
+from resolver_gen.litert.package import StockPackage, installed
 from resolver_gen.model.micro_types import needs_int8
 from resolver_gen.model.records import Model, Node
 from resolver_gen.scratch import scratch_folder
@@ -31,9 +31,15 @@ from resolver_gen.validate.supplied import supplied_scenarios
 
 
 def check_runtime(
-    models: Sequence[Model], runtime: Runtime, options: Validation = Validation()
+    models: Sequence[Model],
+    runtime: Runtime,
+    options: Validation = Validation(),
+    package: StockPackage | None = None,
 ) -> Findings:
-    """Look each op up in the manifest, then let the real kernels judge the operands."""
+    """Look each op up in the manifest, then let the real kernels judge the operands.
+
+    Those of LiteRT are the `package`'s, or else the installed ones.
+    """
     found = Findings()
     lacking = {m: find_problems([m], lambda opcode: objection(opcode, runtime)) for m in models}
     for model in models:
@@ -45,7 +51,7 @@ def check_runtime(
         plain = {model: entries(model) for model in models}
         shaped = shaped_entries(models, options.input_shapes)
     supplied = supplied_scenarios([(m, entry) for m in models for entry in plain[m]], options)
-    if engine := _engine(models, runtime):
+    if engine := _engine(models, runtime, package):
         with scratch_folder() as scratch, Worker(engine, scratch) as worker:
             for model in models:
                 refuse_huge_tensors(model)
@@ -66,10 +72,12 @@ def check_runtime(
     return found
 
 
-def _engine(models: Sequence[Model], runtime: Runtime) -> Engine | None:
+def _engine(
+    models: Sequence[Model], runtime: Runtime, package: StockPackage | None
+) -> Engine | None:
     if runtime.key == MICRO:
         return micro.ENGINE if micro.has_interpreter() else None
-    if runtime.key == TFLITE or not (package := installed()):
+    if runtime.key == TFLITE or not (package := package or installed()):
         return None
     return stock_engine(package, models, xnnpack=runtime.xnnpack)
 

@@ -141,4 +141,4 @@ def entries(model: Model) -> list[Entry]:
     ]
     main = main_entry(model)
     covered = any(e.subgraph == 0 and len(e.outputs) >= len(main.outputs) for e in found)
-    return found if covered else [main, *found]
+    return found if covered or 0 in model.left_out else [main, *found]

@@ -26,6 +26,8 @@ _WORDS = np.array([b"the", b"quick brown fox", b"1", b"42", "naïve".encode(), b
 _STORED_AS = {"bfloat16": "V2", "string": "S16", "int4": "int8", "int2": "int8", "uint4": "uint8"}
 # For ops that look rows up: which input is the table, and which the indices.
 _LOOKUPS = {"GATHER": (0, 1), "EMBEDDING_LOOKUP": (1, 0)}
+# Which input is the position. Given one far beyond its cache, the first overruns the heap.
+_CACHES = {"odml.update_kv_cache": 0, "odml.update_external_kv_cache": 2}
 
 
 def dtype_of(tensor: Tensor) -> np.dtype[Any]:
@@ -160,6 +162,10 @@ def _index_bounds(model: Model, entry: Entry) -> dict[str, int]:
             table, indices = (node.inputs[i] for i in _LOOKUPS[node.opcode.name])
             if table and indices and table.shape:
                 bounds[indices.name] = min(*table.shape, bounds.get(indices.name, table.shape[0]))
+        if node.opcode.name in _CACHES and len(node.inputs) > _CACHES[node.opcode.name]:
+            positions, cache = node.inputs[_CACHES[node.opcode.name]], [*node.outputs, None][0]
+            if positions and cache and len(cache.shape) > 1:
+                bounds[positions.name] = max(1, cache.shape[1] - math.prod(positions.shape) + 1)
     return bounds
 
 

@@ -110,7 +110,8 @@ class SlimCheck:
             raise ValidationError(
                 f"{baseline.scenario.place(key)} is not what stock LiteRT gives: {gap}. {_ADVICE}"
             )
-        if outcome.delegated != baseline.outcome.delegated:
+        is_main_kept = 0 not in baseline.scenario.model.left_out
+        if is_main_kept and outcome.delegated != baseline.outcome.delegated:
             raise ValidationError(
                 f"{baseline.scenario.model}: XNNPACK takes other nodes than in stock LiteRT. "
                 f"{_ADVICE}"

@@ -1,5 +1,6 @@
 """Stock LiteRT's outputs for some models. They are made in a thread, to overlap with linking."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -10,10 +11,11 @@ from typing import Self
 from resolver_gen.errors import UnsupportedError
 from resolver_gen.litert.package import PACKAGE, StockPackage
 from resolver_gen.model.records import Model
+from resolver_gen.text import listed
 from resolver_gen.validate.options import Validation
 from resolver_gen.validate.process import Engine, Worker
 from resolver_gen.validate.reference import Baseline, Record, Reference
-from resolver_gen.validate.scenario import entries
+from resolver_gen.validate.scenario import Entry, entries
 from resolver_gen.validate.seeded import refuse_huge_tensors
 from resolver_gen.validate.shapes import shaped_entries
 from resolver_gen.validate.supplied import supplied_scenarios
@@ -43,22 +45,38 @@ def stock_engine(package: StockPackage, models: Sequence[Model], *, xnnpack: boo
 
 
 class Stock:
-    """`blocked` has the models that need the application's own ops, and so are not run."""
+    """`blocked` has the models that need the application's own ops by every way in."""
 
     def __init__(self, setup: Setup, options: Validation) -> None:
         self.setup, self.options = setup, options
-        self.blocked = {
-            model: sorted(needs)
-            for model in setup.models
-            if (needs := {node.opcode.name for node in model.nodes()} & {*setup.supplied_ops})
-        }
-        self._runnable = [model for model in setup.models if model not in self.blocked]
-        for model in self._runnable:
-            refuse_huge_tensors(model)
+        self.blocked: dict[Model, list[str]] = {}
         self._ways_in = shaped_entries(setup.models, options.input_shapes)
-        ways_in = [(model, entry) for model in self._runnable for entry in entries(model)]
-        self._supplied = supplied_scenarios(ways_in, options)
+        self._not_run: dict[Model, list[str]] = defaultdict(list)
+        plain = []
+        for model in setup.models:
+            needs = {entry.subgraph: self._needs(model, entry) for entry in entries(model)}
+            if all(needs.values()):
+                self.blocked[model] = sorted(set[str]().union(*needs.values()))
+                continue
+            refuse_huge_tensors(model)
+            self._ways_in[model] = [e for e in self._ways_in[model] if not needs[e.subgraph]]
+            for entry in entries(model):
+                if ops := listed(sorted(needs[entry.subgraph])):
+                    self._not_run[model].append(
+                        f"{model} was not run{entry.suffix(model) or ' by its main subgraph'}, "
+                        f"since only your application has {ops}"
+                    )
+                else:
+                    plain.append((model, entry))
+        self._runnable = [model for model in setup.models if model not in self.blocked]
+        self._supplied = supplied_scenarios(plain, options)
         self._stack = ExitStack()
+
+    def _needs(self, model: Model, entry: Entry) -> set[str]:
+        """The application's own ops that a way in reaches."""
+        reached = model.reach(entry.subgraph) if self.setup.supplied_ops else ()
+        names = {node.opcode.name for index in reached for node in model.subgraphs[index].nodes}
+        return names & {*self.setup.supplied_ops}
 
     def __enter__(self) -> Self:
         setup = self.setup
@@ -92,6 +110,7 @@ class Stock:
                 if not self.setup.lenient:
                     raise
                 records.append(Record(model, failed_runs=[str(error).partition("\n")[0]]))
+            records[-1].failed_runs += self._not_run[model]
         return records
 
     def records(self) -> list[Record]:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from resolver_gen.errors import ValidationError
 from resolver_gen.model.records import Model
+from resolver_gen.text import listed
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class Evidence:
     device_seconds: dict[str, float] = field(default_factory=dict)
 
 
-def verdict(evidence: Evidence) -> ValidationReport:
+def verdict(evidence: Evidence, *, strict: bool = False) -> ValidationReport:
+    """With `strict`, any status but "passed" is an error."""
     explained = {model for model, _ in evidence.gaps}
     gaps = [text for _, text in evidence.gaps] + [
         f"{model} gave no value to compare"
@@ -52,11 +55,22 @@ def verdict(evidence: Evidence) -> ValidationReport:
         if not evidence.agreed[model] and model not in explained
     ]
     outputs = evidence.agreed.total()
+    left_out = [
+        f"{model}: --signature leaves out {listed(model.other_signatures)}, which was not run"
+        for model in evidence.models
+        if model.other_signatures
+    ]
+    if strict and (gaps or not outputs):
+        lines = "".join(f"\n  {text}" for text in dict.fromkeys(gaps))
+        raise ValidationError(
+            f"--strict needs validation to pass, but this was not checked:{lines}\n"
+            "See to that, or drop --strict."
+        )
     return ValidationReport(
         "skipped" if not outputs else "partial" if gaps else "passed",
         outputs,
         tuple(evidence.checked),
-        tuple(dict.fromkeys([*gaps, *evidence.limits])),
+        tuple(dict.fromkeys([*gaps, *left_out, *evidence.limits])),
         tuple(dict.fromkeys(evidence.warnings)),
         evidence.device_seconds,
     )

@@ -26,6 +26,7 @@ static void Print(const Traits& traits) {
 int main() {
   if (!fread(bytes, 1, sizeof bytes, stdin)) return 1;
   printf("%s,%u", table.text(table.version), table.trimmed), Print(table.left_out_of_any);
+  puts(table.text(table.signatures));
   printf("float"), Print({table.float_types, 0, 0, 0});
   printf("quantized"), Print({table.quantized_types, 0, 0, 0});
   using namespace shim;
@@ -47,6 +48,8 @@ int main() {
                                                              : "first";
     printf("%d,%s,%s,%d,%d,%d,%u", op.code, table.text(op.name), kernel, op.min_version,
            op.max_version, op.data_input, op.can_invoke);
+    printf(",%d %d %d %d", op.callees.options, op.callees.kind, op.callees.fields,
+           op.callees.are_lists);
     Print(op.left_out);
   }
 }

@@ -25,22 +25,34 @@ def test_the_shim_reads_the_table_as_it_is_written(tmp_path):
         "*": ["int4", "sparse"],
         "TRANSPOSE_CONV": ["bool", "int8 weights", "output not int64", "hybrid"],
     }
-    ops = {"TRANSPOSE_CONV": [2, 5], "Mfcc": [1, 1]}
+    ops = {"TRANSPOSE_CONV": [2, 5], "Mfcc": [1, 1], "WHILE": [1, 1]}
     record = LibraryRecord(
-        2, "9.8.7", "linux-x86_64", True, True, ops, ["Mine"], ["Gone"], left_out, ["Mfcc"]
+        2,
+        "9.8.7",
+        "linux-x86_64",
+        True,
+        True,
+        ops,
+        ["Mine"],
+        ["Gone"],
+        left_out,
+        ["Mfcc"],
+        signatures=["infer"],
     )
     done = subprocess.run(reader, input=build_table(record), capture_output=True, check=True)
     others = ["hybrid", "plain float", "sparse", "blockwise", "reduced precision"]
     assert done.stdout.decode().splitlines() == [
         "9.8.7,1,int4,sparse",
+        "infer",
         ",".join(["float", *(name for name in TYPES if "float" in name)]),
         ",".join(["quantized", *sorted(QUANTIZED, key=TYPES.index)]),
         *(f"trait,{name}" for name in others),
         *(f"trait,output not as input {number}" for number in range(3)),
-        "67,TRANSPOSE_CONV,first,2,5,2,1,bool,int8 weights,output not int64,hybrid",
-        "32,Mfcc,later,1,1,-1,0",
-        "32,Mine,elsewhere,0,0,-1,1",
-        "32,Gone,cut,0,0,-1,1",
+        "67,TRANSPOSE_CONV,first,2,5,2,1,0 0 0 0,bool,int8 weights,output not int64,hybrid",
+        "32,Mfcc,later,1,1,-1,0,0 0 0 0",
+        "119,WHILE,later,1,1,-1,1,4 93 3 0",
+        "32,Mine,elsewhere,0,0,-1,1,0 0 0 0",
+        "32,Gone,cut,0,0,-1,1,0 0 0 0",
     ]
 
 

@@ -37,7 +37,10 @@ class RememberingLinker(Linker):
         self._recent = deque(maxlen=12)
 
     def link(self, spec, run_check=None):
-        key, active = replace(spec, facts=sorted(spec.facts)), spec.policy().active.keys()
+        key, active = (
+            replace(spec, facts=sorted(spec.facts), record=replace(spec.record, types={})),
+            spec.policy().active.keys(),
+        )
         for earlier, met, made, library in self._recent:
             if earlier == key and met & active == made:
                 return library
@@ -149,6 +152,10 @@ class Bench(ExitStack):
         except UnsupportedError:
             return False
         return not first_run(self._stock[xnnpack].worker, workload.models[0])[1].failure
+
+    def stock_gives_values(self, content):
+        outcome = first_run(self._stock[True].worker, model_of(content))[1]
+        return self.stock_runs(content, True) and any(v.size for v in outcome.outputs.values())
 
     def _install(self, workload):
         if self._library:

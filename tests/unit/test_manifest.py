@@ -1,5 +1,6 @@
 """`ops_manifest.toml`, held against the real runtimes."""
 
+import re
 import sys
 import tomllib
 from unittest.mock import Mock
@@ -11,6 +12,7 @@ from support.tool import ROOT, load
 
 from resolver_gen.manifest import LITERT_RELEASES, manifest
 from resolver_gen.model import fields
+from resolver_gen.model.callees import CALLEES
 from resolver_gen.model.records import Opcode
 from resolver_gen.model.tensor_types import TYPES
 from resolver_gen.selection import Registration
@@ -52,6 +54,22 @@ def test_named_numbers_are_the_schema_s():
     builtins = vars(schema.BuiltinOperator)
     assert len(numbers) > 20
     assert numbers == {n: builtins[n] if n in builtins else slot_of(n) for n in numbers}
+
+
+def test_every_option_that_names_a_subgraph_is_known():
+    found = {}
+    for key in vars(schema):
+        if parts := re.fullmatch(r"(\w+Options)Add\w*(Subgraph|Computations)\w*", key):
+            getattr(schema, key)(builder := Mock(), 0)
+            first = getattr(schema.BuiltinOptions, parts[1], None)
+            kind = (4, first) if first else (12, getattr(schema.BuiltinOptions2, parts[1]))
+            method, (slot, *_), _ = builder.method_calls[0]
+            name = parts[1].removesuffix("Options").upper()
+            found.setdefault((name, *kind, "UOffset" in method), []).append(slot)
+    assert found == {
+        (op.replace("_", ""), union, kind, are_lists): [*places]
+        for op, (union, kind, places, are_lists) in CALLEES.items()
+    }
 
 
 @each_release

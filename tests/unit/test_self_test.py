@@ -69,5 +69,5 @@ def test_a_string_may_end_in_nuls_that_could_not_be_stored():
 def test_narrow_integers_are_packed_as_in_a_model(dtype):
     values, bits = random_values(np.random.default_rng(0), dtype, [101]), PACKED_BITS[dtype]
     packed = encode(values, dtype)
-    assert c_client._packed(values.tobytes(), bits) == packed
-    assert c_client._unpacked(packed, bits, dtype != "uint4")[:101] == values.tobytes()
+    assert c_client.packed(values.tobytes(), bits) == packed
+    assert c_client.unpacked(packed, bits, dtype != "uint4")[:101] == values.tobytes()

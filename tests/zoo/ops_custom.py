@@ -78,7 +78,20 @@ def experts(g, op, dtype):
     return g.custom(op, operands, weight_type="fp32", activation="gelu", **sizes)
 
 
+def kv_cache(g, op, dtype):
+    slices = [g.input(dtype, [1, 2, 2, 4]) for _ in range(2)]
+    cache, options = Spec(dtype, [1, 8, 2, 4]), {"num_layers": 1, "layer_index": 0}
+    return g.custom(op, [g.input("int64", [2]), *slices], [cache] * 2, kv_cache_max=8, **options)
+
+
+def external_kv_cache(g, op, dtype):
+    caches, slices = ([g.input(dtype, [1, n, 2, 4]) for _ in range(2)] for n in (8, 2))
+    return g.custom(op, [*caches, g.input("int32", [2]), *slices], caches)
+
+
 CASES = [
+    *table(kv_cache, {"odml.update_kv_cache": "float32"}),
+    *table(external_kv_cache, {"odml.update_external_kv_cache": "float32"}),
     *table(experts, {"moe": "float32"}, xnnpack_only=True),
     *table(
         detection,
@@ -101,7 +114,6 @@ CASES = [
     *table(
         attention,
         {"odml.scaled_dot_product_attention": "float32"},
-        xnnpack_only=True,
         plain={"key_heads": 4},
         grouped_query={"key_heads": 2},
         multi_query={"key_heads": 1},

@@ -1,14 +1,17 @@
 """Runs a model on the installed LiteRT."""
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from ai_edge_litert.interpreter import InterpreterWithCustomOps, OpResolverType
+from ai_edge_litert.pywrap_genai_ops import GenAIOpsRegisterer
 
 from .tensors import random_values
 
 
 def load(model, xnnpack):
     resolver = OpResolverType.AUTO if xnnpack else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    interpreter = Interpreter(model_content=model, experimental_op_resolver_type=resolver)
+    interpreter = InterpreterWithCustomOps(
+        [GenAIOpsRegisterer], model_content=model, experimental_op_resolver_type=resolver
+    )
     interpreter.allocate_tensors()
     return interpreter
 

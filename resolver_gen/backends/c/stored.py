@@ -34,13 +34,13 @@ def validate_stored(
     target = replace(target, python_version=None)  # Any Python can call it.
     workload, target = stored_workload(record, models, target, scratch)
     if isinstance(workload.platform, Android):
-        libraries = dict(_read_for_android(each, models) for each in stored)
+        libraries = dict(_read_for_android(each, workload.models) for each in stored)
         evidence = validate_android(libraries, workload, options, scratch, link_here=False)
         evidence.checked.insert(1, "it has the models' ops, versions and types")
     else:
         with workload.stock(options, target, scratch) as stock, SlimCheck(stock, CLIENT) as check:
             evidence = check.run(with_client(stored[0].content))
-    if unused := record.ops.keys() - workload.facts.keys():
+    if unused := record.ops.keys() - {*workload.facts, *record.spare_ops}:
         evidence.warnings.append(f"these models do not use {listed(sorted(unused))}")
     return evidence
 

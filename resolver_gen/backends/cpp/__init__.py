@@ -14,6 +14,7 @@ FORMAT = Format(
         "--namespace",
         "--tflite-path",
         "--header",
+        "--all-versions",
         "--build-op-resolver",
     ),
 )

@@ -33,7 +33,8 @@ class CppBackend(TextBackend):
             local.version if local else LITERT_RELEASES[-1]
         )
         runtime = Runtime(manifest_key(version), supplied=self.spec.custom_ops)
-        return Selected(runtime, select(self.models, runtime))
+        spare, all_versions = self.spec.spare_ops, self.spec.all_versions
+        return Selected(runtime, select(self.models, runtime, spare, all_versions=all_versions))
 
     def render(self, linked: Selected) -> Product:
         spec, selection = self.spec, linked.selection

@@ -26,9 +26,9 @@ class MicroBackend(TextBackend):
     def select(self) -> Selected:
         runtime = Runtime(MICRO, supplied=self.spec.custom_ops)
         try:
-            return Selected(runtime, select(self.models, runtime))
-        except UnsupportedError:
-            if not self.spec.validate:
+            return Selected(runtime, select(self.models, runtime, self.spec.spare_ops))
+        except UnsupportedError as error:
+            if not self.spec.validate or not error.problems:
                 raise
             # Some op has no kernel. Say at once what the other kernels would reject.
             problems = check_runtime(self.models, runtime).problems
@@ -40,8 +40,10 @@ class MicroBackend(TextBackend):
         nodes: dict[int | str, list[Node]] = defaultdict(list)
         for node in (node for model in models for node in model.nodes()):
             nodes[node.opcode.key].append(node)
+        generic = {*nodes} if spec.keep_all_types else set()
+        generic |= {op.key for op in spec.spare_ops}
         calls = [
-            (op.known, None if spec.keep_all_types else typed_registration(nodes[op.key]))
+            (op.known, None if op.key in generic else typed_registration(nodes[op.key]))
             for op in (entry.opcode for entry in selection.registered)
         ]
         headers = {op.micro_header for op, typed in calls if op and op.micro_header and typed}
@@ -49,7 +51,7 @@ class MicroBackend(TextBackend):
             "micro_resolver.h",
             **cxx.context(spec, models, selection),
             headers=sorted(headers),
-            count=len(nodes),
+            count=len({*nodes} | generic),
             calls=calls,
             declarations=list(dict.fromkeys(f for _, f in cxx.own_functions(spec, selection))),
             arena=arena,

@@ -43,7 +43,9 @@ class InterpreterBackend(SlimBackend):
         evidence, path = super().run_models(check, deployment), self.spec.output
         head = deployment.installed[self.installed_resolver].decode().partition("\nBUILD = ")[0]
         lines = registered_lines(parse_python(head, path), path)
-        check_lines(lines, check.worker, evidence, all_models=True)
+        check_lines(
+            lines, check.worker, evidence, deployment.library.spec.record.spare_ops, all_models=True
+        )
         return evidence
 
     def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:

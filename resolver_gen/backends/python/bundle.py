@@ -47,6 +47,8 @@ def make_bundle(workload: Workload, library: SlimLibrary, *, embed: bool = False
         trimmed=workload.trimmed,
         custom_ops=workload.ops_without_kernel,
         without_fallback=sorted(workload.without_fallback),
+        spare_ops=library.spec.record.spare_ops,
+        signatures=library.spec.record.signatures,
     )
     resolver = render(
         "resolver.py",
@@ -54,6 +56,7 @@ def make_bundle(workload: Workload, library: SlimLibrary, *, embed: bool = False
         selection=workload.selection,
         build=asdict(record),
         left_out=library.left_out,
+        types=workload.types,
         embedded=base64.encodebytes(zlib.compress(library.content, 9)).decode() if embed else "",
         parts=amalgamate([f"python/{part}.py" for part in PARTS]),
     )

@@ -5,7 +5,7 @@ node has, and no two cover the same. And when it runs without an op's lines, a m
 that kernel, which shows that nothing else registers it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import combinations
 
 from resolver_gen.errors import ValidationError
@@ -19,9 +19,17 @@ from resolver_gen.validate.verdict import Evidence
 
 
 def check_lines(
-    lines: Sequence[Entry], worker: Worker, evidence: Evidence, *, all_models: bool
+    lines: Sequence[Entry],
+    worker: Worker,
+    evidence: Evidence,
+    spare: Collection[str],
+    *,
+    all_models: bool,
 ) -> None:
-    """A line that no model uses is a fault only if these are `all_models` of the build."""
+    """A line that no model uses is a fault only if these are `all_models` of the build.
+
+    The `spare` ops are there for models to come.
+    """
     for first, second in combinations(lines, 2):
         if first.op == second.op and _overlap(first, second):
             raise _not_minimal(f"line {second.place.line} repeats {printable(first.op)}")
@@ -36,7 +44,7 @@ def check_lines(
                 users[line.op] = model
                 break
         else:
-            unused.append(line.op)
+            unused += [line.op] * (line.op not in spare)
     if unused and all_models:
         raise _not_minimal(f"no model uses {listed(unused)}")
     for op, model in users.items():
@@ -49,8 +57,8 @@ def check_lines(
             return
     if unused:
         evidence.warnings.append(f"these models do not use {listed(sorted({*unused}))}")
-    elif lines:
-        evidence.checked.insert(1, f"no spare line among {counted(len(lines), 'registration')}")
+    elif users:
+        evidence.checked.insert(1, f"no spare line among {counted(len(users), 'registration')}")
 
 
 def _overlap(first: Entry, second: Entry) -> bool:

@@ -22,6 +22,7 @@ class BuildRecord:
 
     `custom_ops` may be used with no registration, since XNNPACK or the application has them.
     An `embedded` library is inside the resolver. Only XNNPACK can run the ops `without_fallback`.
+    `spare_ops` and `signatures` are as --op and --signature named them.
     """
 
     format: int
@@ -34,6 +35,8 @@ class BuildRecord:
     trimmed: bool
     custom_ops: list[str]
     without_fallback: list[str]
+    spare_ops: list[str]
+    signatures: list[str]
 
 
 def library_name(content: bytes) -> str:
@@ -49,7 +52,7 @@ def read_record(module: ast.Module, path: Path) -> BuildRecord:
         table = {key: table.get(key) for key in BuildRecord.__annotations__}
         table |= {"embedded": False, "without_fallback": []}
     if table.get("format") in (1, 2):
-        table["platform"] = f"linux-{table.get('machine')}"
+        table |= {"platform": f"linux-{table.get('machine')}", "spare_ops": [], "signatures": []}
     kinds = {
         name: getattr(kind, "__origin__", kind)
         for name, kind in BuildRecord.__annotations__.items()

@@ -37,7 +37,7 @@ def validate_stored(
     workload, target = stored_workload(record, models, target, scratch)
     with workload.stock(options, target, scratch) as stock, SlimCheck(stock, client) as check:
         evidence = check.run(files)
-        check_lines(lines, check.worker, evidence, all_models=False)
+        check_lines(lines, check.worker, evidence, record.spare_ops, all_models=False)
     return evidence
 
 

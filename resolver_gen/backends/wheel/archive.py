@@ -10,7 +10,12 @@ from zipfile import ZIP_DEFLATED, ZipInfo
 from wheel.wheelfile import WheelFile
 
 from resolver_gen.backends.python.bundle import NOTICE, Bundle
-from resolver_gen.backends.wheel.names import ALIASES, OLD_VERSION
+from resolver_gen.backends.wheel.names import (
+    ALIASES,
+    TENSORFLOW,
+    TENSORFLOW_PACKAGES,
+    distribution_named,
+)
 from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE
 from resolver_gen.litert.release import SLIM_MARK
 from resolver_gen.model.records import Model
@@ -28,25 +33,22 @@ class _ReproducibleWheel(WheelFile):  # type: ignore[misc]
         super().writestr(entry, data, ZIP_DEFLATED)
 
 
-def write_wheel(bundle: Bundle, models: Sequence[Model], distribution: str, folder: Path) -> Path:
-    record = bundle.record
+def write_wheel(bundle: Bundle, models: Sequence[Model], name: str | None, folder: Path) -> Path:
+    record, (distribution, version) = bundle.record, distribution_named(name)
     # The letter keeps a hash of digits alone from being normalised as a number.
     local = f"{SLIM_MARK}h{hashlib.sha256(bundle.resolver).hexdigest()[:11]}"
     package = distribution.replace("-", "_")
-    versions = {PACKAGE: record.litert + local, OLD_PACKAGE: OLD_VERSION + local}
+    versions = {PACKAGE: record.litert + local, package: (version or record.litert) + local}
     stem, platforms = (
         f"{package}-{versions[package]}",
         sorted(bundle.library.requirements.wheel_tags),
     )
     info = f"{stem}.dist-info"
     files = {
-        f"{PACKAGE}/{name}": content for name, content in bundle.files("interpreter.py").items()
+        f"{PACKAGE}/{file}": content for file, content in bundle.files("interpreter.py").items()
     }
     files[f"{info}/licenses/{NOTICE}"] = files.pop(f"{PACKAGE}/{NOTICE}")
-    files[f"{PACKAGE}/__init__.py"] = render("wheel/init.py", version=versions[PACKAGE])
-    files[f"{OLD_PACKAGE}/__init__.py"] = render("wheel/init.py", version=versions[package])
-    for path, names in ALIASES.items():
-        files[path] = render("wheel/alias.py", names=names)
+    files |= _modules(versions, package)
     files[f"{info}/METADATA"] = render(
         "wheel/METADATA",
         distribution=distribution,
@@ -61,6 +63,25 @@ def write_wheel(bundle: Bundle, models: Sequence[Model], distribution: str, fold
         for path in sorted(files, key=lambda path: path.startswith(info)):
             archive.writestr(path, files[path])
     return wheel
+
+
+def _modules(versions: dict[str, str], package: str) -> dict[str, bytes]:
+    """All but the interpreter itself."""
+
+    def init(version: str | None, names: Sequence[str] = (), inner: Sequence[str] = ()) -> bytes:
+        return render("wheel/init.py", version=version, names=names, inner=inner)
+
+    old = versions.get(OLD_PACKAGE, versions[PACKAGE])
+    files = {
+        f"{PACKAGE}/__init__.py": init(versions[PACKAGE]),
+        f"{OLD_PACKAGE}/__init__.py": init(old),
+    }
+    files |= {path: render("wheel/alias.py", names=names) for path, names in ALIASES.items()}
+    files[f"{PACKAGE}/_absent.py"] = render("wheel/absent.py")
+    files[f"{PACKAGE}/pywrap_genai_ops.py"] = render("wheel/genai.py")
+    for folder, parts in TENSORFLOW_PACKAGES.items() if package == TENSORFLOW else ():
+        files[f"{folder}/__init__.py"] = init(versions.get(folder), *parts)
+    return files
 
 
 def installed_files(wheel: Path) -> dict[str, bytes]:

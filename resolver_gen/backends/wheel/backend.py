@@ -14,23 +14,29 @@ from resolver_gen.backends.python.backend import InterpreterBackend
 from resolver_gen.backends.python.bundle import WHEEL_CLIENT, make_bundle
 from resolver_gen.backends.slim import Deployment, SlimBuild
 from resolver_gen.backends.wheel.archive import installed_files, write_wheel
-from resolver_gen.backends.wheel.names import OLD_VERSION, distribution_named
+from resolver_gen.backends.wheel.names import TENSORFLOW, distribution_named
 from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError
 from resolver_gen.existing.wheel import RESOLVER, files_in, is_wheel, wheel_files
 from resolver_gen.litert.linker import SlimLibrary
-from resolver_gen.litert.package import OLD_DISTRIBUTION, OLD_PACKAGE, PACKAGE
+from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE
 from resolver_gen.litert.release import SLIM_MARK
 from resolver_gen.text import printable
+from resolver_gen.validate.slim import Client
 
 _WHEEL_NAME = re.compile(
-    rf"({PACKAGE}|{OLD_PACKAGE})-[\w.]+{re.escape(SLIM_MARK)}h[0-9a-f]+-.*?_"
+    rf"({PACKAGE}|{OLD_PACKAGE}|{TENSORFLOW})-[\w.]+{re.escape(SLIM_MARK)}h[0-9a-f]+-.*?_"
     r"(x86_64|aarch64)\.whl"
 )
 
 
 class WheelBackend(InterpreterBackend):
-    client, installed_resolver = WHEEL_CLIENT, RESOLVER
+    installed_resolver = RESOLVER
+
+    @property
+    def client(self) -> Client:
+        more = ["tensorflow.lite.python.interpreter"] * (self._distribution[0] == TENSORFLOW)
+        return Client(WHEEL_CLIENT.kind, (*WHEEL_CLIENT.modules, *more))
 
     @property
     def self_test_script(self) -> Path:
@@ -48,22 +54,23 @@ class WheelBackend(InterpreterBackend):
         return False
 
     @cached_property
-    def _distribution(self) -> str:
+    def _distribution(self) -> tuple[str, str | None]:
         return distribution_named(self.spec.wheel_name)
 
     def deploy(self, workload: Workload, library: SlimLibrary) -> Deployment:
         bundle = make_bundle(workload, library)
-        wheel = write_wheel(bundle, self.models, self._distribution, self.scratch)
+        wheel = write_wheel(bundle, self.models, self.spec.wheel_name, self.scratch)
         files = {self.spec.output / wheel.name: wheel.read_bytes()}
         installed = installed_files(wheel)
         return Deployment(workload, library, bundle.record.library, files, installed, OLDEST_PYTHON)
 
     def warnings(self, workload: Workload) -> Iterator[str]:
         yield from super().warnings(workload)
-        if self._distribution == OLD_DISTRIBUTION:
+        name, version = self._distribution
+        if version:
             yield (
                 f"this wheel computes as LiteRT {workload.package.version} does, and was held "
-                f"against that. Outputs can differ from the real {OLD_DISTRIBUTION} {OLD_VERSION}'s"
+                f"against that. Outputs can differ from the real {name} {version}'s"
             )
 
     def render(self, linked: SlimBuild) -> Product:

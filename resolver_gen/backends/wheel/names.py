@@ -1,17 +1,25 @@
 """The names that a wheel answers to: its distribution's, and those that it can be imported by."""
 
+import re
+
 from resolver_gen.errors import InputError
 from resolver_gen.litert.package import DISTRIBUTION, OLD_DISTRIBUTION, OLD_PACKAGE, PACKAGE
-from resolver_gen.text import printable
+from resolver_gen.text import listed, printable
 
-OLD_VERSION = "2.14.0"
-"""The last release of tflite-runtime: applications pin it, or ask for a range that holds it."""
+TENSORFLOW = "tensorflow"
+DISTRIBUTIONS = (DISTRIBUTION, OLD_DISTRIBUTION, TENSORFLOW)
+VERSIONS = {OLD_DISTRIBUTION: "2.14.0", TENSORFLOW: "2.20.0"}
+"""What the wheel says that it is, unless it is told. tflite-runtime has had no release since."""
 
 _OPTIONS = (
     "CpuKernelMode", "CpuOptions", "GpuOptions", "HardwareAccelerator", "IntelOpenVinoOptions",
     "Options", "QualcommOptions",
 )  # fmt: skip
 _ENVIRONMENT = ("Environment", "EnvironmentOptions")
+_INTERPRETER = (
+    "Delegate", "Interpreter", "InterpreterWithCustomOps", "OpResolverType", "SignatureRunner",
+    "load_delegate",
+)  # fmt: skip
 ALIASES = {
     f"{PACKAGE}/compiled_model.py": ("CompiledModel", "TensorBuffer", *_ENVIRONMENT, *_OPTIONS),
     f"{PACKAGE}/cpu_kernel_mode.py": ("CpuKernelMode",),
@@ -20,19 +28,33 @@ ALIASES = {
     f"{PACKAGE}/hardware_accelerator.py": ("HardwareAccelerator",),
     f"{PACKAGE}/options.py": _OPTIONS,
     f"{PACKAGE}/tensor_buffer.py": ("TensorBuffer",),
-    f"{OLD_PACKAGE}/interpreter.py": (
-        "Delegate", "Interpreter", "InterpreterWithCustomOps", "OpResolverType", "SignatureRunner",
-        "load_delegate",
-    ),
-}  # fmt: skip
+    f"{OLD_PACKAGE}/interpreter.py": _INTERPRETER,
+}
 """Stock's modules, and what each takes from the resolver."""
+TENSORFLOW_PACKAGES = {
+    "tensorflow": ((), ("lite",)),
+    "tensorflow/lite": (("Interpreter",), ("experimental",)),
+    "tensorflow/lite/experimental": (("OpResolverType", "load_delegate"), ()),
+    "tensorflow/lite/python": ((), ()),
+    "tensorflow/lite/python/interpreter": (_INTERPRETER, ()),
+}
+"""What each takes from the resolver, and the packages in it that it imports."""
 
 
-def distribution_named(name: str | None) -> str:
+def distribution_named(name: str | None) -> tuple[str, str | None]:
+    """Read `NAME` or `NAME==VERSION`. Give the distribution, and its version if that is fixed."""
     if name is None:
-        return DISTRIBUTION
-    if (normal := name.replace("_", "-")) not in (DISTRIBUTION, OLD_DISTRIBUTION):
+        return DISTRIBUTION, None
+    normal, pinned, version = (part.strip() for part in name.replace("_", "-").partition("=="))
+    if normal not in DISTRIBUTIONS:
         raise InputError(
-            f"--wheel-name {printable(name)} is unknown. Use {DISTRIBUTION} or {OLD_DISTRIBUTION}."
+            f"--wheel-name {printable(name)} is unknown. Use one of {listed(DISTRIBUTIONS)}."
         )
-    return normal
+    if pinned and not (
+        normal == TENSORFLOW and re.fullmatch(r"[1-9]\d?(\.(0|[1-9]\d?)){1,2}", version)
+    ):
+        raise InputError(
+            f"--wheel-name {printable(name)}: only {TENSORFLOW} takes a version. Write that as "
+            f"{TENSORFLOW}=={VERSIONS[TENSORFLOW]}."
+        )
+    return normal, version or VERSIONS.get(normal)

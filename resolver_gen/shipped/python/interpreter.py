@@ -198,7 +198,12 @@ class InterpreterWithCustomOps(Interpreter):
     """Also calls each registerer, a function or a C symbol's name, with the resolver's address."""
 
     def __init__(self, custom_op_registerers: Any = None, **kwargs: Any) -> None:
-        self._custom_op_registerers = custom_op_registerers or ()
+        # RegisterSelectedOps has whichever of LiteRT's GenAI kernels the models use.
+        self._custom_op_registerers = [
+            each
+            for each in custom_op_registerers or ()
+            if getattr(each, "stands_for", each) != "GenAIOpsRegisterer"
+        ]
         super().__init__(**kwargs)
 
 

@@ -112,12 +112,13 @@ bool AsksForReducedPrecision(const TfLiteModel& model) {
 
 // Stops at the first node for which `visit` fails.
 template <typename Visit>
-TfLiteStatus ForEachNode(const TfLiteModel& model, List<Choice>& choices, Visit visit) {
+TfLiteStatus ForEachNode(const TfLiteModel& model, const List<bool>& reached, List<Choice>& choices,
+                         Visit visit) {
   const FlatVector graphs = model.subgraphs();
   for (uint32_t g = 0; g < graphs.size(); ++g) {
     const FlatVector nodes = graphs.Table(g).Vector(kSubGraphOperators);
     const FlatVector tensors = graphs.Table(g).Vector(kSubGraphTensors);
-    for (uint32_t n = 0; n < nodes.size(); ++n) {
+    for (uint32_t n = 0; reached[g] && n < nodes.size(); ++n) {
       const FlatTable node = nodes.Table(n);
       Choice& choice = choices[node.Number<uint32_t>(kOperatorOpcodeIndex)];
       if (visit(choice, Operands(node, tensors)) != kTfLiteOk) return kTfLiteError;
@@ -128,9 +129,9 @@ TfLiteStatus ForEachNode(const TfLiteModel& model, List<Choice>& choices, Visit 
 
 }  // namespace
 
-TfLiteStatus Admit(const TfLiteModel& model, List<Choice>& choices, bool has_delegates,
-                   Reporter& reporter) {
-  ForEachNode(model, choices, [](Choice& choice, const Operands&) {
+TfLiteStatus Admit(const TfLiteModel& model, const List<bool>& reached, List<Choice>& choices,
+                   bool has_delegates, Reporter& reporter) {
+  ForEachNode(model, reached, choices, [](Choice& choice, const Operands&) {
     choice.used = true;
     return kTfLiteOk;
   });
@@ -144,7 +145,7 @@ TfLiteStatus Admit(const TfLiteModel& model, List<Choice>& choices, bool has_del
     }
   }
   const uint32_t of_every_node = AsksForReducedPrecision(model) ? kReducedPrecision : Trait{};
-  return ForEachNode(model, choices, [&](const Choice& choice, const Operands& operands) {
+  return ForEachNode(model, reached, choices, [&](const Choice& choice, const Operands& operands) {
     if (OverrunsSvdf(choice, operands)) {
       return reporter.Fail("LiteRT's SVDF needs int16 state and time weights. Use TFLite Micro.");
     }

@@ -3,6 +3,7 @@
 #include "admission.h"
 #include "delegate.h"
 #include "interpreter.h"
+#include "reach.h"
 #include "xnnpack.h"
 
 namespace shim {
@@ -47,12 +48,18 @@ TfLiteStatus SetUp(TfLiteInterpreter& self, const TfLiteInterpreterOptions& opti
                    bool with_build) {
   Reporter& reporter = self.guard.reporter;
   Resolver resolver;
-  if (options.incomplete || !resolver.Choose(*self.model, options, with_build)) {
+  List<bool> reached;
+  if (options.incomplete || !resolver.Choose(*self.model, options, with_build) ||
+      !FindReached(*self.model, resolver.choices, reached)) {
     return reporter.Fail("The options were given a null op or name, or memory has run out.");
   }
   const bool has_delegates = options.delegates.size() || options.delegates_follow;
-  TF_LITE_ENSURE_STATUS(Admit(*self.model, resolver.choices, has_delegates, reporter));
+  TF_LITE_ENSURE_STATUS(Admit(*self.model, reached, resolver.choices, has_delegates, reporter));
+  if (memchr(reached.begin(), false, reached.size())) BlankUnused(resolver.choices);
   TF_LITE_ENSURE_STATUS(Build(self, resolver, options));
+  for (size_t graph = 0; graph < reached.size(); ++graph) {
+    if (!reached[graph]) TF_LITE_ENSURE_STATUS(LeaveOut(self, graph));
+  }
   // As upstream, a resolver of the client's own brings no default delegate.
   const bool ours = with_build || options.callbacks.have_the_builds_kernels;
   self.default_delegate_is_due = ours && options.default_delegate && HasXnnpack();

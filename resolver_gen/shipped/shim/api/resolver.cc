@@ -120,7 +120,7 @@ const TfLiteRegistration* Resolver::FindBuiltin(int code, int version) {
   const TfLiteRegistration* found = nullptr;
   for (const Choice& choice : choices) {
     if (choice.code != code || choice.version != version) continue;
-    if (choice.used && choice.source == Choice::kNone) return nullptr;
+    if (choice.used) return choice.source == Choice::kNone ? nullptr : &choice.registration;
     // LiteRT looks up even the builtins that no node uses. Those get an empty registration.
     found = &choice.registration;
   }
@@ -128,13 +128,13 @@ const TfLiteRegistration* Resolver::FindBuiltin(int code, int version) {
 }
 
 const TfLiteRegistration* Resolver::FindCustom(const char* name, int version) {
+  const TfLiteRegistration* found = nullptr;
   for (const Choice& choice : choices) {
-    if (IsOp(choice, kTfLiteBuiltinCustom, name) && choice.version == version &&
-        choice.source != Choice::kNone) {
-      return &choice.registration;
-    }
+    if (!IsOp(choice, kTfLiteBuiltinCustom, name) || choice.version != version) continue;
+    found = choice.source == Choice::kNone ? nullptr : &choice.registration;
+    if (choice.used) break;
   }
-  return nullptr;
+  return found;
 }
 
 }  // namespace shim

@@ -38,6 +38,10 @@ struct Op {
   int32_t data_input;   // Of an op whose second input is weights; otherwise -1.
   uint32_t can_invoke;  // Without it, the kernel only prepares nodes for XNNPACK.
   Traits left_out;
+  // As in model/callees.py. `fields` has a bit for each, and none if the op calls no subgraph.
+  struct {
+    uint8_t options, kind, fields, are_lists;
+  } callees;
 };
 
 // Each piece of text is an offset from the start of the table. Lists of names are NUL-separated.
@@ -45,6 +49,7 @@ struct Table {
   uint32_t version;
   uint32_t type_names;
   uint32_t other_trait_names;
+  uint32_t signatures;  // It ends in an empty name.
   uint32_t float_types;
   uint32_t quantized_types;
   uint32_t trimmed;

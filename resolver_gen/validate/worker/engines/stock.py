@@ -6,13 +6,19 @@ from typing import Any
 
 from ..protocol import Json
 
+_GENAI = "ai_edge_litert.pywrap_genai_ops"
+
 
 def open_stock(engine: Json, job: Json) -> Any:
     is_tensorflow = engine["kind"] == "tensorflow"
     name = "tensorflow.lite.python.interpreter" if is_tensorflow else engine["module"]
     module = importlib.import_module(name)
     kind = "AUTO" if engine["xnnpack"] else "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
-    interpreter = module.Interpreter(
+    registerers = []
+    if not is_tensorflow:
+        registerers += [importlib.import_module(_GENAI).GenAIOpsRegisterer]
+    interpreter = module.InterpreterWithCustomOps(
+        registerers,
         model_path=job["model"],
         num_threads=job["threads"],
         experimental_op_resolver_type=module.OpResolverType[kind],
