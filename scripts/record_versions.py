@@ -29,7 +29,11 @@ module, registerers = importlib.import_module(sys.argv[1]), []
 if module.__package__ == "ai_edge_litert":
     from ai_edge_litert.pywrap_genai_ops import GenAIOpsRegisterer
     registerers = [GenAIOpsRegisterer]
-Interpreter = functools.partial(module.InterpreterWithCustomOps, registerers)
+Interpreter = functools.partial(
+    module.InterpreterWithCustomOps,
+    registerers,
+    experimental_op_resolver_type=module.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+)
 
 def is_registered(path):
     if path.suffix == ".builtin":

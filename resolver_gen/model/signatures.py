@@ -41,11 +41,15 @@ def narrowed(model: Model, keys: Collection[str]) -> Model:
 
 
 def as_stock_would_need_it(model: Model) -> Model:
-    """A copy whose very bytes have no node in the subgraphs that are left out."""
+    """A copy whose very bytes have none of the nodes that are left out."""
     if not model.left_out:
         return model
-    data, graphs = bytearray(model.data), Table(model.data).tables(fields.MODEL_SUBGRAPHS)
+    data, root = bytearray(model.data), Table(model.data)
+    graphs = root.tables(fields.MODEL_SUBGRAPHS)
     for index in model.left_out:
         if nodes := graphs[index].vector(fields.SUBGRAPH_OPERATORS):
             struct.pack_into("<I", data, nodes.start - nodes.step, 0)
+    if 0 in model.left_out:  # With an empty main subgraph, LiteRT would apply no delegate.
+        link = root.vector(fields.MODEL_SUBGRAPHS).start
+        struct.pack_into("<I", data, link, graphs[model.signatures[0].subgraph].at - link)
     return replace(model, data=bytes(data), file=None)

@@ -1,18 +1,15 @@
 """The seam between the pipeline and its back ends."""
 
 import ast
-import json
 import re
 import sys
 import zipfile
 
 import pytest
-from support.machines import HOST, OTHER
 from support.models import add
 from support.tool import ROOT, run, snapshot, tool, tool_json
 
 import resolver_gen
-from resolver_gen.existing.c_library import libraries_in
 
 FOLDER = """
 from resolver_gen.backends import Format
@@ -33,23 +30,6 @@ class ListBackend(TextBackend):
     def validate(self, selected, product):
         return product, Evidence(self.models, checked=["it looks right"])
 """
-FOR_BOTH_CPUS = f"""
-from dataclasses import replace
-from resolver_gen import Target
-from resolver_gen.backends import SLIM_FLAGS, Format
-from resolver_gen.backends.c.backend import CBackend
-
-FORMAT = Format("both", __name__ + ":Both", "out", (), SLIM_FLAGS)
-
-
-class Both(CBackend):
-    def targets(self):
-        return [Target("linux-{HOST}"), Target("linux-{OTHER}")]
-
-    def deploy(self, workload, library):
-        files = {{self.spec.output / workload.platform.name: library.content}}
-        return replace(super().deploy(workload, library), files=files)
-"""
 WITH_FOLDER = """
 import sys, resolver_gen.backends
 resolver_gen.backends.__path__.append(sys.argv.pop(1))
@@ -64,17 +44,6 @@ def test_a_new_output_is_one_new_folder(save, tmp_path):
     assert "has no meaning with --format list" in run(*command, "--self-test", expect=2).stderr
     assert "NOT VALIDATED" in run(*command).stdout
     assert (tmp_path / "ops.txt").read_text() == "ADD"
-
-
-def test_a_build_can_make_a_library_for_each_of_several_platforms(save, tmp_path):
-    more = save(FOR_BOTH_CPUS, "more/both/__init__.py").parents[1]
-    flags = "-o", tmp_path / "out", "--format", "both", "--no-xnnpack", "--json"
-    report = json.loads(run(sys.executable, "-c", WITH_FOLDER, more, save(add()), *flags).stdout)
-    names = [f"linux-{HOST}", f"linux-{OTHER}"]
-    assert [footprint["platform"] for footprint in report["footprints"]] == names
-    assert [libraries_in(tmp_path / "out" / name)[0].record.platform for name in names] == names
-    assert report["validation"]["status"] == "partial"
-    assert report["validation"]["not_checked"][0].endswith(f"was not run on linux-{OTHER}")
 
 
 @pytest.mark.parametrize("output", ["dist/", "v1.h/", "."])

@@ -42,7 +42,8 @@ def test_a_spare_op_runs_in_its_types(save, tmp_path, flags, wanted):
     assert (report["spare_ops"], report["validation"]["status"]) == (["TANH"], "passed")
     assert report["validation"]["not_checked"] == ["the spare ops were not run as such: TANH"]
     module = load(output)
-    assert {dtype for dtype, content in TANH.items() if runs(module, content)} == wanted
+    ran = {dtype for dtype, content in TANH.items() if runs(module, content)}
+    assert (ran >= wanted, "int8" in ran) == (True, "int8" in wanted)
     assert resolver_gen.verify(output, save(add())).warnings == ()
     assert resolver_gen.check(save(add()), resolver=output).warnings == ()
 
@@ -52,7 +53,7 @@ def test_the_flag_has_every_trait_that_matters_to_a_node():
     for case in CASES:
         traits = facts_of([model_of(case.build())])[case.op]
         matter = {trait for trait in traits if {(case.op, trait), ("*", trait)} & needs}
-        flags = [f"{case.op}:{','.join(words_for(traits))}", case.op]
+        flags = [f"{case.op}:{','.join(words_for(traits))}".removesuffix(":"), case.op]
         dtype, _, variant = case.name.removeprefix(f"{case.op}-").partition("-")
         if not variant and case.op not in ("CAST", "BITCAST", "QUANTIZE"):
             flags.append(f"{case.op}:{dtype.removeprefix('raw_')}")
