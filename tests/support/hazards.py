@@ -37,7 +37,7 @@ def fan(outputs=1):
 
 
 def tally():
-    """Adds each input to a resource variable. It runs once before its whole arena is planned."""
+    """Adds each input to a resource variable."""
     g = Graph()
     total = Spec("float32", [4])
 

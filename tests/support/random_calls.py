@@ -82,7 +82,7 @@ class Walk:
         self.inputs = [details["index"] for details in it.get_input_details()]
         self.ends = self.inputs + [details["index"] for details in it.get_output_details()]
         self.keys = [*it.get_signature_list()]
-        self.defined, self.allocated, self.invoked = set(), False, False
+        self.defined, self.allocated = set(), False
 
     def run(self):
         weights = {
@@ -173,7 +173,7 @@ class Walk:
         shape = self.shape_for(details)
         resized = self.both(lambda side: side.it.resize_tensor_input(details["index"], shape))
         if resized and self.moves(details, shape):
-            self.defined, self.allocated, self.invoked = set(), False, False
+            self.defined, self.allocated = set(), False
 
     def allocate(self):
         if self.both(lambda side: side.it.allocate_tensors()):
@@ -191,7 +191,7 @@ class Walk:
         for details in self.theirs.it.get_input_details():
             self.set(details)
         if self.both(lambda side: side.it.invoke(), repeatable=not self.subject.stateful):
-            self.defined, self.invoked = {*self.ends}, True
+            self.defined = {*self.ends}
 
     def get(self):
         index = self.random.choice(self.ends)
@@ -236,13 +236,13 @@ class Walk:
         inputs = {name: self.values(end, self.shape_for(end)) for name, end in ends.items()}
         is_main = self.theirs.runners[key]._subgraph_index == 0
         resizes = any(self.moves(ends[name], [*value.shape]) for name, value in inputs.items())
-        plans = self.subject.dynamic or (self.name == "tally" and not self.invoked)
-        if is_main and self.theirs.views and (resizes or plans):  # Stock would leave them dangling.
+        moves = resizes or self.subject.dynamic
+        if is_main and self.theirs.views and moves:  # Stock would leave them dangling.
             self.expect(outcome(lambda: self.ours.runners[key](**inputs)), ("raised", RuntimeError))
             return
         self.both(lambda side: side.runners[key](**inputs), not self.subject.stateful)
         if is_main:
-            self.defined, self.allocated, self.invoked = {*self.ends}, True, True
+            self.defined, self.allocated = {*self.ends}, True
         if self.random.random() < 0.5:
             self.ours.runners.clear()
             self.theirs.runners.clear()
