@@ -21,3 +21,8 @@ def test_random_calls_give_stock_s_results(slim_path):
     last = done.stdout.splitlines()[-1:]
     assert done.returncode == 0, f"{last}\n{done.stderr[-4000:]}"
     print(*last)
+
+
+def test_an_interrupted_refusal_of_a_view_strands_no_loan(slim_path):
+    resolver = slim_path(*(subject.content for subject in SUBJECTS.values()))
+    run(sys.executable, "-m", "support.random_calls", resolver, 9300, 1, cwd=ROOT / "tests")

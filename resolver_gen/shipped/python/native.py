@@ -219,16 +219,21 @@ class _Native:
 
     def borrow(self, index: int) -> Any:
         """A tensor's own memory."""
+        self._viewable(index)  # A refusal then has no loan for an interrupt to strand.
         try:
             return self._view(index, self.lend(_c_int(index)))
         except BaseException as error:  # Its frames would keep the loan going.
             raise error.with_traceback(None)  # noqa: B904
 
-    def _view(self, index: int, loan: Any) -> Any:
+    def _viewable(self, index: int) -> Any:
         _require_data(tensor := self._tensor(index, 0))
-        shape, (name, _, code) = tensor.shape(), _TYPES[tensor.type]
+        name, _, code = _TYPES[tensor.type]
         if not code or name in _PACKED_BITS:
             raise ValueError(f"A tensor of {name} has no view. Use get_tensor and set_tensor.")
+        return tensor
+
+    def _view(self, index: int, loan: Any) -> Any:
+        shape = (tensor := self._viewable(index)).shape()
         if not tensor.bytes or (np and not shape):
             return self.GetTensor(index)
         memory = _lent_memory(tensor.data, tensor.bytes, loan)
