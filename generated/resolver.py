@@ -30,13 +30,13 @@ __all__ = [
 
 
 def RegisterSelectedOps(resolver):
-    """Register each op's kernel, from its lowest version to its highest."""
-    resolver.AddBuiltin(Op.CONV_2D, kernels.Register_CONV_2D(), 1, 1)
-    resolver.AddBuiltin(Op.DEPTHWISE_CONV_2D, kernels.Register_DEPTHWISE_CONV_2D(), 1, 1)
-    resolver.AddBuiltin(Op.FULLY_CONNECTED, kernels.Register_FULLY_CONNECTED(), 1, 1)
-    resolver.AddBuiltin(Op.MAX_POOL_2D, kernels.Register_MAX_POOL_2D(), 1, 1)
+    """Register each op's kernel, in every version that this LiteRT release has."""
+    resolver.AddBuiltin(Op.CONV_2D, kernels.Register_CONV_2D(), 1, 8)
+    resolver.AddBuiltin(Op.DEPTHWISE_CONV_2D, kernels.Register_DEPTHWISE_CONV_2D(), 1, 7)
+    resolver.AddBuiltin(Op.FULLY_CONNECTED, kernels.Register_FULLY_CONNECTED(), 1, 17)
+    resolver.AddBuiltin(Op.MAX_POOL_2D, kernels.Register_MAX_POOL_2D(), 1, 3)
     resolver.AddBuiltin(Op.RESHAPE, kernels.Register_RESHAPE(), 1, 1)
-    resolver.AddBuiltin(Op.SOFTMAX, kernels.Register_SOFTMAX(), 1, 1)
+    resolver.AddBuiltin(Op.SOFTMAX, kernels.Register_SOFTMAX(), 1, 4)
 
 
 class Op(enum.IntEnum):
@@ -55,21 +55,35 @@ BUILD = {
     "litert": "2.4.1",
     "platform": "linux-x86_64",
     "machine": "x86_64",
-    "library": "libslim_22d0e76c5bc3b25d.so",
+    "library": "libslim_2ce6d921a4cc10a5.so",
     "embedded": False,
     "xnnpack": True,
     "trimmed": True,
     "custom_ops": [],
     "without_fallback": [],
+    "spare_ops": [],
+    "signatures": [],
+}
+# The types that each op was built for.
+BUILT_FOR = {
+    "CONV_2D": "float32",
+    "DEPTHWISE_CONV_2D": "float32",
+    "FULLY_CONNECTED": "float32",
+    "MAX_POOL_2D": "float32",
+    "RESHAPE": "float32, int32",
+    "SOFTMAX": "float32",
 }
 # The library has no code for nodes with these traits, and refuses a model that has one.
 LEFT_OUT = {
     "*": (
-        "bfloat16, bfloat16 weights, blockwise, float16, float16 weights, "
-        "hybrid, int16, int16 weights, int2, int2 weights, "
+        "bfloat16, bfloat16 weights, blockwise, bool, float16, "
+        "float16 weights, int16, int16 weights, int2, int2 weights, "
         "int4, int4 weights, int8, int8 weights, reduced precision, "
         "sparse, uint4, uint4 weights, uint8, uint8 weights"
     ),
+    "CONV_2D": "hybrid",
+    "DEPTHWISE_CONV_2D": "hybrid",
+    "FULLY_CONNECTED": "hybrid",
 }
 EMBEDDED_LIBRARY = b""
 
@@ -78,8 +92,8 @@ def _for_pyinstaller():
     """Never called. Packagers that follow imports find the library by these."""
     TYPE_CHECKING = False
     if not TYPE_CHECKING:  # Outside a package, a relative import stops mypy altogether.
-        import libslim_22d0e76c5bc3b25d as beside
-        from . import libslim_22d0e76c5bc3b25d as in_this_package
+        import libslim_2ce6d921a4cc10a5 as beside
+        from . import libslim_2ce6d921a4cc10a5 as in_this_package
 
         return beside, in_this_package
 
@@ -805,16 +819,21 @@ class _Native:
 
     def borrow(self, index: int) -> Any:
         """A tensor's own memory."""
+        self._viewable(index)  # A refusal then has no loan for an interrupt to strand.
         try:
             return self._view(index, self.lend(_c_int(index)))
         except BaseException as error:  # Its frames would keep the loan going.
             raise error.with_traceback(None)  # noqa: B904
 
-    def _view(self, index: int, loan: Any) -> Any:
+    def _viewable(self, index: int) -> Any:
         _require_data(tensor := self._tensor(index, 0))
-        shape, (name, _, code) = tensor.shape(), _TYPES[tensor.type]
+        name, _, code = _TYPES[tensor.type]
         if not code or name in _PACKED_BITS:
             raise ValueError(f"A tensor of {name} has no view. Use get_tensor and set_tensor.")
+        return tensor
+
+    def _view(self, index: int, loan: Any) -> Any:
+        shape = (tensor := self._viewable(index)).shape()
         if not tensor.bytes or (np and not shape):
             return self.GetTensor(index)
         memory = _lent_memory(tensor.data, tensor.bytes, loan)
@@ -1151,7 +1170,12 @@ class InterpreterWithCustomOps(Interpreter):
     """Also calls each registerer, a function or a C symbol's name, with the resolver's address."""
 
     def __init__(self, custom_op_registerers: Any = None, **kwargs: Any) -> None:
-        self._custom_op_registerers = custom_op_registerers or ()
+        # RegisterSelectedOps has whichever of LiteRT's GenAI kernels the models use.
+        self._custom_op_registerers = [
+            each
+            for each in custom_op_registerers or ()
+            if getattr(each, "stands_for", each) != "GenAIOpsRegisterer"
+        ]
         super().__init__(**kwargs)
 
 

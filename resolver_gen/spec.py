@@ -45,6 +45,7 @@ class BuildSpec:
     spare_ops: Sequence[SpareOp] = ()
     signatures: Collection[str] = ()
     all_versions: bool = False
+    symbols: Path | None = None
 
     @property
     def other_inputs(self) -> list[Path]:
@@ -70,6 +71,7 @@ class BuildSpec:
             "--max-bytes": self.max_bytes is not None,
             "--embed": self.embed,
             "--link-map": self.link_map,
+            "--symbols": self.symbols,
             "--namespace": self.namespace,
             "--tflite-path": self.tflite_path,
             "--header": self.header,

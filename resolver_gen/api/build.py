@@ -35,14 +35,15 @@ def build(
     force: bool = False,
     clean: bool = False,
     aar: StrPath | None = None,
+    symbols: StrPath | None = None,
     spare_ops: Collection[str] = (),
     signatures: Collection[str] = (),
     progress: Progress = quiet,
 ) -> Report:
     """Write a slim interpreter or a slim C library for some models.
 
-    `output` is a `.py` or a `.so` file. It is a folder with `format="wheel"`, for which `wheel` is
-    short, or with `format="c"` for an SDK. For Android, it is a `.so` file, an SDK, a `jniLibs`
+    `output` is a `.py`, `.so` or `.a` file. It is a folder with `format="wheel"`, for which `wheel`
+    is short, or with `format="c"` for an SDK. For Android, it is a library, an SDK, a `jniLibs`
     folder, or an `.aar` file that is copied from the official `aar`. `wheel_name` makes the wheel
     stand in for another distribution, and `clean` removes the wheels that it replaces.
     `validation=None` skips validation; `self_test` may then be a `Validation` that gives the
@@ -68,6 +69,7 @@ def build(
         wheel_name=wheel_name,
         clean=clean,
         aar=Path(aar) if aar else None,
+        symbols=Path(symbols) if symbols else None,
         spare_ops=spare.spare_ops(spare_ops),
         signatures=signatures,
     )
@@ -78,8 +80,8 @@ def _slim_format(output: Path, name: str | None, target: Target, *, wheel: bool)
     if wheel and name not in (None, "wheel"):
         raise InputError(f"wheel=True has no meaning with format={name!r}. Drop one of them.")
     otherwise = "jnilibs" if target.is_android else "python"
-    by_ending = {".so": "c", ".py": "python", ".aar": "aar"}.get(output.suffix.lower(), otherwise)
-    return "wheel" if wheel else name or by_ending
+    by_ending = {".so": "c", ".a": "c", ".py": "python", ".aar": "aar"}
+    return "wheel" if wheel else name or by_ending.get(output.suffix.lower(), otherwise)
 
 
 def write_cpp(

@@ -3,13 +3,16 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
 
 from resolver_gen import backends
 from resolver_gen.api.modes import Mode, compare_modes, deployed
+from resolver_gen.api.stored_size import bytes_by_part
 from resolver_gen.backends.slim import Deployment, SlimBackend
 from resolver_gen.errors import InputError
 from resolver_gen.existing.app import stock_runtimes
+from resolver_gen.existing.c_library import has_record, libraries_in
 from resolver_gen.link import Linked
 from resolver_gen.litert.link_map import readable_name
 from resolver_gen.litert.shares import CORE, SHARED, XNNPACK, count_bytes, owners_of, xnnpack_part
@@ -17,7 +20,7 @@ from resolver_gen.litert.target import Target
 from resolver_gen.model import spare
 from resolver_gen.model.records import Model
 from resolver_gen.model.signatures import chosen
-from resolver_gen.model.sources import Paths, as_paths, open_models
+from resolver_gen.model.sources import Paths, as_paths, is_app, open_models
 from resolver_gen.reports import Footprint
 from resolver_gen.shim.front_end import kernel_symbol
 from resolver_gen.spec import BuildSpec
@@ -80,7 +83,18 @@ def size(
 
     With `why`, trace functions of that name instead. With `compare`, measure each mode instead.
     Given an app that holds a stock runtime, and no target or format, it measures for that app.
+    Given one slim C library or archive in place of models, it breaks that down as it is.
     """
+    if len(paths := as_paths(models)) == 1 and _is_a_build(paths[0]):
+        chosen_otherwise = not (xnnpack and fallback) or target != Target() or why is not None
+        if any(
+            (chosen_otherwise, keep_all_types, custom_ops, compare, format, spare_ops, signatures)
+        ):
+            raise InputError(
+                f"{printable(paths[0])} is a finished build. Give its models, or no option."
+            )
+        counts = bytes_by_part(libraries_in(paths[0])[0])
+        return SizeReport(counts.total(), tuple(starmap(Part, counts.most_common())))
     supplied: dict[str, str | None] = dict.fromkeys(custom_ops)
     if target == Target() and not format and (abis := [*stock_runtimes(as_paths(models))]):
         target = Target("android" if len(abis) > 1 else abis[0])
@@ -124,6 +138,15 @@ def size(
         return SizeReport(
             total, (*parts,), (), (*of_xnnpack,), (*by_model,), (), footprints, by_spare_op
         )
+
+
+def _is_a_build(path: Path) -> bool:
+    return (
+        path.suffix.lower() != ".tflite"
+        and path.is_file()
+        and not is_app(path)
+        and has_record(path)
+    )
 
 
 def _parts(deployment: Deployment, progress: Progress) -> tuple[list[Part], list[Part]]:

@@ -15,6 +15,7 @@ SLIM_FLAGS = (
     "--no-xnnpack", "--keep-all-types", "--target", "--python-version", "--litert-version",
     "--litert-wheel", "--target-python", "--input-shape", "--reference", "--self-test",
     "--max-bytes", "--link-map", "--no-fallback", "--device", "--signature", "--all-versions",
+    "--symbols",
 )  # fmt: skip
 """What every format with a slim library takes."""
 

@@ -11,9 +11,11 @@ from pathlib import Path
 from resolver_gen.backends.base import Backend, Product, Selected
 from resolver_gen.backends.fallback import find_delegation
 from resolver_gen.backends.self_test import is_self_test_data, is_self_test_of
+from resolver_gen.backends.symbols import debug_paths, is_debug_file
 from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError, ValidationError
 from resolver_gen.existing.app import stock_runtimes
+from resolver_gen.link import debug_file
 from resolver_gen.litert.link_map import LINK_MAP_HEADING, make_link_map
 from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.litert.package import find_package, installed
@@ -102,12 +104,18 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
 
     def outputs(self) -> list[Path]:
         self_test = [self.self_test_script, self.self_test_script.with_suffix(".npz")]
-        return [*filter(None, [self.spec.link_map]), *(self_test if self.spec.self_test else [])]
+        others = [*filter(None, [self.spec.link_map]), *self._debug_files]
+        return [*others, *(self_test if self.spec.self_test else [])]
+
+    @property
+    def _debug_files(self) -> list[Path]:
+        given = self.spec.symbols
+        return debug_paths(given, [each.platform for each in self.targets()]) if given else []
 
     def recognises(self, path: Path, text: str) -> bool:
         first_line = text.partition("\n")[0]
         headed = first_line.endswith(LINK_MAP_HEADING) or _NOTICE_OPENING in first_line
-        return headed or is_self_test_data(path)
+        return headed or is_self_test_data(path) or is_debug_file(path)
 
     def select(self) -> SlimSelected:
         spec = self.spec
@@ -172,6 +180,8 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
         if path := self.spec.link_map:
             maps = (make_link_map(d.library.linked, d.library_name) for d in linked.deployments)
             files[path] = b"".join(maps)
+        for path, deployment in zip(self._debug_files, linked.deployments, strict=False):
+            files[path] = debug_file(deployment.library.linked)
         for deployment in linked.deployments:
             files |= deployment.files
         return Product(files, linked.warnings, footprints)

@@ -33,7 +33,7 @@ class Written:
             "-o",
             "--output",
             metavar="PATH",
-            help="resolver.py (the default), a .so, .aar, .cc or .h file, or a folder/.",
+            help="resolver.py (the default), a .so, .a, .aar, .cc or .h file, or a folder/.",
         ),
     ] = None
     form: Annotated[
@@ -58,6 +58,10 @@ class Written:
     ] = None
     link_map: Annotated[
         Path | None, Option(metavar="FILE", help="Also write each function's address.")
+    ] = None
+    symbols: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write a debug file, or a folder of one for each ABI."),
     ] = None
     wheel_name: Annotated[
         str | None,
@@ -88,8 +92,8 @@ class Written:
             return backends.named("jnilibs")
         if ending not in by_ending:
             raise InputError(
-                f"{printable(self.output)}: its name suggests no format. End it in .py, .so, .aar, "
-                ".cc or .h, or in / for a wheel's folder, or give --format."
+                f"{printable(self.output)}: its name suggests no format. End it in .py, .so, .a, "
+                ".aar, .cc or .h, or in / for a wheel's folder, or give --format."
             )
         return by_ending[ending]
 
@@ -258,6 +262,7 @@ def _spec(
         self_test=written.self_test,
         max_bytes=options.byte_count(written.max_bytes),
         link_map=written.link_map,
+        symbols=written.symbols,
         namespace=cxx.namespace,
         tflite_path=cxx.tflite_path or None,
         header=cxx.header,

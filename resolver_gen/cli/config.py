@@ -20,7 +20,7 @@ from resolver_gen.text import listed, nearest, printable
 FILE_NAME, _PYPROJECT, _TOOL = "resolver-gen.toml", "pyproject.toml", "resolver-gen"
 MOST_BYTES = 1_000_000
 _FLAG_NAMES = {"form": "format", "platform": "target"}
-_OTHER_OUTPUTS = ("header", "link-map")
+_OTHER_OUTPUTS = ("header", "link-map", "symbols")
 _KINDS = {bool: "true or false", float: "a number", list: "a list of strings"}
 
 

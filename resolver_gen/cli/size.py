@@ -34,7 +34,7 @@ def command(
         bool, Option("--compare", help="Show each mode's bytes and inference time instead.")
     ] = False,
 ) -> None:
-    """Show where the bytes of the models' slim build go."""
+    """Show where the bytes of the models' slim build go, or those of a slim library or archive."""
     with working(console) as progress:
         report = resolver_gen.size(
             models,
@@ -69,7 +69,7 @@ def _print_parts(report: "SizeReport") -> None:
             bar = ("#" if part is whole else "-") * round(_BAR_WIDTH * part.bytes / largest)
             rows.append((name, f"{part.bytes:,}", alone, bar))
     print(*table([*rows, ("total", f"{report.bytes:,}", "", "")], right=[1, 2]), sep="\n")
-    if report.footprints[0].zipped_bytes is not None:
+    if report.footprints and report.footprints[0].zipped_bytes is not None:
         print(f"\nThat is for {report.footprints[0].platform}.")
         field("Size", [*map(describe_size, report.footprints)])
     if report.spare_ops:

@@ -20,9 +20,10 @@ from resolver_gen.text import printable
 
 LIBRARY_NAME = "libtensorflowlite_c.so"
 IN_SDK = Path("lib", LIBRARY_NAME)
+ARCHIVE_IN_SDK = IN_SDK.with_suffix(".a")
 ANDROID_SDK_FOLDER = "jni"
 _RECORD = re.compile(re.escape(MARK) + rb"(\{[ -~]*\})\0")
-_ELF = b"\x7fELF"
+_OPENINGS = (b"\x7fELF", b"!<ar")
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def _libraries(*paths: Path) -> list[CLibrary]:
     found = []
     for path in filter(os.path.isfile, paths):
         with suppress(OSError), path.open("rb") as file:  # Its next reader says what is wrong.
-            if (start := file.read(len(_ELF))) == _ELF:
+            if (start := file.read(4)) in _OPENINGS:
                 found.append(CLibrary(path, start + file.read(MOST_LIBRARY_BYTES)))
     return found
 

@@ -8,10 +8,14 @@ from resolver_gen.link.input.fingerprint import fingerprint
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.link.linker import Runner, link, survey
-from resolver_gen.link.options import Cut, LinkOptions, Shim, Source, ThreadLocals
+from resolver_gen.link.objects import ARCHIVE_MAGIC
+from resolver_gen.link.options import Cut, LinkOptions, Relocator, Shim, Source, ThreadLocals
 from resolver_gen.link.result import Linked
+from resolver_gen.link.static.wrap import wrap
+from resolver_gen.link.write.names import debug_file
 
 __all__ = [
+    "ARCHIVE_MAGIC",
     "MACHINES",
     "Area",
     "Atom",
@@ -23,12 +27,15 @@ __all__ = [
     "LinkOptions",
     "Linked",
     "Program",
+    "Relocator",
     "Runner",
     "SharedObject",
     "Shim",
     "Source",
     "ThreadLocals",
+    "debug_file",
     "fingerprint",
     "link",
     "survey",
+    "wrap",
 ]

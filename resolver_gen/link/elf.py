@@ -16,9 +16,13 @@ RELOCATION = struct.Struct("<QIIq")
 """Site, type, symbol, addend."""
 HASH_HEADER = struct.Struct("<4I")
 """Number of buckets, first hashed symbol, number of Bloom words, Bloom shift."""
+CHAIN_HEAD = struct.Struct("<4I")
+"""Its own address, that of the chain's first link, and the start and end of what to protect."""
+CHAIN_LINK = struct.Struct("<2I")
+"""A pointer before it is filled: its target, and the distance to the next link, or zero."""
 
 BLOOM_WORD_BITS, END_OF_CHAIN = 64, 1
-STT_OBJECT, STT_FUNC = 1, 2
+STT_OBJECT, STT_FUNC, STT_SECTION = 1, 2, 3
 STB_GLOBAL, STB_WEAK = 1, 2
 SYMBOL_TYPE_MASK, BINDING_SHIFT = 0xF, 4
 GLOBAL_FUNCTION = STB_GLOBAL << BINDING_SHIFT | STT_FUNC

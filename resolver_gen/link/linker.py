@@ -2,9 +2,10 @@
 
 import operator
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
+from resolver_gen.link.atoms import Atom
 from resolver_gen.link.check import check_structure
+from resolver_gen.link.frame.tables import Interface
 from resolver_gen.link.input.binary import Binary
 from resolver_gen.link.input.program import Program, read_shim
 from resolver_gen.link.options import Cut, CutPolicy, LinkOptions
@@ -17,8 +18,9 @@ from resolver_gen.link.passes.redirect import apply_cuts, apply_twins, with_all_
 from resolver_gen.link.passes.share_lsdas import find_equal_lsdas
 from resolver_gen.link.passes.stubs import add_stubs
 from resolver_gen.link.result import Linked
+from resolver_gen.link.write.archive import write_archive
 from resolver_gen.link.write.kept import Kept
-from resolver_gen.link.write.writer import write
+from resolver_gen.link.write.library import write_library
 
 Runner = Callable[[Callable[[], None]], object]
 
@@ -36,7 +38,10 @@ def link(main: Binary, options: LinkOptions, run_check: Runner = operator.call) 
     inputs = Program(main, read_shim(options.shim.content, main) if options.shim else None)
     bound = bind(inputs, options.shim) if options.shim else inputs
     exports = {name: inputs.symbol(symbol) for name, symbol in options.exports.items()}
-    entries = [*exports.values(), *filter(None, [inputs.shim_function(options.trap_function)])]
+    relocator = options.shim and options.shim.relocator
+    first, head = ([inputs.symbol(name)] for name in relocator) if relocator else ([], [])
+    trap = filter(None, [inputs.shim_function(options.trap_function)])
+    entries = [*exports.values(), *trap, *first, *head]
     marks = mark(bound, entries, options.policy)
     roots = [*entries, *marks.constructors]
 
@@ -44,29 +49,33 @@ def link(main: Binary, options: LinkOptions, run_check: Runner = operator.call) 
     graph = apply_cuts(extended, roots, marks, stubs)
     twins = find_twins(bound, graph, roots)
     twins |= find_equal_lsdas(bound, graph)
-    frameless = set()
-    if options.never_throwing is not None:
-        frameless = never_unwound(extended, graph, stubs[Cut.TRAP], options.never_throwing)
+    frameless = never_unwound(extended, graph, stubs[Cut.TRAP], options)
     graph = with_all_of_bss(bound, apply_twins(graph, roots, twins, frameless))
 
     kept = Kept(
         extended,
         graph,
         exports,
-        marks.constructors,
-        [],
-        options.soname,
+        first + marks.constructors,
         options.sources,
-        options.page_size,
-        options.export_version,
         None if options.shim and options.shim.thread_locals else main.library.thread_data,
+        next(iter(head), None),
     )
-    kept = replace(kept, needed=needed_libraries(main, options, kept.imports))
-    content, layout = write(kept)
+    content, addresses = _written(main, options, kept)
 
-    addresses, frameless = layout.addresses, frameless & graph.keys()
+    frameless &= graph.keys()
     linked = Linked(
         content, extended, graph, addresses, exports, kept.imports, marks, stubs, twins, frameless
     )
     run_check(lambda: check_structure(inputs, options, linked))
     return linked
+
+
+def _written(main: Binary, options: LinkOptions, kept: Kept) -> tuple[bytes, dict[Atom, int]]:
+    if options.archive:
+        return write_archive(kept)
+    needed = needed_libraries(main, options, kept.imports)
+    interface = Interface(
+        kept.imports, kept.exports, needed, options.soname, options.export_version
+    )
+    return write_library(kept, interface, options.page_size)

@@ -41,6 +41,16 @@ class ThreadLocals(NamedTuple):
     resolver: str
 
 
+class Relocator(NamedTuple):
+    """How the shim fills the library's own pointers for the loader. Both are names of the shim's.
+
+    The `function` is the first constructor. It follows a chain from the variable `head`.
+    """
+
+    function: str
+    head: str
+
+
 @dataclass(frozen=True)
 class Shim:
     """A small shared object that is linked into the output along with the main input.
@@ -61,6 +71,7 @@ class Shim:
     diversions: Mapping[str, str] = field(default_factory=dict)
     """For a function of the main input, the shim's that its callers there call instead."""
     thread_locals: ThreadLocals | None = None
+    relocator: Relocator | None = None
 
     @property
     def given_names(self) -> set[str]:
@@ -81,9 +92,13 @@ class LinkOptions:
     needs each library that a source or a version names, and with `drop_unused_libraries` no other.
 
     Given the imports that are `never_throwing`, a function that no exception can pass through
-    loses its unwind record.
+    loses its unwind record. `calls_no_thrower` says, by its name, whether the same holds for all
+    that a function of the main input calls through pointers.
 
     Each export has the `export_version` as its default, which needs a `soname`.
+
+    An `archive` is for a static link. It has no versions, and its shim must keep the thread-local
+    data and leave the pointers to that link.
     """
 
     exports: Mapping[str, str]
@@ -98,3 +113,5 @@ class LinkOptions:
     drop_unused_libraries: bool = False
     never_throwing: Collection[str] | None = None
     export_version: str | None = None
+    calls_no_thrower: Callable[[str], bool] = lambda _: False
+    archive: bool = False

@@ -27,6 +27,7 @@ class Linked:
     """The inputs, bound to each other, with all that the link added."""
     graph: Graph
     addresses: dict[Atom, int]
+    """In an archive, each counts from the start of its area's section."""
     exports: dict[str, Atom]
     imports: set[Import]
     marks: Marks

@@ -9,7 +9,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from resolver_gen.link import Binary, Linked, LinkError, LinkOptions, Runner, SharedObject, survey
+from resolver_gen.link import (
+    ARCHIVE_MAGIC,
+    Binary,
+    Linked,
+    LinkError,
+    LinkOptions,
+    Runner,
+    SharedObject,
+    Source,
+    survey,
+    wrap,
+)
 from resolver_gen.litert.cache import Entry
 from resolver_gen.litert.cuts import Facts, Matches, Policy
 from resolver_gen.litert.registrations import Edge, edges_to_invoke
@@ -28,6 +39,7 @@ _TRAP_MESSAGE = (
     "this model reached code that resolver-gen left out. "
     "Regenerate it with --keep-all-types, and report this."
 )
+_WRAPPED_NAME = "libtensorflowlite_jni.so"  # What Android's runner loads.
 
 
 @dataclass(frozen=True)
@@ -69,8 +81,20 @@ class SlimLibrary:
         return self.link()
 
     @cached_property
+    def loadable(self) -> bytes:
+        return loadable(self.content, self.spec.platform)
+
+    @cached_property
     def requirements(self) -> Requirements:
-        return self.spec.platform.requirements({*SharedObject(self.content).imports.values()})
+        return self.spec.platform.requirements({*SharedObject(self.loadable).imports.values()})
+
+
+def loadable(content: bytes, platform: Platform) -> bytes:
+    """A shared library as it is, or an archive linked into one."""
+    if not content.startswith(ARCHIVE_MAGIC):
+        return content
+    sources = {name: Source(*origin) for name, origin in platform.libc.origins.items()}
+    return wrap(content, platform.page_size, sources, platform.libc.cxx_runtime, _WRAPPED_NAME)
 
 
 class Linker:
@@ -155,9 +179,11 @@ class Linker:
                 api.soname,
                 never_throwing=libc.never_throwing if record.trimmed else None,
                 export_version=api.version,
+                calls_no_thrower=_calls_no_thrower,
+                archive=api.archive,
             )
             linked = link_portably(binary, options, libc, run_check)
-            for objection in spec.platform.objections(linked.content):
+            for objection in spec.platform.objections(loadable(linked.content, spec.platform)):
                 raise LinkError(f"{spec.platform.name} would not load the result: {objection}")
             _refuse_private_imports(linked, libc)
             if left_out != policy.left_out():
@@ -166,6 +192,14 @@ class Linker:
             matches = json.dumps(self._matches).encode()
             Entry("analysis", self._hash).write(tables | {"matches": matches})
         return linked, left_out
+
+
+def _calls_no_thrower(function: str) -> bool:
+    """An exception starts only in a client's callback, and LiteRT's C libraries are given none.
+
+    They are XNNPACK, KleidiAI, pthreadpool and cpuinfo.
+    """
+    return not function.startswith(("_Z", "TfLite", "LiteRt", "__"))
 
 
 def _refuse_private_imports(linked: Linked, libc: Libc) -> None:

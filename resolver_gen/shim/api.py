@@ -38,13 +38,15 @@ _FOR_PLUG_INS = {
 class Api:
     """`exports` maps each public name to a symbol of the shim, or else of LiteRT.
 
-    With `exports_kernels`, each kernel is exported too, for the host to register.
+    With `exports_kernels`, each kernel is exported too, for the host to register. An `archive`
+    is for a static link.
     """
 
     exports: Mapping[str, str]
     soname: str | None = None
     exports_kernels: bool = False
     version: str | None = None
+    archive: bool = False
 
 
 @cache
@@ -75,7 +77,7 @@ def c_api(file_name: str | None) -> Api:
     return Api(exports, os.fsencode(file_name).decode("latin-1"), version=_UPSTREAM_VERSION)
 
 
-def android_api(file_name: str) -> Api:
+def android_api(file_name: str | None) -> Api:
     nnapi = _DECLARATION.findall(b"".join(headers("android").values()))
     api, names = c_api(file_name), [name.decode() for name in nnapi]
     return replace(api, exports={**api.exports, **{n: n for n in names}, **_FOR_PLUG_INS})

@@ -8,6 +8,7 @@ from resolver_gen.link import (
     Linked,
     LinkError,
     LinkOptions,
+    Relocator,
     Runner,
     SharedObject,
     Shim,
@@ -20,9 +21,11 @@ from resolver_gen.platforms.libc import Libc
 # The shim's symbol for an import that it stands in for. porting.h is the other side of this.
 _SUPPLIED = "supplied_"
 _DIVERTED = "diverted_"
-# With this, the shim stands in for thread-local storage too.
+_RELOCATOR = Relocator(function="shim_relocate", head="shim_chain")
 _THREAD_LOCALS = ThreadLocals(template="thread_template", resolver="shim_thread_resolver")
 _THREAD_ALIGN = 64
+_THREAD_IMPORT = "__tls_get_addr"
+"""A system has thread-local storage for us if a library may import this."""
 
 
 def link_portably(binary: Binary, options: LinkOptions, libc: Libc, run_check: Runner) -> Linked:
@@ -32,6 +35,7 @@ def link_portably(binary: Binary, options: LinkOptions, libc: Libc, run_check: R
     # The real library must not be handed the shim's memory, streams or threads: all or nothing.
     imports = binary.library.imports.values()
     cxx = {symbol.name for symbol in imports if symbol.library in libc.cxx_runtime}
+    options = replace(options, calls_no_thrower=lambda _: False)  # Its `new` throws.
     return link(binary, _portable(binary, options, libc, left_alone=cxx), run_check)
 
 
@@ -41,19 +45,22 @@ def _portable(
     assert options.shim
     imports = binary.library.imports.values()
     untouched = {*left_alone, *(s.name for s in imports if libc.is_too_new(s.version))}
-    own = SharedObject(options.shim.content)
-    symbols = [symbol.name for symbol in own.symbols()]
+    symbols = [symbol.name for symbol in SharedObject(options.shim.content).symbols()]
     overrides = {n: s for n, s in _marked(symbols, _SUPPLIED).items() if n not in untouched}
+    keeps_thread_data = options.archive or _THREAD_IMPORT not in libc.origins
+    if not keeps_thread_data:
+        overrides.pop(_THREAD_IMPORT, None)
     shim = replace(
         options.shim,
         overrides={**overrides, **options.shim.overrides},
         diversions=_marked(symbols, _DIVERTED),
+        relocator=None if options.archive else _RELOCATOR,
     )
     sources = {name: Source(*origin) for name, origin in libc.origins.items()}
     sources |= dict.fromkeys(libc.weak, Source(weak=True))
     return replace(
         options,
-        shim=_with_thread_locals(shim, binary) if _THREAD_LOCALS.template in own.imports else shim,
+        shim=_with_thread_locals(shim, binary) if keeps_thread_data else shim,
         sources={name: source for name, source in sources.items() if name not in untouched},
         drop_unused_libraries=True,
     )

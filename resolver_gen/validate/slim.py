@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
+from pathlib import Path
+from tempfile import mkdtemp
 from typing import NamedTuple, Self
 
 from resolver_gen.errors import InputError, UnsupportedError, ValidationError
@@ -37,13 +39,12 @@ class SlimCheck:
 
     def __init__(self, stock: Stock, client: Client) -> None:
         setup, (kind, modules) = stock.setup, client
-        self.stock, self._root = stock, setup.scratch / "slim"
+        self.stock, self._root = stock, Path(mkdtemp(prefix="slim", dir=setup.scratch))
         if stock.options.tensorflow and not find_spec("tensorflow"):
             raise InputError(
                 "--reference tensorflow needs TensorFlow. "
                 "Install resolver-gen with its `tensorflow` extra."
             )
-        self._root.mkdir()
         packages = [module.partition(".")[0] for module in modules]
         imports = extra_imports(setup.models)
         self.worker = stock.worker(

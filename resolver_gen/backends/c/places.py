@@ -3,20 +3,35 @@
 from pathlib import Path
 
 from resolver_gen.errors import InputError
-from resolver_gen.existing.c_library import ANDROID_SDK_FOLDER, IN_SDK
+from resolver_gen.existing.c_library import ANDROID_SDK_FOLDER, ARCHIVE_IN_SDK, IN_SDK
 from resolver_gen.platforms import android
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.text import printable
 
 
 def is_library_name(output: Path) -> bool:
-    return ".so" in map(str.lower, output.suffixes) and not output.is_dir()
+    is_shared = ".so" in map(str.lower, output.suffixes)
+    return (is_shared or is_archive_name(output)) and not output.is_dir()
+
+
+def is_archive_name(library: Path) -> bool:
+    return library.suffix.lower() == ".a"
+
+
+def beside(library: Path, ending: str) -> Path:
+    stem = library.stem if is_archive_name(library) else library.name.rpartition(".so")[0]
+    return library.with_name(stem + ending)
 
 
 def in_sdk(sdk: Path, platform: Platform | None) -> Path:
     if isinstance(platform, android.Android):
         return sdk / ANDROID_SDK_FOLDER / platform.abi / android.LIBRARY_NAME
     return sdk / IN_SDK
+
+
+def archive_in_sdk(sdk: Path, platform: Platform | None) -> Path:
+    abi = platform.abi if isinstance(platform, android.Android) else ""
+    return sdk / ARCHIVE_IN_SDK.parent / abi / ARCHIVE_IN_SDK.name
 
 
 def in_jni_libs(folder: Path, platform: android.Android) -> Path:

@@ -7,11 +7,13 @@ from pathlib import Path
 from elftools.common.exceptions import ELFError
 
 from resolver_gen.backends.c.android import validate_android
-from resolver_gen.backends.c.client import CLIENT, with_client
+from resolver_gen.backends.c.client import CLIENT, of_an_archive, with_archive_run, with_client
 from resolver_gen.backends.workload import stored_workload
 from resolver_gen.errors import ValidationError, describe
 from resolver_gen.existing.c_library import CLibrary
 from resolver_gen.existing.compare import compare_resolver
+from resolver_gen.link import ARCHIVE_MAGIC, LinkError
+from resolver_gen.litert.linker import loadable
 from resolver_gen.litert.target import Target
 from resolver_gen.model.records import Model
 from resolver_gen.platforms import platforms
@@ -28,8 +30,12 @@ def validate_stored(
     target: Target,
     options: Validation,
     scratch: Path,
+    archives: Sequence[CLibrary] = (),
 ) -> Evidence:
-    """`stored` are one build's libraries. `models` may be only some of those that it is for."""
+    """`stored` are one build's libraries, and `archives` those that an SDK has besides.
+
+    `models` may be only some of those that it is for.
+    """
     record = stored[0].record
     target = replace(target, python_version=None)  # Any Python can call it.
     workload, target = stored_workload(record, models, target, scratch)
@@ -39,15 +45,28 @@ def validate_stored(
         evidence.checked.insert(1, "it has the models' ops, versions and types")
     else:
         with workload.stock(options, target, scratch) as stock, SlimCheck(stock, CLIENT) as check:
-            evidence = check.run(with_client(stored[0].content))
+            evidence = check.run(with_client(_loadable(stored[0])))
+            if stored[0].content.startswith(ARCHIVE_MAGIC):
+                evidence = of_an_archive(evidence)
+            for archive in archives:
+                evidence = with_archive_run(evidence, stock, _loadable(archive))
     if unused := record.ops.keys() - {*workload.facts, *record.spare_ops}:
         evidence.warnings.append(f"these models do not use {listed(sorted(unused))}")
     return evidence
 
 
+def _loadable(library: CLibrary) -> bytes:
+    try:
+        return loadable(library.content, platforms()[library.record.platform])
+    except LinkError as error:
+        raise ValidationError(
+            f"{printable(library.path)}: {printable(error)}. Regenerate it."
+        ) from None
+
+
 def _read_for_android(library: CLibrary, models: Sequence[Model]) -> tuple[Android, bytes]:
     """Raise for all that shows without running it."""
-    platform, path, content = platforms()[library.record.platform], library.path, library.content
+    platform, path, content = platforms()[library.record.platform], library.path, _loadable(library)
     try:
         objections = platform.objections(content)
     except (ELFError, ValueError, AttributeError, TypeError, OverflowError):

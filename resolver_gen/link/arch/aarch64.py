@@ -30,6 +30,9 @@ _LOW_FIELD = decode.Encoding("xxxxxxxxxx 111111111111").mask
 _LAST_TWO_WORDS = 0xFF8
 _WIDEST_LITERAL = 16
 _R_AARCH64_TLSDESC = 1031
+_R_AARCH64_ADR_PREL_PG_HI21 = 275
+_R_AARCH64_LO12 = {0: 277, 1: 278, 2: 284, 4: 285, 8: 286, 16: 299}
+"""By the width of the access. An ADD has none."""
 # The scheduler may put other work between loading a table's entry and adding the table to it.
 _TABLE_WINDOW = 16
 
@@ -123,12 +126,14 @@ class AArch64(Architecture):
     name = "aarch64"
     elf_machine = ENUM_E_MACHINE["EM_AARCH64"]
     function_alignment = 16
+    code_alignment = 1 << _PAGE_BITS
     plt_entry_size = 16
     relocations = RelocationTypes(
         relative=RELOCATIONS["R_AARCH64_RELATIVE"],
         absolute=RELOCATIONS["R_AARCH64_ABS64"],
         global_data=RELOCATIONS["R_AARCH64_GLOB_DAT"],
         jump_slot=RELOCATIONS["R_AARCH64_JUMP_SLOT"],
+        distances={4: RELOCATIONS["R_AARCH64_PREL32"], 8: RELOCATIONS["R_AARCH64_PREL64"]},
         thread_local=frozenset({_R_AARCH64_TLSDESC}),
         paired=frozenset({_R_AARCH64_TLSDESC}),
         descriptor=_R_AARCH64_TLSDESC,
@@ -146,6 +151,13 @@ class AArch64(Architecture):
             Ref(stub.start + 4 * index, form, stub.start + 4 * index, atom.start, atom)
             for index, (form, atom) in enumerate(fields)
         ]
+
+    def static_relocations(self, form: Form, word: int) -> list[tuple[int, int]]:
+        if form is LOW:
+            return [(0, _R_AARCH64_LO12[decode.access_width(word)])]
+        if form in (PAGE, PAIR):
+            return [(0, _R_AARCH64_ADR_PREL_PG_HI21), *[(4, _R_AARCH64_LO12[0])] * (form is PAIR)]
+        return super().static_relocations(form, word)
 
     def data_boundaries(self, symbols: list[Symbol]) -> set[int]:
         # `$d` marks the start of each input section. Object symbols would not do: the compiler

@@ -1,11 +1,11 @@
 """What the linker needs to know about a CPU."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from resolver_gen.link.atoms import Atom, Form, Ref, Use
+from resolver_gen.link.atoms import Atom, Form, LinkError, Ref, Use
 from resolver_gen.link.dwarf import CallSite
 from resolver_gen.link.elf import Relocation, Symbol
 
@@ -31,12 +31,14 @@ class Surroundings(Protocol):
 
 @dataclass(frozen=True)
 class RelocationTypes:
-    """The numbers of the dynamic relocations. Those in `paired` fill or own two words."""
+    """The numbers of the relocations. Those in `paired` fill or own two words."""
 
     relative: int
     absolute: int
     global_data: int
     jump_slot: int
+    distances: Mapping[int, int]
+    """By size in bytes, those of an object file that store a target less their own site."""
     thread_local: frozenset[int]
     paired: frozenset[int]
     descriptor: int | None = None
@@ -54,6 +56,8 @@ class Architecture(ABC):
     name: str
     elf_machine: int
     function_alignment: int
+    code_alignment: int = 1
+    """Code must keep its address modulo this, whatever its functions ask for."""
     plt_entry_size: int
     """How much of a PLT entry is needed when symbols are bound at load."""
     relocations: RelocationTypes
@@ -81,6 +85,10 @@ class Architecture(ABC):
     @abstractmethod
     def data_boundaries(self, symbols: list[Symbol]) -> set[int]:
         """Addresses that no data object spans."""
+
+    def static_relocations(self, form: Form, word: int) -> list[tuple[int, int]]:
+        """How an object file leaves an instruction's address open: offsets in it, with types."""
+        raise LinkError(f"an archive cannot hold a {form.name} that leads to another section")
 
     def inline_data(self, symbols: list[Symbol]) -> list[int]:
         """The sorted starts and ends of the data that lies inside functions."""

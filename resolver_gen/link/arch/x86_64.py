@@ -51,6 +51,7 @@ class X86_64(Architecture):
         absolute=RELOCATIONS["R_X86_64_64"],
         global_data=RELOCATIONS["R_X86_64_GLOB_DAT"],
         jump_slot=RELOCATIONS["R_X86_64_JUMP_SLOT"],
+        distances={4: RELOCATIONS["R_X86_64_PC32"], 8: RELOCATIONS["R_X86_64_PC64"]},
         thread_local=frozenset(
             {RELOCATIONS["R_X86_64_DTPMOD64"], RELOCATIONS["R_X86_64_DTPOFF64"]}
         ),

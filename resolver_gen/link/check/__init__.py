@@ -1,7 +1,7 @@
 """Reads a linked library afresh and holds it against the original and what was asked.
 
 The check shares the reader and the decoders with the linker, and nothing with its passes or its
-writer. It takes from them only claims, and tests each: where an atom went, which atoms are twins,
+writers. It takes from them only claims, and tests each: where an atom went, which atoms are twins,
 which need no unwind record, and which constructors run. It works the cuts and the shim's bindings
 out for itself. So it covers the code that no run of a model reaches.
 
@@ -9,8 +9,13 @@ out for itself. So it covers the code that no run of a model reaches.
     the claims are      f is at 0x1200, g is a twin of h, h is at 0x1240
     so the check needs  that the policy does not cut f --> g, that g does what h does,
                         and that the bytes at 0x1209 are a call of 0x1240
+
+An archive is first linked into a library, by a static linker of our own.
 """
 
+from dataclasses import replace
+
+from resolver_gen.link.check.chain import unchained
 from resolver_gen.link.check.constructors import check_dropped_constructors
 from resolver_gen.link.check.contents import check_contents
 from resolver_gen.link.check.destinations import Destinations
@@ -29,8 +34,10 @@ from resolver_gen.link.check.tables import (
 from resolver_gen.link.check.twins import check_twins
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.objects import SECTIONS
 from resolver_gen.link.options import LinkOptions
 from resolver_gen.link.result import Linked
+from resolver_gen.link.static.wrap import wrap
 
 
 def check_structure(program: Program, options: LinkOptions, linked: Linked) -> None:
@@ -38,8 +45,18 @@ def check_structure(program: Program, options: LinkOptions, linked: Linked) -> N
 
     If the options have a shim, `program` is the two inputs joined, and not bound.
     """
-    output = SharedObject(linked.content)
-    destinations = Destinations(program, options, linked)
+    if options.archive:
+        output = SharedObject(wrap(linked.content, options.page_size, {}))
+        starts = [output.sections[name].start for name in SECTIONS]
+        addresses = {atom: starts[atom.area] + at for atom, at in linked.addresses.items()}
+        linked = replace(linked, addresses=addresses)
+    else:
+        output = SharedObject(linked.content)
+        check_library_names(program.main.library, options, output)
+    destinations, first = Destinations(program, options, linked), []
+    if relocator := options.shim and options.shim.relocator:
+        output = unchained(program, relocator, output, destinations, linked.addresses)
+        first = [program.symbol(relocator.function)]
     check_placement(program, output, linked.addresses)
     check_pages(output, options.page_size)
     check_twins(program, destinations, linked.twins)
@@ -48,11 +65,11 @@ def check_structure(program: Program, options: LinkOptions, linked: Linked) -> N
     relocations |= check_stubs(program, options, output, linked, destinations)
     if destinations.bindings:
         relocations.update(destinations.bindings.check_given(output))
-    relocations |= constructor_relocations(program, output, destinations, linked.marks.constructors)
-    check_dropped_constructors(program, destinations, linked.marks.constructors)
+    constructors = linked.marks.constructors
+    relocations |= constructor_relocations(program, output, destinations, first, constructors)
+    check_dropped_constructors(program, destinations, constructors)
     check_relocations(program, options, output, relocations)
     check_search_table(output, frames)
     check_exports(program, options, output, destinations)
     check_lookup(output)
-    check_library_names(program.main.library, options, output)
     check_thread_data(program.main.library, options, output)

@@ -1,6 +1,7 @@
 """Proves that no exception can pass through the functions that are said to need no unwind record.
 
-It is enough that each of them calls only others of them, or imports that never throw.
+It is enough that each of them calls only others of them, imports that never throw, or
+pointers that the options vouch for.
 """
 
 from collections.abc import Collection
@@ -38,9 +39,12 @@ def check_frameless(
             return bool(
                 slot and (slot.symbol.name in harmless if slot.symbol else slot.addend in claimed)
             )
-        return SPLIT_OFF not in program.name(atom) and all(
-            ref.form is not INDIRECT
-            and destinations.address(atom, ref) - (ref.target - ref.atom.start) in claimed
+        name = program.name(atom)
+        vouched_for = atom.start < program.main_end and options.calls_no_thrower(name)
+        return SPLIT_OFF not in name and all(
+            vouched_for
+            if ref.form is INDIRECT
+            else destinations.address(atom, ref) - (ref.target - ref.atom.start) in claimed
             for ref in refs
             if ref.form.branch
         )

@@ -20,16 +20,20 @@ from resolver_gen.link.options import LinkOptions, Source
 
 
 def constructor_relocations(
-    program: Program, output: SharedObject, destinations: Destinations, constructors: list[Atom]
+    program: Program,
+    output: SharedObject,
+    destinations: Destinations,
+    first: list[Atom],
+    constructors: list[Atom],
 ) -> dict[int, Relocation]:
-    """The relocations that fill `.init_array`: with some of the original's, in their order."""
+    """What fills `.init_array`: the `first`, then some of the original's, in their order."""
     array, remaining = output.sections[".init_array"], iter(program.main.constructors())
     sites = range(array.start, array.end, WORD)
-    if len(sites) != len(constructors) or not all(atom in remaining for atom in constructors):
+    if len(sites) != len(first + constructors) or not all(a in remaining for a in constructors):
         raise Mismatch("list of constructors")
     return {
         site: Relocation(program.arch.relocations.relative, None, destinations.address_of(atom))
-        for site, atom in zip(sites, constructors, strict=True)
+        for site, atom in zip(sites, first + constructors, strict=True)
     }
 
 
@@ -44,6 +48,10 @@ def check_relocations(
         if wanted and wanted.symbol and wanted.symbol.name in options.sources:
             symbol = _taken_from(options.sources[wanted.symbol.name], wanted.symbol)
             wanted = wanted._replace(symbol=symbol)
+        if wanted and wanted.symbol and options.archive:
+            name, info, *_ = wanted.symbol
+            symbol = Import(name, info & ~SYMBOL_TYPE_MASK)
+            wanted = Relocation(types.absolute, symbol, wanted.addend)
         if output.relocations.get(site) != wanted:
             raise Mismatch(f"relocation at {site:#x}")
 

@@ -4,6 +4,7 @@ pyelftools parses the headers. The symbol and relocation tables are too big for 
 unpacked in bulk.
 """
 
+import copy
 import io
 import struct
 from collections.abc import Iterator, Mapping
@@ -78,12 +79,19 @@ class SharedObject:
             ),
             None,
         )
+        ends = (h.p_vaddr + h.p_memsz for h in headers if h.p_type == "PT_GNU_RELRO")
+        self.protected_end: int = base + max(ends, default=0)
         tags = [*self._raw[".dynamic"].iter_tags()]
         self.needed: list[str] = [tag.needed for tag in tags if tag["d_tag"] == "DT_NEEDED"]
         self.soname: str | None = next((t.soname for t in tags if t["d_tag"] == "DT_SONAME"), None)
         self.imports: dict[str, Import] = {}
         self.exports: dict[str, int] = {}
         self.relocations: Mapping[int, Relocation] = dict(self._relocations())
+
+    def with_memory(self, image: bytes, relocations: Mapping[int, Relocation]) -> "SharedObject":
+        other = copy.copy(self)
+        other.image, other.relocations = image, relocations
+        return other
 
     def _mapped_sections(self) -> Iterator[tuple[str, Section]]:
         for name, section in self._raw.items():

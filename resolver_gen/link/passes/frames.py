@@ -4,21 +4,21 @@ An exception starts in an import, or in whatever a pointer leads to. From there 
 every caller in turn, and through nothing else.
 
     a --> b --> import __cxa_throw     a and b keep their records
-    c --> a pointer                    so does c
+    c --> a pointer                    so does c, unless the options vouch for its pointers
     d --> e --> import memcpy          d and e lose theirs, if the options say memcpy never throws
 """
 
 from collections import defaultdict
-from collections.abc import Collection
 
 from resolver_gen.link.atoms import INDIRECT, SPLIT_OFF, Area, Atom, Graph
 from resolver_gen.link.input.program import Program
+from resolver_gen.link.options import LinkOptions
 
 
-def never_unwound(
-    program: Program, graph: Graph, trap: Atom, harmless: Collection[str]
-) -> set[Atom]:
-    """`harmless` are the imports that never throw. The `trap` jumps through a slot, as stubs do."""
+def never_unwound(program: Program, graph: Graph, trap: Atom, options: LinkOptions) -> set[Atom]:
+    """The `trap` jumps through a slot, as stubs do."""
+    if (harmless := options.never_throwing) is None:
+        return set()
     code = {atom for atom in graph if atom.area is Area.CODE}
     callers: dict[Atom, list[Atom]] = defaultdict(list)
     pending = []
@@ -35,7 +35,10 @@ def never_unwound(
             pending.append(atom)
         for ref in graph[atom]:
             if ref.form is INDIRECT:
-                pending.append(atom)
+                if atom.start >= program.main_end or not options.calls_no_thrower(
+                    program.name(atom)
+                ):
+                    pending.append(atom)
             elif ref.form.branch:
                 callers[ref.atom].append(atom)
     while pending:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from resolver_gen.link.atoms import KEEPS, Area, Atom, Graph
+from resolver_gen.link.atoms import KEEPS, POINTER, Area, Atom, Graph, Ref
 from resolver_gen.link.elf import (
     BINDING_SHIFT,
     STB_WEAK,
@@ -24,13 +24,11 @@ class Kept:
     graph: Graph
     exports: dict[str, Atom]
     constructors: list[Atom]
-    needed: list[str]
-    soname: str | None
     sources: Mapping[str, Source]
-    page_size: int
-    export_version: str | None
     thread_data: ThreadData | None
     """What the loader is to give each thread."""
+    chain_head: Atom | None
+    """With one, the first constructor fills the pointers."""
 
     def atoms(self, area: Area) -> list[Atom]:
         return sorted(atom for atom in self.graph if atom.area is area)
@@ -45,6 +43,13 @@ class Kept:
             for site, relocation in self.program.relocations(atom.start, atom.end)
         }
 
+    @cached_property
+    def pointers(self) -> dict[int, Ref]:
+        """Those of the words that point at an atom, by their old sites."""
+        return {
+            ref.site: ref for refs in self.graph.values() for ref in refs if ref.form is POINTER
+        }
+
     def _with_source(self, relocation: Relocation) -> Relocation:
         if not relocation.symbol or relocation.symbol.name not in self.sources:
             return relocation
@@ -54,12 +59,14 @@ class Kept:
             info = STB_WEAK << BINDING_SHIFT | info & SYMBOL_TYPE_MASK
         return relocation._replace(symbol=Import(name, info, library, version))
 
-    def content(self, start: int, end: int) -> bytearray:
-        """Part of the program's image, with zero in each word that the loader will overwrite."""
+    def is_blank(self, start: int, end: int) -> bool:
+        """Whether part of the program's image is zero, but for words that the loader overwrites."""
         content = bytearray(self.program.image[start:end])
         for site, _ in self.program.relocations(start, end):
+            if self.chain_head and site in self.pointers:
+                return False
             content[site - start : site - start + WORD] = bytes(min(WORD, end - site))
-        return content
+        return not any(content)
 
     @cached_property
     def imports(self) -> set[Import]:
@@ -76,3 +83,12 @@ class Kept:
             for ref in refs
             if ref.form is KEEPS
         ]
+
+    def copy(self, addresses: Mapping[Atom, int], memory: bytearray) -> None:
+        """Put some atoms in their places, with zero in each word that is filled at load."""
+        for atom, address in addresses.items():
+            memory[address : address + atom.size] = self.program.image[atom.start : atom.end]
+        for site, (atom, _) in self.relocations.items():
+            if atom in addresses:
+                address = site + addresses[atom] - atom.start
+                memory[address : address + WORD] = bytes(WORD)

@@ -42,7 +42,7 @@ def split_off_zeros(kept: Kept, runs: Iterable[Run]) -> tuple[list[Run], list[Ru
     filled: list[Run] = []
     zeros: list[Run] = []
     for run in runs:
-        (filled if any(kept.content(run.start, run.end)) else zeros).append(run)
+        (zeros if kept.is_blank(run.start, run.end) else filled).append(run)
     return filled, zeros
 
 

@@ -1,4 +1,4 @@
-// The functions of glibc that its old versions, musl and bionic do not all have.
+// The functions of glibc that its old versions, musl and bionic do not all have, or not alike.
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +50,10 @@ long long SUPPLIED(strtoll_l)(const char* text, char** end, int base) {
 unsigned long long SUPPLIED(strtoull_l)(const char* text, char** end, int base) {
   return strtoull(text, end, base);
 }
+
+// LiteRT's statics only free memory. An archive may be part of a library that is unloaded before
+// the program ends, and their destructors would then be called in vain.
+int SUPPLIED(__cxa_atexit)() { return 0; }
 
 int SUPPLIED(__isnanf)(float x) { return x != x; }
 }

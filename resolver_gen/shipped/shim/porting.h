@@ -18,6 +18,9 @@ namespace shim {
 // Copies a message that went to the client's reporter into the system's log, where that is usual.
 void LogReported(const char* text);
 
+// A line to add to /proc/cpuinfo for a chip that needs one, or null.
+const char* ChipLine();
+
 // A hook runs if its thread is cancelled or exits, with or without a C++ runtime. It must be a
 // local variable. Removing one also removes those that were added after it.
 struct ThreadEndHook {

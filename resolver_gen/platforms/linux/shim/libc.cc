@@ -31,4 +31,6 @@ void RestoreCancellation(int state) { pthread_setcancelstate(state, &state); }
 
 void LogReported(const char*) {}
 
+const char* ChipLine() { return nullptr; }
+
 }  // namespace shim

@@ -1,14 +1,14 @@
 """Builds the tables by which the loader binds symbols: only the imports that are still used."""
 
 import struct
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 
 from elftools.elf.hash import ELFHashTable
 
 from resolver_gen.link.atoms import LinkError
 from resolver_gen.link.elf import GLOBAL_FUNCTION, SYMBOL, VERSION_INDEX, Import
-from resolver_gen.link.write.hash_table import HashTable
+from resolver_gen.link.frame.hash_table import HashTable
 
 _VER_NDX_LOCAL, _VER_NDX_GLOBAL, _FIRST_VERSION = 0, 1, 2
 _VER_NEED_CURRENT = _VER_DEF_CURRENT = _VER_FLG_BASE = 1
@@ -118,3 +118,10 @@ class DynamicSymbols:
                 digest = ELFHashTable.elf_hash(version)
                 content += _VERSION_NEED.pack(digest, 0, number, self.strings[version], step)
         return bytes(content)
+
+
+def symbol_tables(rows: Sequence[tuple[str, int, int, int, int]]) -> tuple[bytes, bytearray]:
+    """A `.symtab` and its `.strtab`. A row has a name, info, section, value and size."""
+    strings = Strings(name for name, *_ in rows)
+    packed = (SYMBOL.pack(strings[name], info, 0, *rest) for name, info, *rest in rows)
+    return b"".join([bytes(SYMBOL.size), *packed]), strings.content

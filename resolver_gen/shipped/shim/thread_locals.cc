@@ -1,11 +1,12 @@
-// The loader has no thread-local storage before API 29. So each thread gets a copy of LiteRT's
-// template when it first asks, and the link has pointed each variable's slot into that template.
+// Thread-local storage where no loader gives it: before Android's API 29, and in an archive. Each
+// thread gets a copy of LiteRT's template when it first asks, and the link has pointed each
+// variable's slot into that template.
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "bionic.h"
 #include "guard.h"
+#include "porting.h"
 
 #pragma GCC visibility push(default)
 extern "C" const char thread_template[];

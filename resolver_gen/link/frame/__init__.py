@@ -1,0 +1,1 @@
+"""What an ELF file has besides its atoms: headers, segments, and the loader's tables."""

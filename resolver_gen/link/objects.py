@@ -1,0 +1,16 @@
+"""The format of a static archive, as far as its writer and its reader share it."""
+
+import struct
+
+ARCHIVE_MAGIC = b"!<arch>\n"
+MEMBER_HEADER = struct.Struct("16s12s6s6s8s10s2s")
+"""Name, time, owner, group, mode, size and an end mark, all as text."""
+INDEX_NAME = b"/"
+
+SECTIONS = (
+    ".gcc_except_table", ".rodata", ".rodata.tables", ".eh_frame", ".text", ".data.rel.ro", ".data",
+    ".bss",
+)  # fmt: skip
+"""By `Area`."""
+CONSTRUCTORS = ".init_array.00100"
+"""These run before any of the program's own, which may already call the library."""

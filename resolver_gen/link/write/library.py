@@ -1,0 +1,76 @@
+"""Writes the live atoms as a new shared library.
+
+The tables are sized, everything gets an address, and then each atom is copied and each of its
+references is encoded again. All symbols are bound at load. Unless the options give one, the
+library has no soname, so that any number of them can share a process.
+
+    input    0x5000  call +0x3ffb     to f, at 0x9000
+    output   0x1200  call +0x003b     to f, now at 0x1240
+
+A relocation takes 24 bytes, and the packed kinds need a recent loader. So a library with a
+relocator fills its own pointers. Until then, each holds its target and the way to the next.
+
+    0x3000  0x1240, 8      becomes   base + 0x1240
+    0x3008  0x1200, 0      becomes   base + 0x1200, and is the last
+"""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+from resolver_gen.link.atoms import Atom
+from resolver_gen.link.elf import CHAIN_HEAD, CHAIN_LINK, WORD, Relocation
+from resolver_gen.link.frame.segments import Layout
+from resolver_gen.link.frame.tables import Interface, Tables
+from resolver_gen.link.write.kept import Kept
+from resolver_gen.link.write.layout import lay_out
+from resolver_gen.link.write.patch import patch
+
+
+def write_library(
+    kept: Kept, interface: Interface, page_size: int
+) -> tuple[bytes, dict[Atom, int]]:
+    arch = kept.program.arch
+    for_loader = len(kept.relocations) - (len(kept.pointers) if kept.chain_head else 0)
+    tables = Tables(arch, interface, for_loader + len(kept.constructors), len(kept.frames))
+    layout, addresses = lay_out(kept, page_size, tables.sizes)
+    memory = _filled_memory(kept, layout, addresses)
+
+    pointers, relocations = {}, {}
+    for site, (atom, relocation) in kept.relocations.items():
+        address = site + addresses[atom] - atom.start
+        if ref := kept.pointers.get(site):
+            pointers[address] = ref.target + addresses[ref.atom] - ref.atom.start
+        else:
+            relocations[address] = relocation
+    if kept.chain_head:
+        _chain(pointers, addresses[kept.chain_head], layout, memory)
+        pointers = {}
+    array = layout.sections[".init_array"].address
+    pointers |= {array + WORD * n: addresses[atom] for n, atom in enumerate(kept.constructors)}
+    relocations |= {s: Relocation(arch.relocations.relative, None, t) for s, t in pointers.items()}
+
+    exports = {name: (addresses[atom], atom.size) for name, atom in kept.exports.items()}
+    frames = ((addresses[function], addresses[fde]) for function, fde in kept.frames)
+    return tables.library(layout, memory, exports, relocations, frames), addresses
+
+
+def _filled_memory(kept: Kept, layout: Layout, addresses: Mapping[Atom, int]) -> bytearray:
+    text = layout.sections[".text"]
+    memory = bytearray(max(section.end for section in layout.sections.values()))
+    memory[text.address : text.end] = bytes([kept.program.arch.padding]) * text.size
+    kept.copy(addresses, memory)
+    # Atoms may overlap, so none is patched until all are copied.
+    for atom, refs in kept.graph.items():
+        patch(memory, addresses[atom] - atom.start, refs, addresses)
+    if threads := kept.thread_data:
+        start, filled = layout.sections[".tdata"].address, threads.filled
+        memory[start : start + filled] = kept.program.image[threads.start : threads.start + filled]
+    return memory
+
+
+def _chain(pointers: Mapping[int, int], head: int, layout: Layout, memory: bytearray) -> None:
+    sites = sorted(pointers)
+    for site, following in pairwise([*sites, *sites[-1:]]):
+        CHAIN_LINK.pack_into(memory, site, pointers[site], following - site)
+    protected = layout.sections[".data.rel.ro"].address, layout.sections[".bss.rel.ro"].end
+    CHAIN_HEAD.pack_into(memory, head, head, sites[0] if sites else 0, *protected)
