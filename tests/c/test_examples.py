@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from support.c_programs import WARNINGS, installed, output_of
+from support.static import in_empty_root
 from support.tool import ROOT, run
 from zoo import stock
 
@@ -49,6 +50,7 @@ def test_c_with_cmake(moved, answer, tmp_path):
     run(installed("cmake"), "-G", "Unix Makefiles", *tools, *places)
     run("cmake", "--build", tmp_path)
     assert output_of(tmp_path / "classify", MODEL) == answer
+    assert output_of(*in_empty_root(tmp_path / "classify_static", MODEL)[0], MODEL.name) == answer
 
 
 def test_go(environment, answer, tmp_path):
@@ -58,6 +60,16 @@ def test_go(environment, answer, tmp_path):
     build = [installed("go"), "build", "-buildvcs=false", "-o", tmp_path / "classify"]
     run(*build, cwd=EXAMPLES / "go", env=environment | settings)
     assert output_of(tmp_path / "classify", MODEL, env=environment) == answer
+    static = "-ldflags", '-extldflags "-static -lm"'
+    run(*build, *static, cwd=EXAMPLES / "go", env=environment | settings)
+    assert output_of(*in_empty_root(tmp_path / "classify", MODEL)[0], MODEL.name) == answer
+
+
+def test_static_c_with_pkg_config(environment, answer, tmp_path):
+    query = [installed("pkg-config"), "--static", "--cflags", "--libs", "tensorflowlite_c"]
+    flags, program = shlex.split(output_of(*query, env=environment)), tmp_path / "classify"
+    run(installed("gcc"), "-static", EXAMPLES / "c/classify.c", *flags, "-o", program)
+    assert output_of(*in_empty_root(program, MODEL)[0], MODEL.name) == answer
 
 
 def test_the_go_example_is_formatted():

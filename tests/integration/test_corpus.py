@@ -4,14 +4,14 @@ import pytest
 from support.tool import CORPUS
 
 import resolver_gen
-from resolver_gen import UnsupportedError
+from resolver_gen import Target, UnsupportedError
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CORPUS.is_dir(), reason="no public models")]
 needs_micro = pytest.mark.usefixtures("micro_interpreter")
 MODES = {"default": {}, "no-fallback": {"fallback": False}, "no-xnnpack": {"xnnpack": False}}
 BUDGETS = {
-    "mobilenet_v1_025_float": (1_300_000, 1_000_000, 650_000),
-    "mlperf_vww_int8": (1_400_000, 1_250_000, 580_000),
+    "mobilenet_v1_025_float": (1_120_000, 850_000, 640_000),
+    "mlperf_vww_int8": (1_250_000, 1_100_000, 553_000),
 }
 
 
@@ -27,6 +27,15 @@ def test_apps_validate_within_their_budgets(tmp_path, model, mode):
     budget = BUDGETS.get(model.stem, (2_200_000, 2_200_000, 1_100_000))[[*MODES].index(mode)]
     report = resolver_gen.build(model, tmp_path / "resolver.py", max_bytes=budget, **MODES[mode])
     assert report.validation.outputs > 0
+
+
+@pytest.mark.parametrize(("machine", "budget"), [("x86_64", 780_000), ("aarch64", 700_000)])
+def test_mobilenet_s_c_library_is_within_its_budget(tmp_path, machine, budget):
+    model, target = CORPUS / "apps/mobilenet_v1_025_float.tflite", Target(f"linux-{machine}")
+    report = resolver_gen.build(
+        model, tmp_path / "a.so", fallback=False, target=target, validation=None
+    )
+    assert report.footprint.bytes <= budget
 
 
 @pytest.mark.parametrize(

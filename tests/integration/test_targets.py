@@ -137,20 +137,16 @@ def test_other_detections_fail_a_self_test_only_on_the_same_machine(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("mode", "verdict"), [({}, "OK"), ({"xnnpack": False}, "OK"), ({"fallback": False}, "FAIL")]
-)
+@pytest.mark.parametrize("mode", [{}, {"xnnpack": False}, {"fallback": False}], ids=str)
 @pytest.mark.matrix
-def test_arm_without_the_list_of_cpus_as_on_lambda(save, tmp_path, mode, verdict):
+def test_arm_without_the_list_of_cpus_as_on_lambda(save, tmp_path, mode):
     model, target = save(APPS["cnn_float"]()), Target("linux-aarch64")
     resolver_gen.build(
         model, tmp_path / "r.py", target=target, validation=None, self_test=True, **mode
     )
-    python = ["env", "VIEW=no-sysfs", *emulator("aarch64")]
-    done = run(*python, tmp_path / "r_selftest.py", expect=int(verdict == "FAIL"))
-    assert done.stdout.startswith(verdict)
-    assert "failed to parse the list of possible processors" in done.stderr
-    assert "Traceback" not in done.stderr
+    done = run("env", "VIEW=no-sysfs", *emulator("aarch64"), tmp_path / "r_selftest.py")
+    assert done.stdout.startswith("OK")
+    assert "failed" not in done.stderr
 
 
 def test_the_self_test_can_fail(save, tmp_path):

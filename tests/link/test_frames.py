@@ -65,3 +65,8 @@ def test_the_check_refuses_a_record_that_is_wrongly_dropped(machine, monkeypatch
     monkeypatch.setattr(linker, "never_unwound", wrong)
     with pytest.raises(LinkError, match=f"{name} has no unwind record, but may need one"):
         relink(SOURCE, machine, "root", never_throwing={"getpid"})
+
+
+def test_pointers_that_are_vouched_for_need_no_record(machine):
+    vouched = {"never_throwing": {"getpid"}, "calls_no_thrower": lambda name: name == "tail"}
+    assert framed(relink(SOURCE, machine, "root", **vouched)) == UNWOUND - {"tail", "above_tail"}

@@ -67,8 +67,10 @@ def test_needed_libraries(machine, drop, needed):
     ],
 )
 def test_the_check_refuses_what_was_not_requested(machine, monkeypatch, wrong):
-    real = linker.write
-    monkeypatch.setattr(linker, "write", lambda kept: real(replace(kept, **wrong)))
+    real = linker.write_library
+    monkeypatch.setattr(
+        linker, "write_library", lambda kept, face, page: real(kept, replace(face, **wrong), page)
+    )
     with pytest.raises(LinkError, match="differs from the original"):
         output_of(machine, sources=MOVED, drop_unused_libraries=True)
 

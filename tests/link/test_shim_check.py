@@ -77,11 +77,11 @@ def test_a_trap_that_is_not_the_shim_s(machine, monkeypatch, wrong):
 
 
 def test_damaged_data_of_the_shim(machine, monkeypatch):
-    def damage(kept, write=linker.write):
-        content, layout = write(kept)
+    def damage(*given, write=linker.write_library):
+        content, layout = write(*given)
         return content.replace(b"many", b"most"), layout
 
-    monkeypatch.setattr(linker, "write", damage)
+    monkeypatch.setattr(linker, "write_library", damage)
     with pytest.raises(LinkError, match="content of"):
         relink_with_shim(machine, "word")
 
@@ -91,7 +91,9 @@ def test_damaged_data_of_the_shim(machine, monkeypatch):
     [({"soname": None}, "soname"), ({"soname": "b.so"}, "soname"), ({"needed": ["c"]}, "needed")],
 )
 def test_library_names_that_are_not_the_requested_ones(machine, monkeypatch, wrong, message):
-    real = linker.write
-    monkeypatch.setattr(linker, "write", lambda kept: real(replace(kept, **wrong)))
+    real = linker.write_library
+    monkeypatch.setattr(
+        linker, "write_library", lambda kept, face, page: real(kept, replace(face, **wrong), page)
+    )
     with pytest.raises(LinkError, match=message):
         relink_with_shim(machine, "calls", soname="a.so")

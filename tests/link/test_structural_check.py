@@ -175,7 +175,7 @@ def test_the_stubs_in_each_other_s_place(machine, plant, cuts):
 
 
 def test_a_change_to_constants(machine, plant):
-    plant("write", lambda made, *_: (made[0].replace(b"more", b"less"), made[1]))
+    plant("write_library", lambda made, *_: (made[0].replace(b"more", b"less"), made[1]))
     with pytest.raises(LinkError, match="content of"):
         relink(SOURCE, machine, "key")
 
@@ -209,13 +209,13 @@ def test_a_misplaced_variable(machine, plant, distance, message):
 
 def test_damaged_thread_local_data(machine, plant):
     source = "thread_local int own = 'WXYZ'; FN int root() { return own++; }"
-    plant("write", lambda made, *_: (made[0].replace(b"ZYXW", b"ZYXX"), made[1]))
+    plant("write_library", lambda made, *_: (made[0].replace(b"ZYXW", b"ZYXX"), made[1]))
     with pytest.raises(LinkError, match="thread-local data"):
         relink(source, machine, "root")
 
 
 def test_segments_that_are_laid_out_for_smaller_pages(machine, monkeypatch):
-    real = linker.write
-    monkeypatch.setattr(linker, "write", lambda kept: real(replace(kept, page_size=0x1000)))
+    real = linker.write_library
+    monkeypatch.setattr(linker, "write_library", lambda kept, face, _: real(kept, face, 0x1000))
     with pytest.raises(LinkError, match="cannot be mapped in pages of 65536 bytes"):
         relink(SOURCE, machine, "root")

@@ -36,6 +36,18 @@ class Libc:
         )
         return [self.loader, "--library-path", f"{self.loader.parent}:{library.parent}", output]
 
+    def static_program(self, name, archive, folder, *flags):
+        """The same from an archive, with musl. With `-static-pie`, it can lie at any address."""
+        gcc, start, output = compiler(self.machine), self.start_files, folder / name
+        builtin = run(gcc, "-print-file-name=include").stdout.strip()
+        first = start / ("rcrt1.o" if "-static-pie" in flags else "crt1.o")
+        run(
+            *(gcc, "-nostdinc", "-isystem", self.headers, "-isystem", builtin, "-I", OUR_HEADERS),
+            *("-nostdlib", "-fPIC", *flags, first, start / "crti.o", source_of(name), archive),
+            *(start / "libc.a", "-lgcc", start / "crtn.o", "-o", output),
+        )
+        return output
+
 
 def libc(name, machine):
     root = ROOT / f"build/{name}-{machine}"

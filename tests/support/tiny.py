@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from resolver_gen.link import MACHINES, Area, Binary, Linked, LinkOptions, Shim, link
+from resolver_gen.link import MACHINES, Area, Binary, Linked, LinkOptions, Shim, link, wrap
 from support.tool import run
 
 each_machine = pytest.mark.parametrize("machine", MACHINES)
@@ -100,7 +100,8 @@ class Tiny:
         """The lines that a child process prints as it evaluates an expression about `lib`."""
         with TemporaryDirectory() as folder:
             path = Path(folder, "relinked.so")
-            path.write_bytes(self.linked.content)
+            content = self.linked.content
+            path.write_bytes(wrap(content, PAGE_SIZE, {}) if self.options.archive else content)
             return run(sys.executable, "-S", "-c", LOADER, path, expression).stdout.splitlines()
 
     def evaluate(self, expression):
