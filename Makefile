@@ -22,7 +22,7 @@ lint: .venv/dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
-	find resolver_gen templates examples tests -name "*.[ch]" -o -name "*.cc" | grep -v ^tests/released/ \
+	find resolver_gen templates examples tests benchmarks -name "*.[ch]" -o -name "*.cc" | grep -v ^tests/released/ \
 	  | xargs $(BIN)/clang-format --dry-run --Werror
 
 shim: .venv/dev

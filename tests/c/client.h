@@ -27,7 +27,7 @@ static inline char* read_file(const char* path, size_t* size) {
   CHECK(file && fseek(file, 0, SEEK_END) == 0);
   *size = ftell(file);
   rewind(file);
-  char* data = malloc(*size);
+  char* data = (char*)malloc(*size);
   CHECK(data && fread(data, 1, *size, file) == *size);
   fclose(file);
   return data;

@@ -1,7 +1,7 @@
 """The archive, in programs that real linkers make."""
 
 import pytest
-from support.android import android_program, each_system, shared_library
+from support.android import adapter, android_program, each_system, shared_library
 from support.c_programs import (
     OUR_HEADERS,
     RUNNER,
@@ -154,9 +154,9 @@ def test_a_library_for_android_may_hold_it(system, save, tmp_path):
     target = Target(system.platform.name)
     resolver_gen.build(model, archive, target=target, validation=None)
     resolver_gen.build(model, tmp_path / "libtensorflowlite_jni.so", target=target, validation=None)
-    holder = shared_library(
-        system.machine, "-Wl,--whole-archive", archive, "-Wl,--no-whole-archive"
-    )
+    whole = "-Wl,--whole-archive", archive, "-Wl,--no-whole-archive,--no-as-needed"
+    needed = (adapter(system.machine) / name for name in ("libm.so", "liblog.so"))
+    holder = shared_library(system.machine, *whole, *needed)
     runners = [
         system.command(android_program(system.machine, holder, RUNNER), holder),
         system.command(system.platform.stored_runner, tmp_path / "libtensorflowlite_jni.so"),

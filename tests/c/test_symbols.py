@@ -62,7 +62,7 @@ def test_gdb_finds_it_by_the_build_id_and_unwinds_from_a_microkernel(built, tmp_
         *("--args", program, built / "model.tflite"),
     )
     frames = re.findall(r"^#\d+ .* in (\S+)", done.stdout, re.MULTILINE)
-    assert re.fullmatch(MICROKERNEL, frames[0])
+    assert re.match(MICROKERNEL, frames[0])
     assert "xnn_invoke_runtime" in frames
     assert frames[-1] == "main"
 

@@ -84,4 +84,9 @@ def test_a_wrong_head(machine, monkeypatch, field, distance):
 
 def test_a_relocator_that_needs_a_pointer(machine):
     with pytest.raises(LinkError, match="has yet to fill"):
-        relinked(machine, RELOCATOR.replace("getpagesize())", "getpagesize() + *last)"))
+        relinked(
+            machine,
+            RELOCATOR.replace(
+                "getpagesize())", "getpagesize() + *last + steps[shim_chain.own](0))"
+            ),
+        )

@@ -67,10 +67,11 @@ def test_needed_libraries(machine, drop, needed):
     ],
 )
 def test_the_check_refuses_what_was_not_requested(machine, monkeypatch, wrong):
-    real = linker.write_library
-    monkeypatch.setattr(
-        linker, "write_library", lambda kept, face, page: real(kept, replace(face, **wrong), page)
-    )
+    real = linker._written
+    if "needed" in wrong:
+        monkeypatch.setattr(linker, "needed_libraries", lambda *_: wrong["needed"])
+    else:
+        monkeypatch.setattr(linker, "_written", lambda *g: real(*g[:-1], replace(g[-1], **wrong)))
     with pytest.raises(LinkError, match="differs from the original"):
         output_of(machine, sources=MOVED, drop_unused_libraries=True)
 

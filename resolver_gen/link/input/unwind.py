@@ -72,6 +72,19 @@ def _form(encoding: int) -> Form:
     return _FORMS[encoding & ~DW_EH_PE_INDIRECT]
 
 
+def frame_rules(image: bytes, fde: Atom) -> tuple[bytes, bytes]:
+    """How to unwind a function: its CIE's factors, return register and rules, and its own rules."""
+    cie = fde.start + _FDE_CIE - _FDE_DISTANCES.unpack_from(image, fde.start + _FDE_CIE)[0]
+    start = image.index(0, cie + _CIE_AUGMENTATION) + 1
+    common, own = _Cursor(image, start), _Cursor(image, fde.start + _FDE_LSDA - 1)
+    for _ in ("code factor", "data factor", "return register"):
+        common.leb128()
+    fields = image[start : common.position]
+    common_rules, own_rules = (cursor.leb128() + cursor.position for cursor in (common, own))
+    cie_end = cie + RECORD_LENGTH.size + RECORD_LENGTH.unpack_from(image, cie)[0]
+    return fields + image[common_rules:cie_end], image[own_rules : fde.end]
+
+
 class _Cie(NamedTuple):
     personality: Use | None
     lsda_encoding: int

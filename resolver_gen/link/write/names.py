@@ -1,18 +1,26 @@
 """Names the functions of the output, for debuggers and profilers."""
 
 import io
+import struct
 from collections.abc import Mapping
 from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
-from resolver_gen.link.atoms import Atom
-from resolver_gen.link.elf import STT_FUNC, Access
+from resolver_gen.link.atoms import KEEPS, Area, Atom
+from resolver_gen.link.dwarf import RECORD_LENGTH
+from resolver_gen.link.elf import STT_FUNC, WORD, Access
 from resolver_gen.link.frame.headers import ElfFile
 from resolver_gen.link.frame.segments import BUILD_ID, OutputSection, OutputSegment
 from resolver_gen.link.frame.symbols import symbol_tables
 from resolver_gen.link.input.program import Program
+from resolver_gen.link.input.unwind import frame_rules
 from resolver_gen.link.result import Linked
+
+_CIE_OPENING = b"\xff\xff\xff\xff\x01\0"
+"""Its mark, its version, and no augmentation."""
+_FDE_OPENING = struct.Struct("<I2Q")
+"""Where its CIE is, and its function's address and size."""
 
 
 def function_symbols(
@@ -24,7 +32,7 @@ def function_symbols(
 
 
 def debug_file(linked: Linked) -> bytes:
-    """As `objcopy --only-keep-debug` would leave it: the headers, the build ID and the symbols."""
+    """The headers, the build ID, the symbols, and the unwind records that the library may lack."""
     elf: Any = ELFFile(io.BytesIO(linked.content))
     segments = [
         OutputSegment(
@@ -48,6 +56,25 @@ def debug_file(linked: Linked) -> bytes:
             file.put(section.name, OutputSection(kind, h.sh_flags, *place), section.data())
     rows = function_symbols(linked.program, linked.addresses, elf.get_section_index(".text"))
     symbols, strings = symbol_tables(rows)
+    file.append(".debug_frame", "PROGBITS", _debug_frames(linked))
     file.append(".symtab", "SYMTAB", symbols, info=1 + len(rows))
     file.append(".strtab", "STRTAB", strings, align=1)
     return file.finished()
+
+
+def _debug_frames(linked: Linked) -> bytearray:
+    program, content, cies = linked.program, bytearray(), dict[bytes, int]()
+
+    def add(record: bytes) -> int:
+        record += bytes(-(RECORD_LENGTH.size + len(record)) % WORD)
+        start = len(content)
+        content.extend(RECORD_LENGTH.pack(len(record)) + record)
+        return start
+
+    for atom in sorted(atom for atom in linked.addresses if atom.area is Area.CODE):
+        for fde in (ref.atom for ref in program.references(atom) if ref.form is KEEPS):
+            common, own = frame_rules(program.image, fde)
+            if common not in cies:
+                cies[common] = add(_CIE_OPENING + common)
+            add(_FDE_OPENING.pack(cies[common], linked.addresses[atom], atom.size) + own)
+    return content

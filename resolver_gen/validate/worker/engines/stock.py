@@ -1,7 +1,9 @@
 """Opens the interpreter of stock LiteRT or of TensorFlow."""
 
 import importlib
+import os
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from ..protocol import Json
@@ -19,10 +21,17 @@ def open_stock(engine: Json, job: Json) -> Any:
         registerers += [importlib.import_module(_GENAI).GenAIOpsRegisterer]
     interpreter = module.InterpreterWithCustomOps(
         registerers,
-        model_path=job["model"],
+        **_source(job["model"]),
         num_threads=job["threads"],
         experimental_op_resolver_type=module.OpResolverType[kind],
     )
     # Each new signature runner asks for this, and it lists every signature afresh.
     interpreter._get_full_signature_list = cache(interpreter._get_full_signature_list)
     return interpreter
+
+
+def _source(path: str) -> dict[str, Any]:
+    """On Windows, LiteRT opens no path beyond ASCII."""
+    if os.name == "nt" and not path.isascii():
+        return {"model_content": Path(path).read_bytes()}
+    return {"model_path": path}
