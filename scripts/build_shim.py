@@ -18,6 +18,7 @@ ZIG = [sys.executable, "-m", "ziglang"]
 FLAGS = [
     *("-Oz", "-DNDEBUG", "-g0", "-fPIC", "-ffunction-sections", "-fdata-sections"),
     *("-fno-stack-protector", "-fno-sanitize=all", "-Wall", "-Wextra", "-Werror"),
+    *("-fno-asynchronous-unwind-tables", "-funwind-tables"),
     *("-Itemplates/c/include", "-Itemplates/android/include", "-Iresolver_gen/shipped/shim"),
 ]
 CXX_FLAGS = ["-std=c++17", "-fvisibility=hidden", "-fno-rtti", "-nostdinc++"]

@@ -4,6 +4,7 @@ import gc
 import hashlib
 import json
 import operator
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -38,6 +39,9 @@ from resolver_gen.shim.record import LibraryRecord
 _TRAP_MESSAGE = (
     "this model reached code that resolver-gen left out. "
     "Regenerate it with --keep-all-types, and report this."
+)
+_WITHOUT_CALLBACKS = re.compile(
+    "_ZNK?(3ruy|5Eigen|14EigenForTFLite|8gemmlowp|11fl(at|ex)buffers|6tflite2[01]VerifyBuiltinOptions)"
 )
 _WRAPPED_NAME = "libtensorflowlite_jni.so"  # What Android's runner loads.
 
@@ -195,11 +199,12 @@ class Linker:
 
 
 def _calls_no_thrower(function: str) -> bool:
-    """An exception starts only in a client's callback, and LiteRT's C libraries are given none.
+    """An exception starts only in a client's callback, and some libraries are given none.
 
-    They are XNNPACK, KleidiAI, pthreadpool and cpuinfo.
+    They are those in C (XNNPACK, KleidiAI, pthreadpool and cpuinfo), and a few in C++.
     """
-    return not function.startswith(("_Z", "TfLite", "LiteRt", "__"))
+    is_c = not function.startswith(("_Z", "TfLite", "LiteRt", "__"))
+    return is_c or bool(_WITHOUT_CALLBACKS.match(function))
 
 
 def _refuse_private_imports(linked: Linked, libc: Libc) -> None:
