@@ -56,7 +56,7 @@ BUILD = {
     "litert": "2.4.1",
     "platform": "linux-x86_64",
     "machine": "x86_64",
-    "library": "libslim_336b35a84241bba3.so",
+    "library": "libslim_e70033645f31a723.so",
     "embedded": False,
     "xnnpack": True,
     "trimmed": True,
@@ -93,8 +93,8 @@ def _for_pyinstaller():
     """Never called. Packagers that follow imports find the library by these."""
     TYPE_CHECKING = False
     if not TYPE_CHECKING:  # Outside a package, a relative import stops mypy altogether.
-        import libslim_336b35a84241bba3 as beside
-        from . import libslim_336b35a84241bba3 as in_this_package
+        import libslim_e70033645f31a723 as beside
+        from . import libslim_e70033645f31a723 as in_this_package
 
         return beside, in_this_package
 
@@ -175,15 +175,11 @@ class _Resolver:
     def __exit__(self, *_):
         kernels.SlimResolverDelete(self.address)
 
-    def AddBuiltin(
-        self, op, registration, min_version=1, max_version=1
-    ):
+    def AddBuiltin(self, op, registration, min_version=1, max_version=1):
         for version in range(min_version, max_version + 1):
             kernels.AddBuiltin(self.address, int(op), ctypes.c_void_p(registration), version)
 
-    def AddCustom(
-        self, name, registration, min_version=1, max_version=1
-    ):
+    def AddCustom(self, name, registration, min_version=1, max_version=1):
         for version in range(min_version, max_version + 1):
             kernels.AddCustom(self.address, name.encode(), ctypes.c_void_p(registration), version)
 

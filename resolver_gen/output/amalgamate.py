@@ -16,6 +16,7 @@ _OWN_IMPORT = re.compile(
 )
 _TYPING_OPENING = "TYPE_CHECKING = False\nif TYPE_CHECKING:\n"
 _TYPING_IMPORTS = re.compile(rf"^{_TYPING_OPENING}((?:    from .*\n)+)\n", re.MULTILINE)
+_SPLIT_SIGNATURE = re.compile(r"(def \w+\()\n +(.{,64})\n +\):")
 _EXCUSE = re.compile(r"  # type: ignore\S*")
 
 
@@ -39,7 +40,7 @@ def _without_private_types(source: str) -> str:
                 spans.append((start, lines[node.end_lineno - 1] + node.end_col_offset))
     for start, end in sorted(spans, reverse=True):
         text = text[:start] + re.sub(rb"\A = ", b"=", text[end:])
-    return text.decode()
+    return _SPLIT_SIGNATURE.sub(r"\1\2):", text.decode())
 
 
 def _private_functions(parent: ast.AST, *, inside: bool = False) -> Iterator[ast.FunctionDef]:
