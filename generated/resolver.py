@@ -56,7 +56,7 @@ BUILD = {
     "litert": "2.4.1",
     "platform": "linux-x86_64",
     "machine": "x86_64",
-    "library": "libslim_e70033645f31a723.so",
+    "library": "libslim_9bdf999ec3af198f.so",
     "embedded": False,
     "xnnpack": True,
     "trimmed": True,
@@ -77,10 +77,10 @@ BUILT_FOR = {
 # The library has no code for nodes with these traits, and refuses a model that has one.
 LEFT_OUT = {
     "*": (
-        "bfloat16, bfloat16 weights, blockwise, bool, float16, "
-        "float16 weights, int16, int16 weights, int2, int2 weights, "
-        "int4, int4 weights, int8, int8 weights, reduced precision, "
-        "sparse, uint4, uint4 weights, uint8, uint8 weights"
+        "bfloat16, bfloat16 weights, blockwise, float16, float16 weights, "
+        "int16, int16 weights, int2, int2 weights, int4, "
+        "int4 weights, int8, int8 weights, reduced precision, sparse, "
+        "uint4, uint4 weights, uint8, uint8 weights"
     ),
     "CONV_2D": "hybrid",
     "DEPTHWISE_CONV_2D": "hybrid",
@@ -93,8 +93,8 @@ def _for_pyinstaller():
     """Never called. Packagers that follow imports find the library by these."""
     TYPE_CHECKING = False
     if not TYPE_CHECKING:  # Outside a package, a relative import stops mypy altogether.
-        import libslim_e70033645f31a723 as beside
-        from . import libslim_e70033645f31a723 as in_this_package
+        import libslim_9bdf999ec3af198f as beside
+        from . import libslim_9bdf999ec3af198f as in_this_package
 
         return beside, in_this_package
 

@@ -10,7 +10,10 @@ from resolver_gen.validate.verdict import ValidationReport
 
 @dataclass(frozen=True)
 class SelectedOp:
-    """`source` is `builtin`, `custom`, `xnnpack`, or `application` for a --custom-op."""
+    """`source` is `builtin`, `custom`, `xnnpack`, or `application` for a --custom-op.
+
+    The versions are those that the models use, or all with `--all-versions` and for a spare op.
+    """
 
     name: str
     source: str

@@ -23,6 +23,7 @@ from resolver_gen.litert.target import Target, host_machine
 from resolver_gen.model.sources import as_paths
 from resolver_gen.platforms import android
 from resolver_gen.reports import Footprint
+from resolver_gen.selection import select
 from resolver_gen.shim.api import Api
 from resolver_gen.stages import stage
 from resolver_gen.text import printable
@@ -36,7 +37,7 @@ _NOTICE_OPENING = " library beside this file is derived from libpywrap_litert_co
 
 @dataclass(frozen=True)
 class SlimSelected(Selected):
-    """The same models and ops for each platform."""
+    """The same models and ops for each platform. `selection` has only the versions in use."""
 
     workloads: tuple[Workload, ...]
     warnings: tuple[str, ...]
@@ -129,7 +130,9 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
             dropped = delegation.ops - {op.name for op in spec.spare_ops}
             workloads = [replace(each, without_fallback=dropped) for each in workloads]
             warnings = delegation.warnings
-        return SlimSelected(workloads[0].runtime, workloads[0].selection, (*workloads,), warnings)
+        runtime = workloads[0].runtime
+        in_use = select(self.models, runtime, spec.spare_ops, all_versions=spec.all_versions)
+        return SlimSelected(runtime, in_use, (*workloads,), warnings)
 
     def _refuse_for_platform(self) -> None:
         if self.is_android and not self.serves_android:

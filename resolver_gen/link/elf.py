@@ -17,7 +17,7 @@ RELOCATION = struct.Struct("<QIIq")
 HASH_HEADER = struct.Struct("<4I")
 """Number of buckets, first hashed symbol, number of Bloom words, Bloom shift."""
 CHAIN_HEAD = struct.Struct("<4I")
-"""Its own address, that of the chain's first link, and the start and end of what to protect."""
+"""Its own address, that of the chain's first link, and the range that the loader protects."""
 CHAIN_LINK = struct.Struct("<2I")
 """A pointer before it is filled: its target, and the distance to the next link, or zero."""
 

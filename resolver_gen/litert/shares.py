@@ -39,7 +39,9 @@ _FAMILIES = {
 
 
 def owners_of(linked: Linked, kernels: Mapping[str, Atom], *, xnnpack: bool) -> dict[Atom, str]:
-    roots = [*({*linked.exports.values()} - {*kernels.values()}), *linked.marks.constructors]
+    roots = {
+        atom for atom, keeper in linked.marks.keeper.items() if not keeper
+    } & linked.graph.keys()
     entries = (atom for atom in linked.graph if _ENTRY.match(linked.program.name(atom)))
     delegate = {*entries} if xnnpack else set()  # Without it, the shim's entries only refuse.
     owners = dict.fromkeys(_reach(linked.graph, roots, {*delegate, *kernels.values()}), CORE)

@@ -138,7 +138,9 @@ def test_cmake_finds_the_sdk_s_library_for_the_abi(tmp_path):
     linking = f"-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,{adapter(HOST)}"
     cmake = installed("cmake"), "-S", ROOT / "examples/c", f"-DCMAKE_PREFIX_PATH={sdk}", linking
     run(*cmake, "-B", tmp_path / "ours", f"-DANDROID_ABI={ANDROID[HOST].abi}")
-    run("cmake", "--build", tmp_path / "ours")
+    run("cmake", "--build", tmp_path / "ours", "--target", "classify")
+    static = (tmp_path / "ours/CMakeFiles/classify_static.dir/link.txt").read_text().split()
+    assert str(sdk / "lib" / ANDROID[HOST].abi / "libtensorflowlite_c.a") in static
     library = sdk / "jni" / ANDROID[HOST].abi / LIBRARY_NAME
     command = System(HOST).command(tmp_path / "ours/classify", library)
     assert re.fullmatch(r"class \d+\n", output_of(*command, model))

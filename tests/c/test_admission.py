@@ -92,7 +92,7 @@ def dense(sparse=False, metadata=None):
     [
         (add("int8", op="MUL"), "opcode 'MUL' version '1'"),
         (add(op="MUL", unused=[("MUL", 2)]), "opcode 'MUL'"),
-        (chain("ABS", version=2), "opcode 'ABS' version '2'"),
+        (chain("ABS", version=99), "opcode 'ABS' version '99'"),
         (add("int8"), "'ADD' for int8"),
         (chain("Mine"), "'Mine', version 1"),
         (chain("MaxUnpooling2D"), "'MaxUnpooling2D'"),

@@ -81,7 +81,6 @@ def test_verify_and_check_read_it(sdk, save):
     )
     for content, reason in (
         (chain("NEG"), "does not register it"),
-        (chain("ABS", version=2), "needs version 2, but the resolver registers 1 to 1"),
         (add("int8"), "built without int8 for it"),
     ):
         (problem,) = resolver_gen.check(save(content), resolver=library).problems

@@ -71,12 +71,22 @@ def test_verbose_logs_each_stage_with_its_time(save, tmp_path):
     assert "Running on LiteRT" in tool("-v", "check", save(add())).stderr
 
 
-def test_shipped_code_is_included_as_it_is_written(slim_path):
-    resolver = slim_path(add()).read_text()
+def without_types(node):
+    for inner in ast.walk(node):
+        if isinstance(inner, ast.arg | ast.FunctionDef):
+            inner.annotation = inner.returns = None
+    return ast.dump(node)
+
+
+def test_shipped_code_loses_only_its_private_annotations(slim_path):
+    text = slim_path(add()).read_text()
+    resolver = {*map(without_types, ast.parse(text).body)}
+    assert "def get_tensor(self, tensor_index: int" in text
+    assert "def _require_data(tensor):" in text
     for path in (ROOT / "resolver_gen/shipped/python").glob("*.py"):
-        for node in ast.parse(source := path.read_text()).body:
+        for node in ast.parse(path.read_text()).body:
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
-                assert ast.get_source_segment(source, node) in resolver
+                assert without_types(node) in resolver
 
 
 def test_micro_gets_plain_calls_with_keep_all_types(save, tmp_path):

@@ -66,12 +66,12 @@ def test_the_same_input_gives_the_same_bytes(save, tmp_path):
         assert not any(os.fsencode(path) in content for content in files.values())
 
 
-def test_several_models_give_the_union_with_version_ranges(save, tmp_path):
+def test_several_models_give_the_union_in_every_version(save, tmp_path):
     models = [save(chain("ABS"), "a.tflite"), save(chain("ABS", "TANH", version=2), "b.tflite")]
     resolver_gen.build([*models, save(APPS["detection"](), "c.tflite")], tmp_path / "resolver.py")
     lines = lines_of(tmp_path / "resolver.py")
-    assert "AddBuiltin(Op.ABS, kernels.Register_ABS(), 1, 2)" in lines
-    assert "AddBuiltin(Op.TANH, kernels.Register_TANH(), 2, 2)" in lines
+    assert "AddBuiltin(Op.ABS, kernels.Register_ABS(), 1, 5)" in lines
+    assert "AddBuiltin(Op.TANH, kernels.Register_TANH(), 1, 3)" in lines
     assert lines[-1].startswith('AddCustom("TFLite_Detection_PostProcess", kernels.Register_DETEC')
 
 
@@ -80,7 +80,7 @@ def test_an_unused_operator_code_loads_but_costs_no_kernel(save, tmp_path):
     report = resolver_gen.build(model, tmp_path / "resolver.py")
     assert report.validation.status == "passed"
     assert lines_of(tmp_path / "resolver.py") == [
-        "AddBuiltin(Op.ADD, kernels.Register_ADD(), 1, 1)"
+        "AddBuiltin(Op.ADD, kernels.Register_ADD(), 1, 6)"
     ]
     assert b"Register_CONV_2D" not in next(tmp_path.glob("*.so")).read_bytes()
 

@@ -67,7 +67,7 @@ def test_each_choice_has_its_own_library(build, folder, tmp_path, monkeypatch):
         (add("int8"), {}),
         (add(op="SUB"), {}),
         (chain("ABS"), {}),
-        (chain("ABS", version=2), {}),
+        (chain("ABS"), {"spare_ops": ["NEG"]}),
         (add(), {"keep_all_types": True}),
         (add(), {"name": "liba.so"}),
         (add(), {"name": "libb.so"}),

@@ -122,7 +122,7 @@ def test_misuse_raises_what_stock_raises(slim, misuse):
         (add("int8", op="MUL"), "'MUL'"),
         (chain("ABS", "NEG", dtype="int8"), "'NEG'"),
         (add(op="MUL", unused=[("MUL", 2)]), "MUL"),
-        (chain("ABS", version=2), "'ABS' version '2'"),
+        (chain("ABS", version=99), "'ABS' version '99'"),
         (add("int8"), "'ADD' for int8"),
         (chain("Mfcc"), "Mfcc"),
         (chain("MaxUnpooling2D"), "MaxUnpooling2D"),

@@ -98,8 +98,8 @@ def test_a_node_that_lands_on_a_dropped_kernel_is_an_error(build, save, tmp_path
     other = save(convolution(constant=False))
     with pytest.raises(ValidationError, match=f"{ADVICE}(?!.*keep-all-types)"):
         resolver_gen.verify(tmp_path / "out/resolver.py", other)
-    (gap,) = resolver_gen.check(other, resolver=tmp_path / "out/resolver.py").not_checked
-    assert "every node of CONV_2D" in gap
+    (problem,) = resolver_gen.check(other, resolver=tmp_path / "out/resolver.py").problems
+    assert problem.op == "CONV_2D"
 
 
 def test_a_resize_runs_while_xnnpack_takes_it_and_is_an_error_beyond(build, tmp_path):
@@ -124,7 +124,7 @@ def test_the_c_library_too(build, save, tmp_path):
     inputs = [("", ("f4", s, bytes(4 * np.prod(s)))) for s in ((1, 6, 6, 2), (3, 3, 3, 2))]
     with pytest.raises(RuntimeError, match=ADVICE):
         CClient(str(tmp_path / "out/lib.so"), str(other)).call(None, inputs, [(0, "")])
-    assert resolver_gen.check(other, resolver=tmp_path / "out/lib.so").not_checked
+    assert resolver_gen.check(other, resolver=tmp_path / "out/lib.so").problems
 
 
 def test_a_cross_build_asks_the_same_release_here(build):

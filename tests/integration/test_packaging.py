@@ -171,7 +171,7 @@ def test_builds_of_one_config_file_do_not_clean_each_other_away(save, tmp_path):
     ("flags", "message"),
     [
         (["--clean"], "--clean has no meaning"),
-        (["-o", "dist/", "--wheel-name", "tensorflow"], "ai-edge-litert or tflite-runtime"),
+        (["-o", "dist/", "--wheel-name", "torch"], "ai-edge-litert, tflite-runtime, tensorflow"),
         (["--wheel-name", "tflite-runtime"], "--wheel-name has no meaning"),
     ],
 )

@@ -193,6 +193,6 @@ def test_format_3_of_the_build_record_keeps_its_fields():
     record = workload_of(add()).bundle().record
     fields = (
         "format litert platform machine library embedded xnnpack trimmed custom_ops "
-        "without_fallback"
+        "without_fallback spare_ops signatures"
     )
     assert (record.format, " ".join(vars(record))) == (3, fields)

@@ -15,7 +15,7 @@ pytestmark = each_machine
 RELOCATOR = """
 using uint32_t = unsigned; using uintptr_t = unsigned long;
 IMPORT int getpagesize(), mprotect(void*, uintptr_t, int);
-enum { PROT_READ = 1 };
+enum { PROT_READ = 1, PROT_WRITE = 2 };
 """ + re.sub("#include.*", "", (SHIM_SOURCES / "relocate.cc").read_text())
 
 

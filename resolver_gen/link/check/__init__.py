@@ -55,7 +55,7 @@ def check_structure(program: Program, options: LinkOptions, linked: Linked) -> N
         check_library_names(program.main.library, options, output)
     destinations, first = Destinations(program, options, linked), []
     if relocator := options.shim and options.shim.relocator:
-        output = unchained(program, relocator, output, destinations, linked.addresses)
+        output = unchained(program, relocator, output, destinations)
         first = [program.symbol(relocator.function)]
     check_placement(program, output, linked.addresses)
     check_pages(output, options.page_size)

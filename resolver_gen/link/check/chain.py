@@ -1,11 +1,9 @@
 """Follows the chain of pointers as the relocator will, so that the rest can be checked as usual."""
 
-from collections.abc import Mapping
-
 from resolver_gen.link.atoms import POINTER, Area, Atom
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
-from resolver_gen.link.elf import CHAIN_HEAD, CHAIN_LINK, WORD, Access, Relocation
+from resolver_gen.link.elf import CHAIN_HEAD, CHAIN_LINK, WORD, Relocation
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.link.options import Relocator
@@ -16,16 +14,14 @@ def unchained(
     relocator: Relocator,
     output: SharedObject,
     destinations: Destinations,
-    addresses: Mapping[Atom, int],
 ) -> SharedObject:
     """The output as if the loader filled every pointer."""
     head = program.symbol(relocator.head)
     image, at = bytearray(output.image), destinations.address_of(head)
     own, site, start, end = CHAIN_HEAD.unpack_from(image, at)
     image[at : at + CHAIN_HEAD.size] = program.image[head.start : head.start + CHAIN_HEAD.size]
-    if own != at:
+    if own != at or output.protected != [(start, end)]:
         raise Mismatch("head of the chain")
-    _check_protection(output, addresses, start, end)
     _check_self_reliance(program, relocator, destinations)
     relocations, step = dict(output.relocations), site
     while step:
@@ -36,19 +32,6 @@ def unchained(
         image[site : site + WORD] = bytes(WORD)
         site += step
     return output.with_memory(bytes(image), relocations)
-
-
-def _check_protection(
-    output: SharedObject, addresses: Mapping[Atom, int], start: int, end: int
-) -> None:
-    """The relocator protects one segment, which the loader must leave writable."""
-    writable = (each for each in output.segments if Access.WRITE in each.access)
-    segment = next((each for each in writable if each.start <= start <= end <= each.end), None)
-    if not segment or output.protected_end > segment.start:
-        raise Mismatch("segment that the relocator protects")
-    for atom, address in addresses.items():
-        if (atom.area is Area.RELRO) != (start <= address and address + atom.size <= end):
-            raise Mismatch("range that the relocator protects")
 
 
 def _check_self_reliance(

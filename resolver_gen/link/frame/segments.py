@@ -12,7 +12,7 @@ from resolver_gen.link.elf import FILE_HEADER, SEGMENT_HEADER, WORD, Access
 
 READ_WRITE = Access.READ | Access.WRITE
 BUILD_ID = ".note.gnu.build-id"
-_MOST_SEGMENTS = 11
+_MOST_SEGMENTS = 10
 _SEGMENT_ALIGN = 16
 _LOADER_TABLES = {
     BUILD_ID: "NOTE",

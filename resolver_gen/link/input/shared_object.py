@@ -79,8 +79,11 @@ class SharedObject:
             ),
             None,
         )
-        ends = (h.p_vaddr + h.p_memsz for h in headers if h.p_type == "PT_GNU_RELRO")
-        self.protected_end: int = base + max(ends, default=0)
+        self.protected = [
+            (base + h.p_vaddr, base + h.p_vaddr + h.p_memsz)
+            for h in headers
+            if h.p_type == "PT_GNU_RELRO"
+        ]
         tags = [*self._raw[".dynamic"].iter_tags()]
         self.needed: list[str] = [tag.needed for tag in tags if tag["d_tag"] == "DT_NEEDED"]
         self.soname: str | None = next((t.soname for t in tags if t["d_tag"] == "DT_SONAME"), None)

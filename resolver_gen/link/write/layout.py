@@ -6,9 +6,6 @@
     read-only once relocated    .dynamic, .init_array, .data.rel.ro     0x0a50   0x2a50
     writable                    .data, .bss                             0x0c00   0x3c00
 
-A library that fills its own pointers does so after the loader has protected the third. So its
-`.data.rel.ro` gets a further segment, which the library protects itself.
-
 A word that the loader fills is zero in the file. Runs of only such words go to the end of their
 segment, as `.bss.rel.ro` or `.bss`, which the loader clears and the file need not hold.
 """
@@ -52,18 +49,14 @@ def lay_out(
     layout.reserve(".init_array", "INIT_ARRAY", WORD * len(kept.constructors))
     if threads := kept.thread_data:
         layout.reserve(".tdata", "PROGBITS", threads.size, threads.align, SH_FLAGS.SHF_TLS)
-    protected = None
-    if kept.chain_head:
-        layout.fill_page()
-        protected = layout.next_segment(READ_WRITE)
     filled, zeros = split_off_zeros(kept, runs_of(kept, Area.RELRO))
     add(".data.rel.ro", filled)
     add(".bss.rel.ro", zeros, "NOBITS")
     layout.fill_page()
 
-    ended = layout.next_segment(READ_WRITE)
+    protected = layout.next_segment(READ_WRITE)
     filled, zeros = split_off_zeros(kept, runs_of(kept, Area.DATA))
     add(".data", filled)
     add(".bss", zeros + runs_of(kept, Area.BSS), "NOBITS")
-    layout.finish(protected or ended)
+    layout.finish(protected)
     return layout, addresses

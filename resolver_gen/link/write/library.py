@@ -72,5 +72,6 @@ def _chain(pointers: Mapping[int, int], head: int, layout: Layout, memory: bytea
     sites = sorted(pointers)
     for site, following in pairwise([*sites, *sites[-1:]]):
         CHAIN_LINK.pack_into(memory, site, pointers[site], following - site)
-    protected = layout.sections[".data.rel.ro"].address, layout.sections[".bss.rel.ro"].end
+    (relro,) = (segment for segment in layout.segments if segment.kind == "GNU_RELRO")
+    protected = relro.address, relro.address + relro.size
     CHAIN_HEAD.pack_into(memory, head, head, sites[0] if sites else 0, *protected)

@@ -16,12 +16,15 @@ void shim_relocate() {
     uintptr_t value;
   };
   const uintptr_t base = reinterpret_cast<uintptr_t>(&shim_chain) - shim_chain.own;
+  // These pages cannot be kept apart from the loader's: musl gives their slack to malloc.
+  const uintptr_t start = (base + shim_chain.protected_start) & -uintptr_t(getpagesize());
+  const uintptr_t size = base + shim_chain.protected_end - start;
+  mprotect(reinterpret_cast<void*>(start), size, PROT_READ | PROT_WRITE);
   for (uintptr_t site = base, step = shim_chain.first_link; step;) {
     Word* word = reinterpret_cast<Word*>(site += step);
     step = word->value >> 32;
     word->value = base + static_cast<uint32_t>(word->value);
   }
-  const uintptr_t start = (base + shim_chain.protected_start) & -uintptr_t(getpagesize());
-  mprotect(reinterpret_cast<void*>(start), base + shim_chain.protected_end - start, PROT_READ);
+  mprotect(reinterpret_cast<void*>(start), size, PROT_READ);
 }
 }
