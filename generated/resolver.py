@@ -358,7 +358,7 @@ _PACKED_BITS = {"int4": 4, "uint4": 4, "int2": 2}
 
 def _dtype(kind):
     if _TYPES[kind][0] == "bfloat16":
-        import ml_dtypes  # noqa: F401 (it gives numpy that type)
+        import ml_dtypes
     return np.dtype(_TYPES[kind][1])
 
 

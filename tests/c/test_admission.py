@@ -21,7 +21,7 @@ import resolver_gen
 from resolver_gen import ValidationError
 from resolver_gen.existing.c_library import IN_SDK
 from resolver_gen.existing.compare import compare_resolver
-from resolver_gen.existing.read import read_resolver
+from resolver_gen.existing.read import read_resolvers
 from resolver_gen.litert import cuts
 from resolver_gen.model import fields
 from resolver_gen.model.flatbuffer import Table
@@ -66,7 +66,7 @@ def test_the_native_check_agrees_with_the_facts_of_the_build(sdk, save, xnnpack)
     only_xnnpack = {case.op for case in CASES if case.xnnpack_only}
     firsts = {c.op: zoo()[c.name] for c in reversed(CASES) if xnnpack or c.op not in only_xnnpack}
     folder, rng, reasons = sdk(*firsts.values(), xnnpack=xnnpack), random.Random(0), set()
-    resolver = read_resolver(folder)
+    (resolver,) = read_resolvers(folder)
     for name, original in zoo().items():
         for content in (original, mistyped(original, rng)):
             problems = compare_resolver([model_of(content)], resolver, ()).problems

@@ -97,8 +97,8 @@ def built(tmp_path_factory):
         ("glibc", HOST),
         ("glibc-c++", HOST),
         ("musl", HOST),
-        pytest.param(("glibc", OTHER), marks=pytest.mark.slow),
-        pytest.param(("musl", OTHER), marks=pytest.mark.slow),
+        pytest.param(("glibc", OTHER), marks=[pytest.mark.slow, pytest.mark.matrix]),
+        pytest.param(("musl", OTHER), marks=[pytest.mark.slow, pytest.mark.matrix]),
     ],
     ids="-".join,
 )

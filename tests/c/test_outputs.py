@@ -71,7 +71,7 @@ def test_zoo_apps_on_the_other_cpu(sdk, save, name, xnnpack):
 @pytest.mark.matrix
 @pytest.mark.parametrize("op", sorted({case.op for case in IN_XNNPACK}))
 def test_the_oldest_x86_64_chooses_nothing_that_was_cut(op, save, tmp_path):
-    """It has SSE2 and no more, which is too little for numpy, and so for stock's Python."""
+    """It has the SSE4.1 that LiteRT was compiled for. That is too little for numpy."""
     contents = [case.build() for case in IN_XNNPACK if case.op == op]
     cut, whole = (
         linux_runner(library_for("linux-x86_64", *contents, keep_all_types=everything))
@@ -85,4 +85,4 @@ def test_the_oldest_x86_64_chooses_nothing_that_was_cut(op, save, tmp_path):
 
 def linux_runner(library):
     runner = program("runner", OUR_HEADERS, (library, f"-Wl,-rpath,{library.parent}"), "x86_64")
-    return [*launcher("x86_64", "Opteron_G1"), runner]
+    return [*launcher("x86_64", "Penryn"), runner]

@@ -87,8 +87,10 @@ def test_a_c_library_and_the_commands_that_read_it(save, tmp_path, first):
         CClient(str(output), str(newer))
 
 
+# Stock's STABLEHLO_CASE takes every subgraph for a branch, so it runs beside no other signature.
 @pytest.mark.slow
-@pytest.mark.parametrize("op", sorted(CALLEES.keys() & {case.op for case in CASES}))
+@pytest.mark.matrix
+@pytest.mark.parametrize("op", sorted(CALLEES.keys() & {c.op for c in CASES} - {"STABLEHLO_CASE"}))
 def test_the_shim_follows_every_kind_of_call(save, tmp_path, op):
     from ai_edge_litert import schema_py_generated as schema
 

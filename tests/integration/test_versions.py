@@ -53,6 +53,7 @@ def test_every_op_that_has_several(bench, op):
 
 
 @pytest.mark.slow
+@pytest.mark.matrix
 @pytest.mark.parametrize("path", sorted(CORPUS.glob("ops/*.tflite")), ids=lambda path: path.stem)
 def test_public_ops(bench, path):
     content = path.read_bytes()

@@ -35,6 +35,7 @@ def test_zoo_apps(save, name, xnnpack):
 
 
 @pytest.mark.slow
+@pytest.mark.matrix
 @pytest.mark.parametrize("path", sorted(CORPUS.glob("apps/*.tflite")), ids=lambda path: path.stem)
 def test_public_apps(path):
     assert runs_as_stock(path, [path.read_bytes()])

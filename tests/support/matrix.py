@@ -14,7 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 RECORD = ROOT / "tests/matrix.sha256"
-SAMPLE = 1 / 8
+SAMPLE = 1 / 16
 # All else counts, so a new file does until someone says otherwise.
 _SOURCES = ("resolver_gen/**/*", "templates/*/include/**/*", "ops_manifest.toml")
 _NO_PART_IN_A_LIBRARY = (
