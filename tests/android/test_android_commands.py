@@ -82,6 +82,8 @@ def test_a_linux_library_in_android_s_place_gets_a_warning(save, tmp_path, outpu
 
 
 @pytest.mark.parametrize("mode", ["--no-fallback", "--no-xnnpack", "--keep-all-types"])
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_every_mode(save, tmp_path, mode):
     model, target = save(APPS["cnn_float"]()), ("--target", ANDROID[HOST].name)
     report = tool_json(model, *target, mode, "-o", tmp_path / "a.so")

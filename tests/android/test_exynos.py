@@ -65,6 +65,8 @@ def view_of_the_chip(view, command):
         ("half", "ro.board.platform", "universal9810"),
     ],
 )
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_it_runs_as_on_a_chip_that_tells_the_truth(outputs, model, name, value):
     assert outputs(model, f"PROPERTY={name}", f"VALUE={value}") == outputs(model, faked=False)
 

@@ -56,6 +56,7 @@ def assert_close(found, wanted):
 @both_modes
 @pytest.mark.parametrize("name", ZOO)
 @pytest.mark.matrix
+@pytest.mark.slow
 def test_zoo_apps(system, save, name, xnnpack):
     assert 1 in compare_with_linux(system, save(ZOO[name]), [*ZOO.values()], xnnpack)
 

@@ -93,6 +93,8 @@ def test_the_policy_names_only_what_both_libcs_have(machine):
 
 
 @each_machine
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_a_library_with_every_op_asks_for_nothing_else(sdk, machine):
     contents = [case.build() for case in {case.op: case for case in CASES}.values()]
     folder = sdk(*contents, target=target_of(machine), keep_all_types=True)

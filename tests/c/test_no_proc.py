@@ -45,6 +45,8 @@ LISTS = (f"{CPUS}/possible", f"{CPUS}/present")
     [{}, dict.fromkeys([*LISTS, "proc/cpuinfo"], ""), dict.fromkeys(LISTS, "0-2,5\n")],
     ids=["nothing", "empty files", "only sysfs"],
 )
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_in_an_empty_root(model, files):
     runner = runner_for(model, HOST)
     command, root = in_empty_root(runner, model)
@@ -83,6 +85,8 @@ VIEWS = {
 
 
 @pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_on_arm(model, tmp_path, view):
     runner, usual = runner_for(model, "aarch64"), launcher("aarch64", "neoverse-n1")
     write(tmp_path / "view", VIEWS[view])

@@ -39,6 +39,8 @@ IN_XNNPACK = [case for case in CASES if case.op in _SCALAR_OPS.split() and "floa
 
 @both_modes
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_zoo_models(sdk, save, name, xnnpack):
     folder = sdk(*MODELS.values(), xnnpack=xnnpack)
     assert compare_with_stock(save(MODELS[name]), folder, xnnpack) > 0

@@ -57,6 +57,7 @@ def using(tmp_path_factory):
 @each_linker
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.matrix
+@pytest.mark.slow
 def test_each_kind_of_program_gives_stock_s_bits(sdk, save, using, machine, linker, kind):
     if (linker, kind) == ("gold", "static-pie"):
         pytest.skip("gold cannot make any such program")
@@ -67,6 +68,8 @@ def test_each_kind_of_program_gives_stock_s_bits(sdk, save, using, machine, link
 
 @pytest.mark.parametrize("xnnpack", [True, False], ids=["xnnpack", "builtin"])
 @pytest.mark.parametrize("system", ["glibc", "musl", "musl-pie"])
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_zoo_models(sdk, save, tmp_path, system, xnnpack):
     folder = sdk_for(sdk, HOST, xnnpack=xnnpack)
     runner = static_runner(system, folder, HOST, tmp_path)
@@ -119,6 +122,8 @@ def test_a_shared_library_may_hold_it_and_be_unloaded(sdk, save, using, tmp_path
 
 @each_linker
 @pytest.mark.parametrize("kind", ["static", "pie"])
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_beside_the_real_cxx_runtime(sdk, save, using, tmp_path, linker, kind):
     def built(source, archive):
         flags = "-std=c++17", "-I", OUR_HEADERS, *KINDS[kind], *using(linker)

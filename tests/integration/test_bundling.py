@@ -87,6 +87,8 @@ interpreter.invoke()
 
 @PLACES
 @pytest.mark.parametrize("output", ["default", "embedded"])
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_an_application_passes_mypy_and_has_its_calls_checked(request, tmp_path, output, package):
     source = tmp_path / "source"
     lay_out(request.getfixturevalue(output), source, package)

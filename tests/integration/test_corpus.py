@@ -48,6 +48,7 @@ def test_mobilenet_s_c_library_is_within_its_budget(tmp_path, machine, budget):
         ("tflm_person_detect", True, "quantized_dimension"),
     ],
 )
+@pytest.mark.matrix
 def test_special_models_are_refused_with_their_cause(tmp_path, name, xnnpack, cause):
     with pytest.raises(UnsupportedError, match=cause):
         resolver_gen.build(CORPUS / f"special/{name}.tflite", tmp_path / "r.py", xnnpack=xnnpack)
@@ -58,12 +59,14 @@ def test_special_models_are_refused_with_their_cause(tmp_path, name, xnnpack, ca
     "ops/litert_test_model_redux_precision",
     "ops/*composite*",
 )
+@pytest.mark.matrix
 def test_models_that_lean_on_xnnpack(tmp_path, model):
     assert resolver_gen.build(model, tmp_path / "resolver.py").validation.outputs > 0
 
 
 @needs_micro
 @named("apps/mlperf_*", "apps/micro*", "apps/dtln_lstm_int8", "special/tflm_*")
+@pytest.mark.matrix
 def test_micro_models_run(tmp_path, model):
     assert resolver_gen.write_micro(model, tmp_path / "resolver.h").arena_bytes > 0
 

@@ -21,6 +21,8 @@ def softmax(beta):
 
 
 @pytest.mark.parametrize("platform", [None, "linux-aarch64", "android"])
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_a_node_that_xnnpack_declines(save, tmp_path, platform):
     output = tmp_path / ("libs" if platform == "android" else "resolver.py")
     options = {"fallback": False, "target": Target(platform), "validation": None}
@@ -82,6 +84,7 @@ def gives_stock_s_bits(module, content, xnnpack):
     "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed > 0)) for seed in range(8)]
 )
 @pytest.mark.matrix
+@pytest.mark.slow
 def test_it_says_yes_exactly_when_the_build_runs_the_model(save, tmp_path, seed, mode):
     rng, options = random.Random(seed), MODES[mode] | {"validation": None}
     first = save(random_model(seed), "first.tflite"), save(softmax(1.0), "softmax.tflite")

@@ -94,6 +94,8 @@ def build(save, tmp_path):
         (reads_what_the_first_writes, "passed", 7),
     ],
 )
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_more_signatures_take_no_more_loads(build, jobs, body, status, outputs_each):
     costs = []
     for count in (FEW, MANY):
@@ -154,6 +156,8 @@ def endless(g, number):
 
 
 @pytest.mark.parametrize("body", [impossible, endless])
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_the_signature_that_stock_cannot_run_is_named(build, body):
     with pytest.raises(UnsupportedError, match="cannot run its signature 's22' on any generated"):
         build(signatures(MANY, s22=body), timeout=1)
@@ -183,6 +187,8 @@ def test_random_state_that_a_neighbour_leaves_hides_no_signature(build):
 
 
 @pytest.mark.parametrize("body", [plain, reads_what_the_first_writes])
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_the_self_test_calls_every_signature(build, tmp_path, body):
     build(signatures(FEW, body), self_test=True)
     with np.load(tmp_path / "r_selftest.npz") as stored:

@@ -55,6 +55,8 @@ def test_the_error_names_the_signature_and_the_way_out(save, tmp_path):
 
 @pytest.mark.parametrize("first", ["infer", "train"])
 @pytest.mark.parametrize("flags", [(), ("--no-fallback",), ("--no-xnnpack",)], ids=str)
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_the_kept_one_runs_and_another_says_to_regenerate(save, tmp_path, first, flags):
     model, output = save(trainable(first)), tmp_path / "resolver.py"
     report = tool_json(model, "-o", output, "--signature", "infer", *flags)

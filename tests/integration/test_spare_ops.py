@@ -36,6 +36,8 @@ def runs(module, content):
         (["TANH:int8", "TANH"], {*TANH}),
     ],
 )
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_a_spare_op_runs_in_its_types(save, tmp_path, flags, wanted):
     options = (word for flag in flags for word in ("--op", flag))
     report = tool_json(save(add()), "-o", output := tmp_path / "resolver.py", *options)
@@ -116,6 +118,8 @@ def test_size_shows_what_each_costs(save):
 
 
 @pytest.mark.parametrize("name", ["resolver.py", "libtensorflowlite_c.so", "dist/"])
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_inspect_lists_what_a_build_holds(save, tmp_path, name):
     flags = "--no-fallback", "--op", "TANH", "--no-validate"
     tool(save(add()), "-o", f"{tmp_path}/{name}", *flags)

@@ -127,6 +127,8 @@ def test_a_wheel_s_self_test_does_not_pass_on_stock(save, tmp_path):
 
 @pytest.mark.parametrize("xnnpack", [True, False])
 @pytest.mark.parametrize("window", [600, 20_000])
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_dynamic_axes_grow_until_there_are_values(build, tmp_path, xnnpack, window):
     report = build(front_end(window), xnnpack=xnnpack)
     assert (report.status, report.outputs) == ("passed", 7)
@@ -140,6 +142,8 @@ def test_a_batch_that_must_stay_1_is_found_and_named(build):
 
 
 @pytest.mark.parametrize("shape", ["audio=1,1280", "audio=[1, 1280]", "audio=1x1280"])
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_a_shape_that_cannot_be_guessed_is_asked_for_and_taken(save, tmp_path, shape):
     arguments = save(needs_length(1280)), "-o", tmp_path / "r.py", "--no-xnnpack"
     assert "--input-shape audio=1,N" in tool(*arguments, expect=1).stderr

@@ -95,6 +95,8 @@ def test_the_check_finds_each_constructor_that_is_wrongly_dropped(machine, monke
 
 
 @each_machine
+@pytest.mark.slow
+@pytest.mark.matrix
 def test_an_option_that_is_stored_as_text_gives_stock_s_outputs(machine, tmp_path):
     command = None if machine == HOST else emulator(machine)
     with Bench(tmp_path, release_for(machine), command) as bench:

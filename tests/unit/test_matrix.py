@@ -18,7 +18,7 @@ NAMES = [f"kernels[{number}]" for number in range(80)] + ["cpus[old]", "cpus[new
 def test_a_sample_is_seeded_and_leaves_no_test_out():
     chosen = matrix.sample(NAMES, "a commit")
     assert chosen == matrix.sample(NAMES, "a commit") != matrix.sample(NAMES, "another")
-    assert sorted(name.partition("[")[0] for name in chosen) == ["cpus"] + ["kernels"] * 10
+    assert sorted(name.partition("[")[0] for name in chosen) == ["cpus"] + ["kernels"] * 5
 
 
 @pytest.mark.parametrize(
