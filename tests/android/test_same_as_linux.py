@@ -15,11 +15,13 @@ from zoo import APPS
 
 from resolver_gen import UnsupportedError
 from resolver_gen.litert.cuts import facts_of
+from resolver_gen.validate.scenario import entries
 
 both_modes = pytest.mark.parametrize("xnnpack", [True, False], ids=["xnnpack", "builtin"])
 ZOO = {name: app() for name, app in APPS.items()}
 # Their builtin kernels call libm, and bionic's rounds in its own way.
-CALL_LIBM = {"SOFTMAX", "LOGISTIC", "TANH"}
+CALL_LIBM = {"ATAN2", "COMPLEX_ABS", "LOG", "POW"}
+CALL_LIBM_UNLESS_DELEGATED = {"LOGISTIC", "SOFTMAX", "TANH"}
 
 
 def linux_program(name, library, machine):
@@ -33,7 +35,8 @@ def compare_with_linux(system, path, contents, xnnpack=True):
     android = system.command(system.platform.stored_runner, ours)
     library = library_for(f"linux-{system.machine}", *contents, xnnpack=xnnpack)
     linux, threads = linux_program("runner", library, system.machine), set()
-    may_round = system.root and CALL_LIBM & facts_of([model_of(path.read_bytes())]).keys()
+    rounding = CALL_LIBM if xnnpack else CALL_LIBM | CALL_LIBM_UNLESS_DELEGATED
+    may_round = system.root and rounding & facts_of([model_of(path.read_bytes())]).keys()
     with TemporaryDirectory() as scratch:
         for baseline in stock_baselines(path, xnnpack, HOST, Path(scratch)):
             found, wanted = (replay(runner, path, baseline) for runner in (android, linux))
@@ -80,6 +83,8 @@ def test_public_ops(system, path):
         threads = compare_with_linux(system, path, [path.read_bytes()])
     except UnsupportedError as error:
         pytest.skip(str(error))
+    if not any(entry.outputs for entry in entries(model_of(path.read_bytes()))):
+        pytest.skip("It ran, but has no outputs to compare.")
     assert threads == {1, 2}
 
 
