@@ -7,6 +7,7 @@ OLDEST_PYTHON = "3.9"
 _RESOLVER = "_ZN6tflite17MutableOpResolver"
 _ADDERS = {
     "AddBuiltin": f"{_RESOLVER}10AddBuiltinENS_15BuiltinOperatorEPK18TfLiteRegistrationi",
+    "AddVersions": f"{_RESOLVER}10AddBuiltinENS_15BuiltinOperatorEPK18TfLiteRegistrationii",
     "AddCustom": f"{_RESOLVER}9AddCustomEPKcPK18TfLiteRegistrationi",
 }
 _EXTRAS = (

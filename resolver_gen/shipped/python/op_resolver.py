@@ -20,8 +20,8 @@ class _Resolver:
     def AddBuiltin(
         self, op: int, registration: int, min_version: int = 1, max_version: int = 1
     ) -> None:
-        for version in range(min_version, max_version + 1):
-            kernels.AddBuiltin(self.address, int(op), ctypes.c_void_p(registration), version)
+        kernel = ctypes.c_void_p(registration)
+        kernels.AddVersions(self.address, int(op), kernel, min_version, max_version)
 
     def AddCustom(
         self, name: str, registration: int, min_version: int = 1, max_version: int = 1
