@@ -56,7 +56,7 @@ BUILD = {
     "litert": "2.4.1",
     "platform": "linux-x86_64",
     "machine": "x86_64",
-    "library": "libslim_9bdf999ec3af198f.so",
+    "library": "libslim_dbdc100806faec9b.so",
     "embedded": False,
     "xnnpack": True,
     "trimmed": True,
@@ -93,8 +93,8 @@ def _for_pyinstaller():
     """Never called. Packagers that follow imports find the library by these."""
     TYPE_CHECKING = False
     if not TYPE_CHECKING:  # Outside a package, a relative import stops mypy altogether.
-        import libslim_9bdf999ec3af198f as beside
-        from . import libslim_9bdf999ec3af198f as in_this_package
+        import libslim_dbdc100806faec9b as beside
+        from . import libslim_dbdc100806faec9b as in_this_package
 
         return beside, in_this_package
 
@@ -176,8 +176,8 @@ class _Resolver:
         kernels.SlimResolverDelete(self.address)
 
     def AddBuiltin(self, op, registration, min_version=1, max_version=1):
-        for version in range(min_version, max_version + 1):
-            kernels.AddBuiltin(self.address, int(op), ctypes.c_void_p(registration), version)
+        kernel = ctypes.c_void_p(registration)
+        kernels.AddVersions(self.address, int(op), kernel, min_version, max_version)
 
     def AddCustom(self, name, registration, min_version=1, max_version=1):
         for version in range(min_version, max_version + 1):

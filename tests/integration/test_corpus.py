@@ -1,7 +1,9 @@
 """Public models, where they lie beside the checkout."""
 
+import json
+
 import pytest
-from support.tool import CORPUS
+from support.tool import CORPUS, ROOT
 
 import resolver_gen
 from resolver_gen import Target, UnsupportedError
@@ -13,6 +15,7 @@ BUDGETS = {
     "mobilenet_v1_025_float": (1_120_000, 850_000, 640_000),
     "mlperf_vww_int8": (1_250_000, 1_100_000, 553_000),
 }
+RELEASED_BYTES = json.loads((ROOT / "tests/released/89d7296/sizes.json").read_text())
 
 
 def named(*patterns):
@@ -36,6 +39,18 @@ def test_mobilenet_s_c_library_is_within_its_budget(tmp_path, machine, budget):
         model, tmp_path / "a.so", fallback=False, target=target, validation=None
     )
     assert report.footprint.bytes <= budget
+
+
+@pytest.mark.parametrize("name", RELEASED_BYTES)
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+@pytest.mark.matrix
+def test_no_build_has_grown_since_the_release(tmp_path, name, machine):
+    """A Python build without XNNPACK has the least room: the others are far smaller than then."""
+    model, target = CORPUS / f"apps/{name}.tflite", Target(f"linux-{machine}")
+    report = resolver_gen.build(
+        model, tmp_path / "resolver.py", xnnpack=False, target=target, validation=None
+    )
+    assert report.footprint.bytes <= RELEASED_BYTES[name][machine]
 
 
 @pytest.mark.parametrize(
