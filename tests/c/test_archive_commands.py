@@ -4,8 +4,9 @@ import random
 from contextlib import suppress
 
 import pytest
+from support.c_programs import installed
 from support.models import chain
-from support.tool import tool, tool_json
+from support.tool import run, tool, tool_json
 from zoo import APPS
 
 import resolver_gen
@@ -86,6 +87,18 @@ def test_one_that_is_cut_short_is_named(built, save):
     for call in (lambda: resolver_gen.verify(short, model), lambda: resolver_gen.size(short)):
         with pytest.raises(ResolverGenError, match=r"short\.a: it is .*damaged.*Regenerate"):
             call()
+
+
+@pytest.mark.parametrize(
+    ("tool", "more", "cause"),
+    [(["strip"], [], "no index"), (["ar", "q"], [__file__], "other files")],
+)
+def test_one_that_a_tool_has_changed_is_named(built, save, tool, more, cause):
+    model, archive, _ = built
+    changed = save(archive.read_bytes(), "changed.a")
+    run(installed(tool[0]), *tool[1:], changed, *more)
+    with pytest.raises(ResolverGenError, match=rf"changed\.a: .*{cause}.*Regenerate"):
+        resolver_gen.verify(changed, model)
 
 
 def test_damage_to_its_headers_is_never_a_crash(built):

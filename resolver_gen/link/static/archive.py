@@ -56,7 +56,12 @@ class Archive:
             raise LinkError(f"it is not a well-formed archive ({error})") from error
 
     def _read(self, data: bytes) -> None:
-        (_, name, index), (start, _, content) = _members(data)
+        members = [*_members(data)]
+        if len(members) == 1:
+            raise LinkError("it has no index of symbols, which `strip` removes")
+        if len(members) != 2:
+            raise LinkError("it holds other files than the one object of ours")
+        (_, name, index), (start, _, content) = members
         elf: Any = ELFFile(io.BytesIO(content))
         if elf.elfclass != 64 or not elf.little_endian or elf["e_type"] != "ET_REL":
             raise LinkError("it does not hold a 64-bit little-endian object file")
