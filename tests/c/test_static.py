@@ -77,6 +77,15 @@ def test_zoo_models(sdk, save, tmp_path, system, xnnpack):
         assert compare_with_stock(save(content), None, xnnpack, runner=[runner]) > 0
 
 
+@pytest.mark.parametrize("xnnpack", [True, False], ids=["xnnpack", "builtin"])
+def test_an_embedded_model_may_be_misaligned(sdk, save, xnnpack):
+    wrapper = "-Wl,--wrap=TfLiteModelCreateFromFile", "-I", OUR_HEADERS, SOURCES / "misaligned.c"
+    folder = sdk_for(sdk, HOST, xnnpack=xnnpack)
+    runner = static_program("runner", folder, flags=("-static", *wrapper))
+    for content in MODELS.values():
+        assert compare_with_stock(save(content), None, xnnpack, runner=[runner]) > 0
+
+
 def static_runner(system, sdk, machine, folder):
     if system == "glibc":
         return static_program("runner", sdk, machine)
