@@ -4,7 +4,7 @@ import shutil
 from collections import deque
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -57,7 +57,7 @@ class RememberingLinker(Linker):
         return library
 
 
-@cache
+@lru_cache(maxsize=3)  # Each holds about 500 MB, and the matrix has 16 packages.
 def linker_of(package):
     return RememberingLinker(package.release)
 
