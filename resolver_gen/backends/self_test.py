@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from resolver_gen.model.records import Model
+from resolver_gen.parsing import PARSER
 from resolver_gen.validate.compare import ACROSS_RUNTIMES, numbers
 from resolver_gen.validate.reference import Baseline
 from resolver_gen.validate.rounding import choice_behind
@@ -66,7 +67,7 @@ def self_test_data(baselines: Sequence[Baseline], *, foreign: bool) -> bytes:
 def is_self_test_of(path: Path, models: Sequence[Model]) -> bool:
     """Whether it was made from these very files. Its outputs depend on the CPU, so cannot tell."""
     try:
-        with np.load(path) as arrays:
+        with PARSER, np.load(path) as arrays:
             stored = {run["sha256"] for run in json.loads(str(arrays["plan"]))["runs"]}
     except Exception:  # Whatever is wrong with it, a build mends it.
         return False

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from resolver_gen.errors import InputError
+from resolver_gen.parsing import PARSER
 from resolver_gen.text import printable
 
 MOST_RESOLVER_BYTES = 5_000_000
@@ -33,7 +34,7 @@ def read_source(path: Path) -> bytes:
 
 def parse_python(source: str, path: Path) -> ast.Module:
     try:
-        with warnings.catch_warnings(action="ignore"):  # The file's style is not our business.
+        with PARSER, warnings.catch_warnings(action="ignore"):  # Its style is not our business.
             return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise InputError(

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from resolver_gen.errors import InputError
 from resolver_gen.model import c_array
 from resolver_gen.model.reader import is_model
+from resolver_gen.parsing import PARSER
 from resolver_gen.text import printable, source_text
 
 SUFFIX = ".py"
@@ -45,8 +46,9 @@ def read_arrays(data: bytes, label: str) -> dict[str, bytes]:
 def _pieces(literals: str, where: str) -> Iterator[bytes]:
     for literal in re.findall(_STRING, literals, re.DOTALL):
         try:
-            with warnings.catch_warnings(action="ignore"):
-                yield ast.literal_eval(f"b{literal}")
+            with PARSER, warnings.catch_warnings(action="ignore"):
+                piece = ast.literal_eval(f"b{literal}")
+            yield piece
         except (SyntaxError, ValueError) as error:
             raise InputError(
                 f"{where} is not a valid bytes literal: {printable(error)}. Generate it again."

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from resolver_gen.output.render import shipped
+from resolver_gen.parsing import PARSER
 
 # With the blank line that sets it apart.
 _OWN_IMPORT = re.compile(
@@ -31,8 +32,10 @@ def amalgamate(names: Sequence[str]) -> str:
 def _without_private_types(source: str) -> str:
     text = source.encode()  # The tree counts columns in bytes.
     lines = [0, *accumulate(map(len, text.splitlines(keepends=True)))]
+    with PARSER:
+        module = ast.parse(source)
     spans = []
-    for function in _private_functions(ast.parse(source)):
+    for function in _private_functions(module):
         arguments = (node for node in ast.walk(function.args) if isinstance(node, ast.arg))
         for node, mark in [*((a.annotation, b":") for a in arguments), (function.returns, b" ->")]:
             if node and node.end_lineno and node.end_col_offset:

@@ -19,6 +19,7 @@ import numpy as np
 
 from resolver_gen.errors import InputError, ValidationError
 from resolver_gen.model.records import Model
+from resolver_gen.parsing import PARSER
 from resolver_gen.text import printable
 from resolver_gen.validate.launch import PACKAGE, launch, launch_here
 from resolver_gen.validate.scenario import Outcome, Scenario
@@ -251,7 +252,7 @@ def _outcome(files: dict[str, Path], code: int | None, seconds: float) -> Outcom
     if code is None:
         return reached(f"it did not finish in {seconds:.0f} s", hung=True)
     if status.get("stage") == "done":
-        with np.load(files["outputs"]) as stored:
+        with PARSER, np.load(files["outputs"]) as stored:
             keys = {name: name.partition("_") for name in stored}
             outputs = {(int(key[0]), int(key[2])): stored[name] for name, key in keys.items()}
         errors = {call: _one_line(said) for call, said in status.get("errors", ())}

@@ -14,6 +14,7 @@ import numpy as np
 
 from resolver_gen.errors import InputError
 from resolver_gen.model.records import Model, Tensor
+from resolver_gen.parsing import PARSER
 from resolver_gen.text import listed, printable
 from resolver_gen.validate.options import Validation
 from resolver_gen.validate.scenario import Array, Call, Entry, Outputs, Scenario
@@ -36,7 +37,7 @@ class ArrayFile:
 
     def _read(self) -> dict[str, Array]:
         try:
-            with zipfile.ZipFile(self._path) as archive:
+            with PARSER, zipfile.ZipFile(self._path) as archive:
                 if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
                     raise ValueError(f"it unpacks to more than the limit of {MOST_BYTES:,} bytes")
                 return {
