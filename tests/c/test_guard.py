@@ -63,7 +63,7 @@ def link(folder, xnnpack, machine=HOST):
 
 def command_for(library, system, machine):
     folder = library.parent / system
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     linked = library, f"-Wl,-rpath,{library.parent}"
     if system == "glibc":
         return [*launcher(machine), program("faults", OUR_HEADERS, linked, machine)]
