@@ -29,3 +29,4 @@ inline SelectedOpResolver get_resolver() {
   }
   return resolver;
 }
+// resolver-gen checksum: aae83546d5c3a046

@@ -56,7 +56,7 @@ BUILD = {
     "litert": "2.4.1",
     "platform": "linux-x86_64",
     "machine": "x86_64",
-    "library": "libslim_dbdc100806faec9b.so",
+    "library": "libslim_ad06ce354835a9b8.so",
     "embedded": False,
     "xnnpack": True,
     "trimmed": True,
@@ -93,8 +93,8 @@ def _for_pyinstaller():
     """Never called. Packagers that follow imports find the library by these."""
     TYPE_CHECKING = False
     if not TYPE_CHECKING:  # Outside a package, a relative import stops mypy altogether.
-        import libslim_dbdc100806faec9b as beside
-        from . import libslim_dbdc100806faec9b as in_this_package
+        import libslim_ad06ce354835a9b8 as beside
+        from . import libslim_ad06ce354835a9b8 as in_this_package
 
         return beside, in_this_package
 
@@ -144,7 +144,7 @@ def _library_path():
 
 
 def _as_a_file(content):
-    """The file has no name and stays open, so nothing is left behind and no path is used twice."""
+    """The file has no name and stays open, so nothing is left behind."""
     if hasattr(os, "memfd_create"):
         file = os.memfd_create(BUILD["library"])
     else:
@@ -154,7 +154,10 @@ def _as_a_file(content):
         os.unlink(name)
     with open(file, "wb", closefd=False) as stream:
         stream.write(content)
-    return f"/proc/self/fd/{file}"
+    # The loader knows a library by its path, and a daemon closes descriptors and gets them again.
+    # So the path spells the content's hash, in steps that lead nowhere.
+    bits = f"{int(BUILD['library'][len('libslim_') : -len('.so')], 16):b}"
+    return "/proc/self/fd/" + bits.replace("0", "/").replace("1", "./") + str(file)
 
 
 kernels = _Library(_library_path())
@@ -616,6 +619,7 @@ def _sparsity(address):
 import ctypes
 import gc
 import operator
+import os
 import struct
 
 _ON_LOAN, _IN_THE_MODEL = -1, 1
@@ -626,6 +630,7 @@ for _function in (
     getattr(kernels, f"Slim{_function}").restype = ctypes.c_int
 for _function in ("Signature", "SignatureEnd"):
     getattr(kernels, f"Slim{_function}").restype = ctypes.c_char_p
+os.register_at_fork(after_in_child=kernels.SlimAfterFork)
 
 
 def _c_int(value):
@@ -885,17 +890,17 @@ class Delegate:
         if not (address := create(keys, values, ctypes.c_size_t(len(options)), report)):
             cause = b"".join(said).decode(errors="replace")
             raise ValueError(f"Failed to load delegate from {library}\n{cause}")
-        self._pointer = _owned(address, self._library.tflite_plugin_destroy_delegate)
+        self._delegate_ptr = _owned(address, self._library.tflite_plugin_destroy_delegate)
 
     def _get_native_delegate_pointer(self):
-        return int(self._pointer.value)
+        return int(self._delegate_ptr.value)
 
 
 class _LatestXnnpack(Delegate):
     def __init__(self, threads):
         options = (ctypes.c_uint32 * 6)(threads, 0, _LATEST_OPERATORS)
         address = kernels.TfLiteXNNPackDelegateCreate(options)
-        self._pointer = _owned(address, kernels.TfLiteXNNPackDelegateDelete)
+        self._delegate_ptr = _owned(address, kernels.TfLiteXNNPackDelegateDelete)
 
 
 def load_delegate(library: Any, options: Any = None) -> Delegate:
@@ -911,19 +916,19 @@ class SignatureRunner:
     def __init__(self, interpreter: Any = None, signature_key: str | None = None) -> None:
         if not (interpreter and signature_key):
             raise ValueError("Give an interpreter and a signature_key.")
-        self._owner, self._native = interpreter, interpreter._interpreter
-        if signature_key not in (signatures := self._native.signatures()):
+        self.__owner, self.__native = interpreter, interpreter._interpreter
+        if signature_key not in (signatures := self.__native.signatures()):
             raise ValueError(f'Invalid signature_key provided: "{signature_key}".')
-        self._graph, self._inputs, self._outputs = signatures[signature_key]
-        self._loan = self._native.lend()
+        self.__graph, self._inputs, self._outputs = signatures[signature_key]
+        self.__loan = self.__native.lend()
 
     def __call__(self, /, **inputs: Any) -> dict[str, Any]:
         if inputs.keys() != self._inputs.keys():
             raise ValueError(f"Invalid inputs {[*inputs]}: the signature takes {[*self._inputs]}.")
-        native, graph, indices = self._native, self._graph, self._inputs
+        native, graph, indices = self.__native, self.__graph, self._inputs
         for name, value in inputs.items():
             if not (type(value) is _Array and native.is_alike(graph, indices[name], value)):
-                shape = value.shape if np else self._plain_shape(indices[name], value)
+                shape = value.shape if np else self.__plain_shape(indices[name], value)
                 native.ResizeInputTensor(indices[name], shape, False, graph)
         if status := native.allocate(graph):
             native.recover(status, native.allocate, graph)
@@ -934,23 +939,23 @@ class SignatureRunner:
             native.recover(status, native.invoke, graph)
         return {name: native.read(index, graph) for name, index in self._outputs.items()}
 
-    def _plain_shape(self, index, value):
+    def __plain_shape(self, index: int, value: Any) -> Any:
         """Lists have a shape, and so has a memoryview of the input's rank. Mere bytes have none."""
-        current = self._native.TensorSize(index, self._graph)
+        current = self.__native.TensorSize(index, self.__graph)
         if isinstance(value, (list, tuple)):
             return _flattened(value)[1]
         if not isinstance(value, memoryview) or value.shape is None:
             return current
-        name = self._native.type_name(index, self._graph)
+        name = self.__native.type_name(index, self.__graph)
         shape = value.shape[:-1] if name.startswith("complex") else value.shape
-        raw = value.ndim == 1 and value.nbytes == self._native.byte_size(index, self._graph)
+        raw = value.ndim == 1 and value.nbytes == self.__native.byte_size(index, self.__graph)
         return shape if len(shape) == len(current) and not raw else current
 
     def get_input_details(self) -> dict[str, Any]:
-        return {name: self._native.describe(i, self._graph) for name, i in self._inputs.items()}
+        return {name: self.__native.describe(i, self.__graph) for name, i in self._inputs.items()}
 
     def get_output_details(self) -> dict[str, Any]:
-        return {name: self._native.describe(i, self._graph) for name, i in self._outputs.items()}
+        return {name: self.__native.describe(i, self.__graph) for name, i in self._outputs.items()}
 
 
 # LiteRT's Interpreter class.
@@ -1011,7 +1016,7 @@ class Interpreter:
             raise ValueError("Give exactly one of `model_path` and `model_content`.")
         if model_content and not isinstance(model_content, bytes):
             raise TypeError(f"expected bytes, {type(model_content).__name__} found")
-        self._compress_zero_points = experimental_compress_quantization_zero_points
+        self.__compress_zero_points = experimental_compress_quantization_zero_points
         switches = (
             experimental_preserve_all_tensors,
             experimental_disable_delegate_clustering,
@@ -1033,8 +1038,12 @@ class Interpreter:
                 bool(own or delegates),
                 bytes(map(_c_bool, switches)),
             )
-        self._state, self._guesses = native.state, native.guesses[0]
-        self._copy_in, self._copy_out, self._invoke = native.copy_in, native.copy_out, native.invoke
+        self.__state, self.__guesses = native.state, native.guesses[0]
+        self.__copy_in, self.__copy_out, self.__invoke = (
+            native.copy_in,
+            native.copy_out,
+            native.invoke,
+        )
         self._delegates = delegates
         for delegate in [_LatestXnnpack(num_threads or 1), *delegates] if latest else delegates:
             native.held.append(delegate)
@@ -1042,7 +1051,7 @@ class Interpreter:
 
     @property
     def experimental_compress_quantization_zero_points(self) -> bool:
-        return self._compress_zero_points
+        return self.__compress_zero_points
 
     def _ensure_safe(self):
         self._interpreter.refuse_loans()
@@ -1054,18 +1063,18 @@ class Interpreter:
     # These three run once per inference, so each does the usual case itself.
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
-        if not (type(value) is _Array and self._copy_in(0, tensor_index, value)):
+        if not (type(value) is _Array and self.__copy_in(0, tensor_index, value)):
             self._interpreter.SetTensor(tensor_index, value)
 
     def invoke(self) -> None:
-        if self._state.loans:
+        if self.__state.loans:
             self._ensure_safe()
-        if status := self._invoke(0):
-            self._interpreter.recover(status, self._invoke, 0)
+        if status := self.__invoke(0):
+            self._interpreter.recover(status, self.__invoke, 0)
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
-        guess = self._guesses.get(tensor_index) if type(tensor_index) is int else None
-        if guess and self._copy_out(subgraph_index, tensor_index, value := _empty(*guess)):
+        guess = self.__guesses.get(tensor_index) if type(tensor_index) is int else None
+        if guess and self.__copy_out(subgraph_index, tensor_index, value := _empty(*guess)):
             return value if guess[0] else value[()]
         return self._interpreter.GetTensor(tensor_index, subgraph_index)
 
@@ -1349,8 +1358,8 @@ class TensorBuffer:
     """Get one from a CompiledModel, or from `create_from_host_memory`."""
 
     def __init__(self, memory: memoryview, dtype: str, shape: list[int]) -> None:
-        self._memory: memoryview | None = memory
-        self._dtype, self._shape = dtype, shape
+        self.__memory: memoryview | None = memory
+        self.__dtype, self.__shape = dtype, shape
 
     @classmethod
     def create_from_host_memory(cls, data_array: Any) -> TensorBuffer:
@@ -1369,47 +1378,51 @@ class TensorBuffer:
         shape = [len(memory) // view.itemsize]
         return cls(memory if shared else memoryview(bytearray(memory)), dtype, shape)
 
-    def _first(self, size):
-        if self._memory is None:
-            raise RuntimeError("The TensorBuffer has been destroyed.")
-        if size > len(self._memory):
-            raise RuntimeError(f"The TensorBuffer has {len(self._memory)} bytes, not {size}.")
-        return self._memory[:size]
-
     def write(self, data_array: Any) -> None:
         """Copy an array in, unconverted. Without numpy, give any buffer, or nested lists."""
         if np is None and isinstance(data_array, (list, tuple)):
-            data = _packed_list(data_array, self._dtype)
+            data = _packed_list(data_array, self.__dtype)
         else:
             data = _buffer_view(data_array).tobytes()
-        self._first(len(data))[:] = data
+        _first_bytes(self, len(data))[:] = data
 
     def read(self, num_elements: int, output_dtype: Any) -> Any:
         """Copy values out. Without numpy, name the type, as "float32", and get a memoryview."""
         code: Any = _BUFFER_CODES[_buffer_type(output_dtype)]
         if np is not None:
             array = np.empty(num_elements, output_dtype)
-            array.reshape(-1).view("B")[:] = self._first(array.nbytes)
+            array.reshape(-1).view("B")[:] = _first_bytes(self, array.nbytes)
             return array
         if num_elements < 0:
             raise ValueError("num_elements must not be negative.")
         if code == "e" and sys.version_info < (3, 12):
             code = "H"  # Its memoryview has no float16.
-        return memoryview(bytearray(self._first(num_elements * struct.calcsize(code)))).cast(code)
+        data = _first_bytes(self, num_elements * struct.calcsize(code))
+        return memoryview(bytearray(data)).cast(code)
 
     def get_tensor_details(self) -> dict[str, Any]:
-        self._first(0)
-        return {"dtype": self._dtype, "shape": [*self._shape]}
+        _first_bytes(self, 0)
+        return {"dtype": self.__dtype, "shape": [*self.__shape]}
 
     def destroy(self) -> None:
-        self._memory = None
+        self.__memory = None
 
     @property
     def capsule(self) -> memoryview:
         """The bytes themselves: there is no native object behind them."""
-        if self._memory is None:
+        if self.__memory is None:
             raise ValueError("The TensorBuffer has been destroyed.")
-        return self._memory
+        return self.__memory
+
+
+def _first_bytes(buffer, size):
+    try:
+        memory: memoryview = buffer.capsule
+    except ValueError as error:
+        raise RuntimeError(str(error)) from None
+    if size > len(memory):
+        raise RuntimeError(f"The TensorBuffer has {len(memory)} bytes, not {size}.")
+    return memory[:size]
 
 
 # A model's signatures with tensors in their subgraph's order, which the Interpreter does not give.
@@ -1425,6 +1438,9 @@ class _CompiledSignature:
 
     def names(self, side):
         return [name for name, _, _ in self.sides[side]]
+
+    def listing(self):
+        return {"inputs": self.names(0), "outputs": self.names(1)}
 
 
 def _compiled_signatures(model):
@@ -1475,6 +1491,7 @@ def _compiled_signatures(model):
 
 # The CPU path of LiteRT's CompiledModel, over the Interpreter.
 
+import itertools
 import operator
 import struct
 
@@ -1501,7 +1518,7 @@ class CompiledModel:
         kind = kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES if plain else kinds.AUTO
         path = model if isinstance(model, str) else None
         try:
-            self._owner: Any = Interpreter(
+            self.__owner: Any = Interpreter(
                 model_path=path,
                 model_content=None if path else model,
                 num_threads=max(operator.index(cpu.num_threads), 1),
@@ -1512,7 +1529,8 @@ class CompiledModel:
 
                 with open(path, "rb") as file:
                     model = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            self._signatures = _compiled_signatures(model)
+            self.__signatures = _compiled_signatures(model)
+            self.__indices = {s.key: at for at, s in reversed([*enumerate(self.__signatures)])}
         except (ValueError, OSError, IndexError, struct.error) as error:
             raise RuntimeError(f"Failed to load the model: {error}") from None
 
@@ -1542,7 +1560,7 @@ class CompiledModel:
         return cls(model_data, hardware_accel, environment, options)
 
     def close(self) -> None:
-        self._owner = None
+        self.__owner = None
 
     def __enter__(self) -> CompiledModel:
         return self
@@ -1550,114 +1568,112 @@ class CompiledModel:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _open_signatures(self):
-        if self._owner is None:
+    def __open_signatures(self) -> list[_CompiledSignature]:
+        if self.__owner is None:
             raise AttributeError("The CompiledModel is closed.")  # The type that LiteRT raises.
-        return self._signatures
+        return self.__signatures
 
-    def _at(self, index):
-        return _compiled_item(self._open_signatures(), index, "signature")
+    def __at(self, index: int) -> Any:
+        return _compiled_item(self.__open_signatures(), index, "signature")
 
-    def _named(self, key):
+    def __named(self, key: str) -> Any:
         if (index := self.get_signature_index(key)) < 0:
             raise RuntimeError(f"The model has no signature {key!r}.")
-        return self._at(index)
+        return self.__at(index)
 
     def get_num_signatures(self) -> int:
-        return len(self._open_signatures())
+        return len(self.__open_signatures())
 
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
-        return {
-            s.key: {"inputs": s.names(_INPUT_SIDE), "outputs": s.names(_OUTPUT_SIDE)}
-            for s in self._open_signatures()
-        }
+        return {signature.key: signature.listing() for signature in self.__open_signatures()}
 
     def get_signature_by_index(self, index: int) -> dict[str, Any]:
-        key = self._at(index).key
-        return {"key": key, **self.get_signature_list()[key]}
+        signature = self.__at(index)
+        return {"key": signature.key, **signature.listing()}
 
     def get_signature_index(self, key: str) -> int:
         """-1 for an unknown key. An empty one stands for the first signature."""
         if not isinstance(key, str):
             raise TypeError("A signature's key is a str.")
-        return next((i for i, s in enumerate(self._open_signatures()) if key in (s.key, "")), -1)
+        self.__open_signatures()
+        return self.__indices.get(key, -1) if key else 0
 
-    def _shape(self, index, graph):
-        return [*map(int, self._owner._interpreter.TensorSize(index, graph))]
+    def __shape(self, index: int, graph: int) -> list[int]:
+        return [*map(int, self.__owner._interpreter.TensorSize(index, graph))]
 
-    def _sized(self, signature, side):
+    def __sized(self, signature: _CompiledSignature, side: int) -> Any:
         """The native interpreter. An output's size follows from the inputs' only on allocation."""
         if side == _OUTPUT_SIDE:
-            self._owner._interpreter.AllocateTensors(signature.graph)
-        return self._owner._interpreter
+            self.__owner._interpreter.AllocateTensors(signature.graph)
+        return self.__owner._interpreter
 
-    def _details(self, signature, side):
-        native, details = self._sized(signature, side), {}
+    def __details(self, signature: _CompiledSignature, side: int) -> dict[str, Any]:
+        native, details = self.__sized(signature, side), {}
         for alias, index, name in signature.sides[side]:
             dtype = native.type_name(index, signature.graph)
             details[alias] = {
                 "name": name,
                 "index": index,
                 "dtype": dtype if dtype in _COMPILED_TYPES else "unknown",
-                "shape": self._shape(index, signature.graph),
+                "shape": self.__shape(index, signature.graph),
             }
         return details
 
     def get_input_tensor_details(self, signature_key: str) -> dict[str, Any]:
-        return self._details(self._named(signature_key), _INPUT_SIDE)
+        return self.__details(self.__named(signature_key), _INPUT_SIDE)
 
     def get_output_tensor_details(self, signature_key: str) -> dict[str, Any]:
-        return self._details(self._named(signature_key), _OUTPUT_SIDE)
+        return self.__details(self.__named(signature_key), _OUTPUT_SIDE)
 
-    def _requirements(self, signature, side, position):
+    def __requirements(self, signature: Any, side: int, position: int) -> dict[str, Any]:
         _, index, _ = _compiled_item(signature.sides[side], position, ("input", "output")[side])
-        size = self._sized(signature, side).byte_size(index, signature.graph)
+        size = self.__sized(signature, side).byte_size(index, signature.graph)
         return {"buffer_size": size, "supported_types": [1]}  # 1 is host memory.
 
     def get_input_buffer_requirements(
         self, input_index: int, signature_index: int = 0
     ) -> dict[str, Any]:
-        return self._requirements(self._at(signature_index), _INPUT_SIDE, input_index)
+        return self.__requirements(self.__at(signature_index), _INPUT_SIDE, input_index)
 
     def get_output_buffer_requirements(
         self, output_index: int, signature_index: int = 0
     ) -> dict[str, Any]:
-        return self._requirements(self._at(signature_index), _OUTPUT_SIDE, output_index)
+        return self.__requirements(self.__at(signature_index), _OUTPUT_SIDE, output_index)
 
-    def _buffer(self, signature, side, index):
-        native, at = self._sized(signature, side), (index, signature.graph)
+    def __buffer(self, signature: _CompiledSignature, side: int, index: int) -> TensorBuffer:
+        native, at = self.__sized(signature, side), (index, signature.graph)
         if (dtype := native.type_name(*at)) in ("string", "resource", "variant"):
             raise RuntimeError(f"A TensorBuffer cannot hold a {dtype}. Use Interpreter.")
         memory = memoryview(bytearray(native.byte_size(*at)))
         return TensorBuffer(
-            memory, dtype if dtype in _COMPILED_TYPES else "unknown", self._shape(*at)
+            memory, dtype if dtype in _COMPILED_TYPES else "unknown", self.__shape(*at)
         )
 
-    def _buffers(self, signature, side):
-        return [self._buffer(signature, side, index) for _, index, _ in signature.sides[side]]
+    def __buffers(self, signature: _CompiledSignature, side: int) -> list[TensorBuffer]:
+        return [self.__buffer(signature, side, index) for _, index, _ in signature.sides[side]]
 
-    def _named_buffer(self, signature, side, name):
+    def __named_buffer(self, signature: _CompiledSignature, side: int, name: str) -> TensorBuffer:
         for alias, index, _ in signature.sides[side]:
             if alias == name:
-                return self._buffer(signature, side, index)
+                return self.__buffer(signature, side, index)
         raise RuntimeError(f"{name!r} is not one of {signature.names(side)}.")
 
     def create_input_buffers(self, signature_index: int) -> list[TensorBuffer]:
-        return self._buffers(self._at(signature_index), _INPUT_SIDE)
+        return self.__buffers(self.__at(signature_index), _INPUT_SIDE)
 
     def create_output_buffers(self, signature_index: int) -> list[TensorBuffer]:
-        return self._buffers(self._at(signature_index), _OUTPUT_SIDE)
+        return self.__buffers(self.__at(signature_index), _OUTPUT_SIDE)
 
     def create_input_buffer_by_name(self, signature_key: str, input_name: str) -> TensorBuffer:
-        return self._named_buffer(self._named(signature_key), _INPUT_SIDE, input_name)
+        return self.__named_buffer(self.__named(signature_key), _INPUT_SIDE, input_name)
 
     def create_output_buffer_by_name(self, signature_key: str, output_name: str) -> TensorBuffer:
-        return self._named_buffer(self._named(signature_key), _OUTPUT_SIDE, output_name)
+        return self.__named_buffer(self.__named(signature_key), _OUTPUT_SIDE, output_name)
 
-    def _resize(self, index, graph, shape, strict):
-        if shape == self._shape(index, graph):
+    def __resize(self, index: int, graph: int, shape: list[int], strict: bool) -> None:
+        if shape == self.__shape(index, graph):
             return
-        native = self._owner._interpreter
+        native = self.__owner._interpreter
         allowed = [*map(int, native.TensorSizeSignature(index, graph))]
         if strict and (
             len(allowed) != len(shape)
@@ -1669,24 +1685,24 @@ class CompiledModel:
     def resize_input_tensor(
         self, input_index: int, dims: Sequence[int], signature_index: int = 0, strict: bool = True
     ) -> None:
-        signature, shape = self._at(signature_index), [*map(operator.index, dims)]
+        signature, shape = self.__at(signature_index), [*map(operator.index, dims)]
         _, index, _ = _compiled_item(signature.sides[_INPUT_SIDE], input_index, "input")
         if not shape or min(shape) < 0:
             raise RuntimeError(f"{shape} is not a shape to resize to.")
-        self._resize(index, signature.graph, shape, strict)
+        self.__resize(index, signature.graph, shape, strict)
 
     def resize_input_tensor_by_name(
         self, signature_key: str, input_name: str, dims: Sequence[int], strict: bool = True
     ) -> None:
         at = self.get_signature_index(signature_key)
-        names = self.get_signature_list().get(signature_key, {}).get("inputs", [])
+        names = self.__at(at).names(_INPUT_SIDE) if signature_key in self.__indices else []
         if input_name not in names:
             raise ValueError(f"There is no input {input_name!r} in signature {signature_key!r}.")
         self.resize_input_tensor(names.index(input_name), dims, at, strict)
 
-    def _run(self, signature, inputs, outputs):
+    def __run(self, signature: Any, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
         native, graph, (sources, results) = (
-            self._owner._interpreter,
+            self.__owner._interpreter,
             signature.graph,
             signature.sides,
         )
@@ -1697,15 +1713,16 @@ class CompiledModel:
             raise RuntimeError("Give buffers for the inputs {} and the outputs {}.".format(*names))
         given = [(sources[at][1], buffer) for at, buffer in enumerate(inputs) if buffer]
         for index, buffer in given:
-            if buffer._shape and self._shape(index, graph) not in ([], buffer._shape):
-                self._resize(index, graph, buffer._shape, True)
+            shape = buffer.get_tensor_details()["shape"]
+            if shape and self.__shape(index, graph) not in ([], shape):
+                self.__resize(index, graph, shape, True)
         native.AllocateTensors(graph)
         for index, buffer in given:
-            native.write_bytes(index, buffer._first(native.byte_size(index, graph)), graph)
+            native.write_bytes(index, _first_bytes(buffer, native.byte_size(index, graph)), graph)
         native.Invoke(graph)
         for at, buffer in enumerate(outputs):
             data = native.read_bytes(results[at][1], graph)
-            buffer._first(len(data))[:] = data
+            _first_bytes(buffer, len(data))[:] = data
 
     def run_by_index(
         self,
@@ -1713,7 +1730,7 @@ class CompiledModel:
         input_buffers: Sequence[TensorBuffer],
         output_buffers: Sequence[TensorBuffer],
     ) -> None:
-        self._run(self._at(signature_index), [*input_buffers], [*output_buffers])
+        self.__run(self.__at(signature_index), [*input_buffers], [*output_buffers])
 
     def run_by_name(
         self,
@@ -1722,21 +1739,23 @@ class CompiledModel:
         output_map: Mapping[str, TensorBuffer],
     ) -> None:
         """An input that is left out keeps its value."""
-        signature = self._named(signature_key)
+        signature = self.__named(signature_key)
         inputs = [*map(input_map.get, signature.names(_INPUT_SIDE))]
-        self._run(signature, inputs, [*map(output_map.get, signature.names(_OUTPUT_SIDE))])
+        self.__run(signature, inputs, [*map(output_map.get, signature.names(_OUTPUT_SIDE))])
 
     def is_fully_accelerated(self) -> bool:
         """Whether XNNPACK took every node of the main subgraph."""
-        self._sized(self._at(0), _OUTPUT_SIDE)
-        nodes = self._owner._get_ops_details()
-        own = [node for node in nodes if node["op_name"] != "DELEGATE"]
+        native = self.__sized(self.__at(0), _OUTPUT_SIDE)
+        nodes = [*itertools.takewhile(bool, map(native.node, itertools.count()))]
+        own = [node for node in nodes if node[0] != "DELEGATE"]
+        maker = {int(t): at for at, (_, _, outputs) in enumerate(own) for t in outputs}
         taken = set()
         # The nodes that a delegate replaced are still listed, between its inputs and its outputs.
-        for delegate in nodes[len(own) :]:
-            made, given = {*delegate["outputs"]}, {*delegate["inputs"]}
-            for node in reversed(own):
-                if made.intersection(node["outputs"]):
-                    taken.add(node["index"])
-                    made |= {*node["inputs"]} - given
+        for _, inputs, outputs in nodes[len(own) :]:
+            given, pending = {*map(int, inputs)}, [*map(int, outputs)]
+            while pending:
+                if (at := maker.get(pending.pop())) is not None and at not in taken:
+                    taken.add(at)
+                    pending += {*map(int, own[at][1])} - given
         return len(taken) == len(own)
+# resolver-gen checksum: 9435e8be15bf9c60

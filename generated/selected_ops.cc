@@ -18,3 +18,4 @@ void RegisterSelectedOps(::tflite::MutableOpResolver* resolver) {
   resolver->AddBuiltin(::tflite::BuiltinOperator_SOFTMAX,
                        ::tflite::ops::builtin::Register_SOFTMAX(), 1, 1);
 }
+// resolver-gen checksum: 71189e6548d6a85d

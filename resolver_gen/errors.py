@@ -42,8 +42,8 @@ class Problem:
 
 
 def describe(problems: Sequence[Problem]) -> list[str]:
-    """A line for each problem, then each piece of advice once."""
-    advice = dict.fromkeys(problem.advice for problem in problems)
+    """A line for each problem, then each line of advice once."""
+    advice = dict.fromkeys(line for problem in problems for line in problem.advice.split("\n"))
     return [*(f"  {problem}" for problem in problems), *map(printable, advice)]
 
 
@@ -53,7 +53,7 @@ class ResolverGenError(Exception):
     exit_code = 1
 
     def __init__(self, message: str, problems: Sequence[Problem] = ()) -> None:
-        self.problems = tuple(problems)
+        self.heading, self.problems = message, tuple(problems)
         super().__init__("\n".join([message, *describe(problems)]))
 
 

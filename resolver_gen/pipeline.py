@@ -1,15 +1,18 @@
 """A build of any format: models, selection, link, render, validate, publish."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from resolver_gen import backends
 from resolver_gen.backends.base import Backend
+from resolver_gen.errors import UnsupportedError
+from resolver_gen.model.exclusions import refusal_of_embedded, with_way_out
 from resolver_gen.model.records import Model
 from resolver_gen.model.signatures import chosen
-from resolver_gen.model.sources import input_files, open_models
+from resolver_gen.model.sources import Found, find_models
 from resolver_gen.output.ownership import refuse_foreign_files
 from resolver_gen.output.publish import publish, refuse_bad_outputs
 from resolver_gen.reports import Report, selected_ops, written
@@ -20,12 +23,47 @@ from resolver_gen.stages import Progress, quiet, stage
 from resolver_gen.text import listed, printable
 from resolver_gen.validate.verdict import nothing_run, verdict
 
+_T = TypeVar("_T")
+
 
 def run(spec: BuildSpec, progress: Progress = quiet) -> Report:
     """Nothing is written unless every check passes."""
-    with _opened(spec, progress) as backend:
+    return _with_models(spec, progress, _build)
+
+
+def stale_files(spec: BuildSpec, progress: Progress = quiet) -> list[Path]:
+    """The files that a build would write or change. This writes none."""
+    return _with_models(spec, progress, _compare)
+
+
+def _with_models(
+    spec: BuildSpec, progress: Progress, job: Callable[[BuildSpec, Found, list[str], Progress], _T]
+) -> _T:
+    """A model inside another file may be another runtime's, so the job goes on if it is refused."""
+    backends.named(spec.format).refuse_other_flags(spec.particular_flags)
+    with stage("Reading the models", progress):
+        found = find_models(spec.models, spec.exclude)
+        models = found.all_models() if spec.models or spec.needs_a_model else []
+    left_out = [*found.not_read()]
+    while True:
+        try:
+            return job(
+                spec, replace(found, models=chosen(models, spec.signatures)), left_out, progress
+            )
+        except UnsupportedError as error:
+            refused = [m for m in models if any(p.model == m.label for p in error.problems)]
+            if not refused or refused == models or not all(m.is_embedded for m in refused):
+                raise UnsupportedError(
+                    error.heading, with_way_out(error.problems, models)
+                ) from None
+            left_out += [refusal_of_embedded(model, error.problems) for model in refused]
+            models = [model for model in models if model not in refused]
+
+
+def _build(spec: BuildSpec, found: Found, left_out: list[str], progress: Progress) -> Report:
+    with _opened(spec, found) as backend:
         models = backend.models
-        _guard(backend, backend.outputs())
+        _guard(backend, found, backend.outputs())
         with stage("Selecting the ops", progress):
             selected = backend.select()
         with stage("Linking", progress):
@@ -38,10 +76,11 @@ def run(spec: BuildSpec, progress: Progress = quiet) -> Report:
                 product, evidence = backend.validate(linked, product)
         if spare := [op.name for op in spec.spare_ops]:
             evidence.limits.append(f"the spare ops were not run as such: {listed(spare)}")
+        evidence.unsearched += left_out
         validation = verdict(evidence, strict=spec.validation.strict)
         product = backend.complete(linked, product)
     with stage("Publishing", progress):
-        _guard(backend, product.files)
+        _guard(backend, found, product.files)
         superseded = set(backend.superseded(product)) - {*product.files}
         publish(product.files)
         left_behind = [*_remove(superseded)]
@@ -52,35 +91,35 @@ def run(spec: BuildSpec, progress: Progress = quiet) -> Report:
         ops=selected_ops(selected.selection),
         available_ops=selected.runtime.op_count,
         validation=validation,
-        warnings=(*product.warnings, *_warnings(models), *left_behind),
+        warnings=(
+            *product.warnings,
+            *_warnings(models),
+            *found.exclusions.warnings(),
+            *left_behind,
+        ),
         footprint=next(iter(product.footprints), None),
         arena_bytes=product.arena_bytes,
         footprints=product.footprints,
         spare_ops=tuple(spare),
+        excluded=found.exclusions.labels,
     )
 
 
-def stale_files(spec: BuildSpec, progress: Progress = quiet) -> list[Path]:
-    """The files that a build would write or change. This writes none."""
-    with _opened(spec, progress) as backend, stage("Comparing", progress):
+def _compare(spec: BuildSpec, found: Found, _: list[str], progress: Progress) -> list[Path]:
+    with _opened(spec, found) as backend, stage("Comparing", progress):
         linked = backend.link(backend.select(), to_run=False)
         return backend.stale(linked, backend.render(linked))
 
 
 @contextmanager
-def _opened(spec: BuildSpec, progress: Progress) -> Iterator[Backend[Any, Any]]:
-    form = backends.named(spec.format)
-    form.refuse_other_flags(spec.particular_flags)
-    with stage("Reading the models", progress):
-        models = open_models(spec.models) if spec.models or spec.needs_a_model else []
-        models = chosen(models, spec.signatures)
+def _opened(spec: BuildSpec, found: Found) -> Iterator[Backend[Any, Any]]:
     with scratch_folder() as scratch, ExitStack() as workers:
-        yield form.load()(spec, models, scratch, workers)
+        yield backends.named(spec.format).load()(spec, found.models, scratch, workers)
 
 
-def _guard(backend: Backend[Any, Any], outputs: Iterable[Path]) -> None:
+def _guard(backend: Backend[Any, Any], found: Found, outputs: Iterable[Path]) -> None:
     spec, outputs = backend.spec, list(outputs)
-    refuse_bad_outputs(outputs, input_files(spec.models, backend.models, spec.other_inputs))
+    refuse_bad_outputs(outputs, [*found.files, *spec.other_inputs])
     if not spec.force:
         refuse_foreign_files(outputs, backend.recognises)
 

@@ -33,8 +33,8 @@ class Footprint:
 
     Neither counts what `needs` lists. `wheel_sha256` is None if the installed package was used,
     and `python` for a C library. Only XNNPACK can run the ops `without_fallback`. For Android,
-    `zipped_bytes` is what the library adds to a download. If an app or an AAR among the inputs
-    holds a stock library for that ABI, `stock` is its path, and the stock figures are its own.
+    `zipped_bytes` is what the library adds to a download. For a C library, `stock` names the file
+    that the stock figures are of: the one that it replaces, or else the wheel's own C library.
     """
 
     bytes: int
@@ -57,6 +57,7 @@ class Report:
     """`footprints` has one for each slim library, and `footprint` is the first of them.
 
     `arena_bytes` is for Micro headers. `spare_ops` are those of `ops` that `--op` named.
+    `excluded` has the files that `--exclude` left out.
     """
 
     format: str
@@ -70,6 +71,7 @@ class Report:
     arena_bytes: int | None = None
     footprints: tuple[Footprint, ...] = ()
     spare_ops: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
 
 
 def selected_ops(selection: Selection) -> tuple[SelectedOp, ...]:

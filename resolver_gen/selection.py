@@ -10,7 +10,7 @@ from resolver_gen.errors import Problem, UnsupportedError
 from resolver_gen.manifest import LITERT_RELEASES, manifest
 from resolver_gen.model.records import Model, Node, Opcode
 from resolver_gen.model.spare import SpareOp
-from resolver_gen.text import counted
+from resolver_gen.text import counted, printable
 
 MICRO, TFLITE = "micro", "tflite-2.14"
 Objection = tuple[str, str]
@@ -127,17 +127,22 @@ def _extremes(opcode: Opcode, runtime: Runtime) -> list[Opcode]:
 
 
 def _with_signatures_that_work(problems: list[Problem], models: Sequence[Model]) -> list[Problem]:
-    flags = {}
-    for model in models:
-        stuck = {key for each in problems if each.model == model.label for key in each.signatures}
-        keys = [s.key for s in model.signatures if s.key and s.key not in stuck]
-        flags[model.label] = " ".join(f"--signature {shlex.quote(key)}" for key in keys[:20])
-    return [
-        replace(each, advice=f"{each.advice} Or keep only what works, with {flags[each.model]}.")
-        if flags[each.model] and (each.signatures or each.subgraph)
-        else each
-        for each in problems
-    ]
+    """`--signature` applies to every model, so it is advised only if it mends them all."""
+    faulty = {(each.model, each.subgraph) for each in problems}
+    stuck = {
+        signature.key
+        for model in models
+        for signature in model.signatures
+        if any((model.label, index) in faulty for index in model.reach(signature.subgraph))
+    }
+    keys: dict[str, None] = {}
+    for model in (m for m in models if any(label == m.label for label, _ in faulty)):
+        if not (working := [s.key for s in model.signatures if s.key and s.key not in stuck]):
+            return problems
+        keys |= dict.fromkeys(working[:20])
+    flags = printable(" ".join(f"--signature {shlex.quote(key)}" for key in keys))
+    way_out = f"\nOr keep only what works, with {flags}."
+    return [replace(each, advice=each.advice + way_out) for each in problems]
 
 
 def version_ranges(opcodes: Iterable[Opcode]) -> list[Registration]:
@@ -193,6 +198,11 @@ def objection(opcode: Opcode, runtime: Runtime) -> Objection | None:
             "a Flex (TensorFlow) op, which TFLite Micro cannot run",
             "Convert the model with builtin ops only.",
         )
+    if opcode.kind == "flex" and runtime.slim:  # The official delegate may crash on our library.
+        return (
+            "a Flex (TensorFlow) op, which has no TensorFlow Lite kernel",
+            "Convert the model with builtin ops only.",
+        )
     if opcode.kind == "flex":
         return (
             "a Flex (TensorFlow) op, which has no TensorFlow Lite kernel",
@@ -229,7 +239,7 @@ def _no_kernel(opcode: Opcode, runtime: Runtime) -> Objection:
     if opcode.known and opcode.known.micro:
         return (
             "a custom op that only TFLite Micro has",
-            "For TFLite Micro, write a header with --format micro.",
+            "For TFLite Micro, write a header with --format micro -o resolver.h.",
         )
     return (
         f"a custom op that {runtime} does not have",

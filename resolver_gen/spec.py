@@ -46,6 +46,8 @@ class BuildSpec:
     signatures: Collection[str] = ()
     all_versions: bool = False
     symbols: Path | None = None
+    exclude: Collection[str] = ()
+    library_name: str | None = None
 
     @property
     def other_inputs(self) -> list[Path]:
@@ -81,6 +83,7 @@ class BuildSpec:
             "--signature": self.signatures,
             "--all-versions": self.all_versions,
             "--aar": self.aar,
+            "--library-name": self.library_name is not None,
             "--device": self.validation.device,
         }
         return [flag for flag, value in in_use.items() if value]

@@ -3,7 +3,7 @@
 import difflib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 _C_PARTS = re.compile(
     r"""(?P<raw>\b(?:u8|[uUL])?R"(?P<mark>[^\s()\\]{0,16})\(.*?(?:\)(?P=mark)"|\Z))"""
@@ -27,6 +27,10 @@ def counted(count: int, noun: str) -> str:
 
 def listed(names: Iterable[object]) -> str:
     return ", ".join(map(printable, names))
+
+
+def listed_shapes(shapes: Mapping[str, Sequence[int]]) -> str:
+    return listed(f"{name} {[*shape]}" for name, shape in shapes.items())
 
 
 def nearest(name: str, known: Iterable[str], count: int = 3) -> list[str]:

@@ -48,6 +48,6 @@ make_environment() {
 for name in 3.9 3.13 3.14 3.14t pypy; do
   make_environment bare "$name" "bare-$name"
 done
-for name in 3.11 3.12 3.13 3.14; do
+for name in 3.9 3.10 3.11 3.12 3.13 3.14; do
   make_environment with_numpy "$name" "python$name"
 done

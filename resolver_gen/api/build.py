@@ -38,6 +38,8 @@ def build(
     symbols: StrPath | None = None,
     spare_ops: Collection[str] = (),
     signatures: Collection[str] = (),
+    exclude: Collection[str] = (),
+    library_name: str | None = None,
     progress: Progress = quiet,
 ) -> Report:
     """Write a slim interpreter or a slim C library for some models.
@@ -48,7 +50,8 @@ def build(
     stand in for another distribution, and `clean` removes the wheels that it replaces.
     `validation=None` skips validation; `self_test` may then be a `Validation` that gives the
     self-test its inputs. Nothing is written unless every check passes, and only `force` replaces a
-    file that is not ours. `spare_ops` and `signatures` take what `--op` and `--signature` do.
+    file that is not ours, or that was edited. `spare_ops`, `signatures`, `exclude` and
+    `library_name` take what `--op`, `--signature`, `--exclude` and `--library-name` do.
     """
     spec = BuildSpec(
         models,
@@ -72,6 +75,8 @@ def build(
         symbols=Path(symbols) if symbols else None,
         spare_ops=spare.spare_ops(spare_ops),
         signatures=signatures,
+        exclude=exclude,
+        library_name=library_name,
     )
     return pipeline.run(spec, progress)
 
@@ -98,6 +103,7 @@ def write_cpp(
     all_versions: bool = False,
     validation: Validation | None = Validation(),
     force: bool = False,
+    exclude: Collection[str] = (),
     progress: Progress = quiet,
 ) -> Report:
     """Write a C++ resolver, and its header if `header` names one.
@@ -120,6 +126,7 @@ def write_cpp(
         spare_ops=spare.spare_ops(spare_ops),
         all_versions=all_versions,
         force=force,
+        exclude=exclude,
     )
     return pipeline.run(spec, progress)
 
@@ -135,6 +142,7 @@ def write_micro(
     keep_all_types: bool = False,
     spare_ops: Collection[str] = (),
     force: bool = False,
+    exclude: Collection[str] = (),
     progress: Progress = quiet,
 ) -> Report:
     """Write a header for TFLite Micro. TensorFlow is no reference for it.
@@ -154,5 +162,6 @@ def write_micro(
         namespace=namespace,
         tflite_path=tflite_path,
         force=force,
+        exclude=exclude,
     )
     return pipeline.run(spec, progress)

@@ -6,7 +6,9 @@ whether the kernels accept the nodes, and which of them XNNPACK takes.
 
 import shlex
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 from resolver_gen.backends.fallback import ops_left
 from resolver_gen.errors import InputError, Problem
@@ -19,11 +21,11 @@ from resolver_gen.model.records import Model, Opcode
 from resolver_gen.model.signatures import narrowed
 from resolver_gen.model.spare import spare_ops
 from resolver_gen.model.traits import words_for
-from resolver_gen.scratch import scratch_folder
 from resolver_gen.selection import Runtime, objection
 from resolver_gen.shim.record import ANY_TYPE
 from resolver_gen.text import listed
 from resolver_gen.validate import probe
+from resolver_gen.validate.options import Validation
 from resolver_gen.validate.process import Worker
 from resolver_gen.validate.runtime_check import check_runtime
 from resolver_gen.validate.stock import stock_engine
@@ -34,55 +36,93 @@ _DECLINED = (
 _ADVICE = "Generate the build again with this model, or with the flags under Add."
 
 
-def hold_against_builds(
-    models: Sequence[Model], files: Sequence[ResolverFile], supplied: Collection[str]
-) -> list[Findings]:
-    with scratch_folder() as scratch:
+class Gate:
+    """It asks stock each question once, however many builds there are.
 
-        @cache
-        def stock(version: str) -> StockPackage | None:
-            try:
-                return package_here(version, scratch / str(stock.cache_info().misses))
-            except InputError:  # It cannot be downloaded, or a slim wheel is in its place.
-                return None
+    `signatures` are those that the user will run. `supplied` are the application's own ops.
+    `options` has the user's inputs, for the models that they fit.
+    """
 
-        @cache
-        def kept_of(model: Model, *signatures: str) -> Model:
-            return narrowed(model, signatures)
+    def __init__(
+        self,
+        signatures: Collection[str],
+        supplied: Collection[str],
+        options: Validation,
+        scratch: Path,
+    ) -> None:
+        self._options = options
+        self._signatures, self._supplied, self._scratch = signatures, supplied, scratch
+        self._narrowed = cache(narrowed)
+        self._stock = cache(self._find_stock)
+        self._left_by_xnnpack = cache(self._ask_xnnpack)
+        self._kernels_on = cache(self._ask_kernels)
 
-        @cache
-        def left_by_xnnpack(model: Model, version: str) -> set[str] | str:
-            if not (package := stock(version)):
-                return f"LiteRT {version} is not on this machine"
-            with Worker(stock_engine(package, [model], xnnpack=True), scratch) as worker:
-                return ops_left(worker, model)
+    def check(self, model: Model, file: ResolverFile) -> Findings:
+        """`model` is whole. A library refuses it at load for any node that the build reaches."""
+        build = file.build
+        assert build
+        loaded, runtime = (
+            self._narrowed(model, (*build.signatures,)),
+            _runtime(file, build, self._supplied),
+        )
+        compared = compare_resolver([loaded], file, self._supplied)
+        found = Findings(compared.problems, not_checked=compared.not_checked)
+        run = self._judge_signatures(found, model, loaded)
+        if at_risk := {node.opcode.name for node in run.nodes()} & {*file.without_fallback}:
+            _judge_fallback(found, run, at_risk, self._left_by_xnnpack(run, build.litert))
+        if refused := {problem.op for problem in found.problems} - {""}:
+            found.lines_to_add += _flags(loaded, refused, file, build, runtime)
+        elif not found.problems:
+            tried = self._kernels_on(run, build.litert, runtime)
+            found.problems += tried.problems
+            found.not_checked += tried.not_checked
+        return found
 
-        @cache
-        def kernels_on(model: Model, version: str, runtime: Runtime) -> probe.Findings:
-            if not (package := stock(version)):
-                return probe.Findings([], [f"operands, since LiteRT {version} is not here"])
-            try:
-                return check_runtime([model], runtime, package=package)
-            except InputError as error:
-                return probe.Findings([], [str(error)])
+    def warnings(self, models: Sequence[Model], file: ResolverFile) -> list[str]:
+        """Those about ops that none of the models uses."""
+        keys = (*file.build.signatures,) if file.build else ()
+        return compare_resolver(
+            [self._narrowed(m, keys) for m in models], file, self._supplied
+        ).warnings
 
-        def hold(file: ResolverFile, build: Build) -> Findings:
-            kept = [kept_of(model, *build.signatures) for model in models]
-            found, runtime = compare_resolver(kept, file, supplied), _runtime(file, build, supplied)
-            for model in kept:
-                if at_risk := {n.opcode.name for n in model.nodes()} & {*file.without_fallback}:
-                    left = left_by_xnnpack(model, build.litert)
-                    _judge_fallback(found, model, at_risk, left)
-                refused = {each.op for each in found.problems if each.model == model.label}
-                if refused:
-                    found.lines_to_add += _flags(model, refused, file, build, runtime)
-                else:
-                    tried = kernels_on(model, build.litert, runtime)
-                    found.problems += tried.problems
-                    found.not_checked += tried.not_checked
-            return found
+    def _judge_signatures(self, found: Findings, model: Model, loaded: Model) -> Model:
+        """Give the part of the model that will be run."""
+        absent = [s.key for s in model.signatures if s.subgraph in loaded.left_out]
+        asked = [s.key for s in model.signatures if s.key in self._signatures]
+        for key in (key for key in asked if key in absent):
+            reason = f"the build leaves out its signature '{key}', so running that raises an error"
+            found.problems.append(Problem(model.label, None, None, "", "", reason, _ADVICE))
+            found.lines_to_add.append(f"--signature {shlex.quote(key)}")
+        if absent and not asked:
+            kept = " ".join(f"--signature {shlex.quote(s.key)}" for s in loaded.signatures)
+            found.not_checked.append(
+                f"{model}: the build leaves out the signatures {listed(absent)}, which raise an "
+                f"error. If you run only the others, check with {listed([kept])}"
+            )
+        runnable = [key for key in asked if key not in absent]
+        return self._narrowed(model, (*runnable,)) if runnable else loaded
 
-        return [hold(file, file.build) for file in files if file.build]
+    def _find_stock(self, version: str) -> StockPackage | None:
+        try:
+            return package_here(version, self._scratch / str(self._stock.cache_info().misses))
+        except InputError:  # It cannot be downloaded, or a slim wheel is in its place.
+            return None
+
+    def _ask_xnnpack(self, model: Model, version: str) -> set[str] | str:
+        if not (package := self._stock(version)):
+            return f"LiteRT {version} is not on this machine"
+        with Worker(stock_engine(package, [model], xnnpack=True), self._scratch) as worker:
+            return ops_left(worker, model)
+
+    def _ask_kernels(self, model: Model, version: str, runtime: Runtime) -> probe.Findings:
+        if not (package := self._stock(version)):
+            return probe.Findings([], [f"operands, since LiteRT {version} is not here"])
+        try:
+            with suppress(InputError):  # The inputs are for another of the models.
+                return check_runtime([model], runtime, self._options, package)
+            return check_runtime([model], runtime, package=package)
+        except InputError as error:
+            return probe.Findings([], [str(error)])
 
 
 def _runtime(file: ResolverFile, build: Build, supplied: Collection[str]) -> Runtime:

@@ -1,16 +1,27 @@
 """Describes models: their ops, inputs, outputs and signatures. It never reads the weights."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from resolver_gen.model.records import Model, Node, Tensor
-from resolver_gen.model.sources import NoModelError, Paths, StrPath, as_paths, is_app, open_models
+from resolver_gen.model.search import Doubt
+from resolver_gen.model.sources import (
+    Found,
+    NoModelError,
+    Paths,
+    StrPath,
+    as_paths,
+    find_models,
+    is_app,
+    open_models,
+)
 
 if TYPE_CHECKING:
+    from resolver_gen.api.runtimes import RuntimeInfo
     from resolver_gen.api.stored_builds import BuildInfo
 
 
@@ -58,20 +69,48 @@ class ModelInfo:
     signatures: tuple[SignatureInfo, ...]
 
 
-def inspect(models: Paths) -> list[ModelInfo]:
-    """Describe every model that the paths hold."""
-    return [_describe(model) for model in open_models(models)]
+@dataclass(frozen=True)
+class Inspection:
+    """All that `inspect` prints. `runtimes` is None unless a path is an app."""
+
+    models: list[ModelInfo]
+    builds: "list[BuildInfo]"
+    runtimes: "list[RuntimeInfo] | None"
+    not_read: list[str]
+    excluded: list[str]
 
 
-def inspect_all(paths: Paths) -> "tuple[list[ModelInfo], list[BuildInfo]]":
-    """The same, and every slim build. An app or a folder may hold both."""
-    with_models, builds = [], []
-    for path in as_paths(paths):
-        found = inspect_build(path) if path.suffix.lower() != ".tflite" else []
-        builds += found
-        if not found or _also_holds_a_model(path):
-            with_models.append(path)
-    return inspect(with_models) if with_models or not builds else [], builds
+def inspect(models: Paths, *, exclude: Collection[str] = ()) -> list[ModelInfo]:
+    """Describe every model that the paths hold, but for those that `exclude` leaves out."""
+    return [_describe(model) for model in open_models(models, exclude)]
+
+
+def inspect_all(paths: Paths, exclude: Collection[str] = ()) -> Inspection:
+    """Also describe every slim build, and each app's runtimes. A folder may hold all of them."""
+    builds = {
+        path: inspect_build(path) if path.suffix.lower() != ".tflite" else []
+        for path in as_paths(paths)
+    }
+    found = find_models(
+        [path for path in builds if not builds[path] or _may_hold_more(path)], exclude
+    )
+    if not found.apps:
+        found.refuse(Doubt.BROKEN)
+        if not any(builds.values()) and not found.models:
+            found.all_models()
+    return Inspection(
+        [*map(_describe, found.models)],
+        [build for each in builds.values() for build in each],
+        _runtimes(found) if found.apps else None,
+        [*found.not_read()],
+        [*found.exclusions.labels],
+    )
+
+
+def _runtimes(found: Found) -> "list[RuntimeInfo]":
+    from resolver_gen.api.runtimes import runtimes_in  # A model must be quick to inspect.
+
+    return runtimes_in(found)
 
 
 def inspect_build(path: StrPath) -> "list[BuildInfo]":
@@ -81,9 +120,9 @@ def inspect_build(path: StrPath) -> "list[BuildInfo]":
     return builds_in(Path(path))
 
 
-def _also_holds_a_model(path: Path) -> bool:
+def _may_hold_more(build: Path) -> bool:
     with suppress(NoModelError):
-        return (is_app(path) or path.is_dir()) and bool(open_models(path))
+        return is_app(build) or (build.is_dir() and bool(find_models(build)))
     return False
 
 
@@ -111,7 +150,7 @@ def _describe(model: Model) -> ModelInfo:
     main = model.subgraphs[0]
     return ModelInfo(
         model=model.label,
-        bytes=len(model.data),
+        bytes=model.size,
         subgraphs=len(model.subgraphs),
         ops=ops,
         unused_ops=tuple(sorted({code.name for code in model.opcodes} - {op.name for op in ops})),

@@ -17,20 +17,25 @@ from resolver_gen.reports import Footprint
 from resolver_gen.scratch import scratch_folder
 from resolver_gen.spec import BuildSpec
 from resolver_gen.stages import Progress, stage
+from resolver_gen.validate.options import Validation
 from resolver_gen.validate.process import Engine, Worker
 from resolver_gen.validate.seeded import refuse_huge_tensors
 from resolver_gen.validate.stock import extra_imports, stock_engine
-from resolver_gen.validate.timing import inference_seconds
+from resolver_gen.validate.timing import Timing, Trials
 
 
 @dataclass(frozen=True)
 class Mode:
-    """`seconds` has inference time by model. What could not be had is None, with a `note`."""
+    """`seconds` has inference time by model. What could not be had is None, with a `note`.
+
+    For stock, `compared` names what the bytes are those of.
+    """
 
     name: str
     bytes: int | None
     seconds: dict[str, float | None]
     note: str = ""
+    compared: str | None = None
 
 
 def deployed(
@@ -43,7 +48,10 @@ def deployed(
     return deployment, backend.footprint(deployment)
 
 
-def compare_modes(spec: BuildSpec, models: Sequence[Model], progress: Progress) -> list[Mode]:
+def compare_modes(
+    spec: BuildSpec, models: Sequence[Model], options: Validation, progress: Progress
+) -> tuple[list[Mode], dict[str, dict[str, tuple[int, ...]]]]:
+    """Also give, by model, the shape of each input that was timed."""
     if not spec.xnnpack or not spec.fallback:
         raise InputError("--compare builds every mode. Drop --no-xnnpack and --no-fallback.")
     specs = {
@@ -51,6 +59,7 @@ def compare_modes(spec: BuildSpec, models: Sequence[Model], progress: Progress) 
         "--no-fallback": replace(spec, fallback=False),
         "--no-xnnpack": replace(spec, xnnpack=False),
     }
+    trials = Trials(models, options)
     built, refused, labels = {}, [], [model.label for model in models]
     with ExitStack() as stack:
         for name, mode in specs.items():
@@ -65,22 +74,27 @@ def compare_modes(spec: BuildSpec, models: Sequence[Model], progress: Progress) 
         package = built["default"].workload.package
         sizes = {"stock": footprint.stock_bytes}
         sizes |= {name: deployment.installed_bytes for name, deployment in built.items()}
-        times: list[Sequence[float | None]] = [[None] * len(sizes)] * len(models)
+        timings = [Timing([None] * len(sizes), {})] * len(models)
         note = f"not timed, since {built['default'].workload.platform.name} cannot run here"
         if package.runs_here and not spec.target.is_android:
             with stage("Timing", progress):
-                times = _times([each.workload for each in built.values()], models, stack)
+                timings = _timings([each.workload for each in built.values()], trials, stack)
             note = "a model that does not run on generated inputs is not timed"
-    return [
+    times = zip(*(timing.seconds for timing in timings), strict=True)
+    modes = [
         Mode(name, size, dict(zip(labels, seconds, strict=True)), "" if all(seconds) else note)
-        for (name, size), seconds in zip(sizes.items(), zip(*times, strict=True), strict=True)
-    ] + refused
+        for (name, size), seconds in zip(sizes.items(), times, strict=True)
+    ]
+    modes[0] = replace(modes[0], compared=footprint.stock or "the ai-edge-litert package")
+    shapes = {
+        label: each.shapes for label, each in zip(labels, timings, strict=True) if each.shapes
+    }
+    return modes + refused, shapes
 
 
-def _times(
-    workloads: Sequence[Workload], models: Sequence[Model], stack: ExitStack
-) -> list[Sequence[float | None]]:
+def _timings(workloads: Sequence[Workload], trials: Trials, stack: ExitStack) -> list[Timing]:
     """Stock's and each build's, by model. Every format has the same kernels as the Python one."""
+    models = trials.models
     scratch, imports = stack.enter_context(scratch_folder()), extra_imports(models)
     engines = [stock_engine(workloads[0].package, models, xnnpack=True)]
     for workload in workloads:
@@ -94,4 +108,4 @@ def _times(
     workers = [stack.enter_context(Worker(engine, scratch)) for engine in engines]
     for model in models:
         refuse_huge_tensors(model)
-    return [inference_seconds(workers, model) for model in models]
+    return [trials.time(workers, model) for model in models]

@@ -1,17 +1,18 @@
 """Explains a slim interpreter's size: where the bytes go, and why a function is kept."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import starmap
 from pathlib import Path
 
 from resolver_gen import backends
 from resolver_gen.api.modes import Mode, compare_modes, deployed
+from resolver_gen.api.runtimes import RuntimeInfo, runtimes_in
 from resolver_gen.api.stored_size import bytes_by_part
 from resolver_gen.backends.slim import Deployment, SlimBackend
 from resolver_gen.errors import InputError
-from resolver_gen.existing.app import stock_runtimes
+from resolver_gen.existing.app.inventory import library_places
 from resolver_gen.existing.c_library import has_record, libraries_in
 from resolver_gen.link import Linked
 from resolver_gen.litert.link_map import readable_name
@@ -20,12 +21,14 @@ from resolver_gen.litert.target import Target
 from resolver_gen.model import spare
 from resolver_gen.model.records import Model
 from resolver_gen.model.signatures import chosen
-from resolver_gen.model.sources import Paths, as_paths, is_app, open_models
+from resolver_gen.model.sources import Paths, StrPath, as_paths, find_models, is_app
+from resolver_gen.platforms.android import BY_ABI
 from resolver_gen.reports import Footprint
 from resolver_gen.shim.front_end import kernel_symbol
 from resolver_gen.spec import BuildSpec
 from resolver_gen.stages import Progress, quiet, stage
 from resolver_gen.text import printable
+from resolver_gen.validate.options import Validation
 
 MOST_CHAINS = 5
 _LEAST_SHOWN = 5000
@@ -52,6 +55,7 @@ class SizeReport:
     Each of `chains` leads from a root to a function asked about. `models` has what each of several
     adds to the others, and `spare_ops` the same.
     `footprints` has each library's totals, and the rest is about the first.
+    `shapes` has, by model, those of the inputs that `modes` were timed on. `runtimes` are an app's.
     """
 
     bytes: int
@@ -62,6 +66,10 @@ class SizeReport:
     modes: tuple[Mode, ...] = ()
     footprints: tuple[Footprint, ...] = ()
     spare_ops: tuple[Part, ...] = ()
+    shapes: dict[str, dict[str, tuple[int, ...]]] = field(default_factory=dict, hash=False)
+    runtimes: tuple[RuntimeInfo, ...] = ()
+    excluded: tuple[str, ...] = ()
+    not_read: tuple[str, ...] = ()
 
 
 def size(
@@ -77,12 +85,16 @@ def size(
     format: str | None = None,
     spare_ops: Collection[str] = (),
     signatures: Collection[str] = (),
+    exclude: Collection[str] = (),
+    inputs: StrPath | None = None,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
     progress: Progress = quiet,
 ) -> SizeReport:
     """Break down the build for some models.
 
-    With `why`, trace functions of that name instead. With `compare`, measure each mode instead.
-    Given an app that holds a stock runtime, and no target or format, it measures for that app.
+    With `why`, trace functions of that name instead. With `compare`, measure each mode instead,
+    on `inputs` or at `input_shapes` if given. Given an app, and no target or format, it measures
+    for that app's ABIs. If the app holds no model, it gives only the app's runtimes.
     Given one slim C library or archive in place of models, it breaks that down as it is.
     """
     if len(paths := as_paths(models)) == 1 and _is_a_build(paths[0]):
@@ -95,9 +107,24 @@ def size(
             )
         counts = bytes_by_part(libraries_in(paths[0])[0])
         return SizeReport(counts.total(), tuple(starmap(Part, counts.most_common())))
+    if (inputs or input_shapes) and not compare:
+        raise InputError("--inputs and --input-shape are for timing. Add --compare, or drop them.")
+    with stage("Reading the models", progress):
+        found = find_models(models, exclude)
+        notes = SizeReport(
+            0,
+            (),
+            runtimes=(*runtimes_in(found),),
+            excluded=found.exclusions.labels,
+            not_read=(*found.not_read(),),
+        )
+        if notes.runtimes and not found.models:
+            return replace(notes, bytes=sum(each.bytes for each in notes.runtimes))
+        loaded = chosen(found.all_models(), signatures)
     supplied: dict[str, str | None] = dict.fromkeys(custom_ops)
-    if target == Target() and not format and (abis := [*stock_runtimes(as_paths(models))]):
-        target = Target("android" if len(abis) > 1 else abis[0])
+    if target == Target() and not format and (apps := [*filter(is_app, paths)]):
+        abis = {abi for abi, _ in library_places(apps)} & {*BY_ABI}
+        target = Target(abis.pop() if len(abis) == 1 else "android")
     format = format or ("jnilibs" if target.is_android else "python")
     form = backends.named(format)
     if not issubclass(form.load(), SlimBackend):
@@ -117,17 +144,16 @@ def size(
         spare_ops=spare.spare_ops(spare_ops),
         signatures=signatures,
     )
-    with stage("Reading the models", progress):
-        loaded = chosen(open_models(models), signatures)
     if compare:
-        modes = compare_modes(spec, loaded, progress)
-        return SizeReport(modes[1].bytes or 0, (), modes=tuple(modes))
+        options = Validation(inputs, input_shapes=input_shapes or {})
+        modes, shapes = compare_modes(spec, loaded, options, progress)
+        return replace(notes, bytes=modes[1].bytes or 0, modes=(*modes,), shapes=shapes)
     with ExitStack() as stack:
         with stage("Linking", progress):
             deployment, footprint = deployed(spec, loaded, stack)
             total, linked = deployment.installed_bytes, deployment.library.linked
         if why is not None:
-            return SizeReport(total, (), _chains(linked, why))
+            return replace(notes, bytes=total, chains=_chains(linked, why))
         parts, of_xnnpack = _parts(deployment, progress)
         beside = _BESIDE_THE_LIBRARY.get(format, "other files")
         parts += [Part(beside, total - len(linked.content))] * (total > len(linked.content))
@@ -135,8 +161,14 @@ def size(
         others = (deployed(replace(spec, target=t), loaded, stack)[1] for t in target.each()[1:])
         footprints = (footprint, *others)
         by_spare_op = tuple(_spare_parts(spec, loaded, total, progress))
-        return SizeReport(
-            total, (*parts,), (), (*of_xnnpack,), (*by_model,), (), footprints, by_spare_op
+        return replace(
+            notes,
+            bytes=total,
+            parts=(*parts,),
+            xnnpack=(*of_xnnpack,),
+            models=(*by_model,),
+            footprints=footprints,
+            spare_ops=by_spare_op,
         )
 
 

@@ -14,7 +14,7 @@ from resolver_gen.model.records import Model
 from resolver_gen.parsing import PARSER
 from resolver_gen.validate.compare import ACROSS_RUNTIMES, numbers
 from resolver_gen.validate.reference import Baseline
-from resolver_gen.validate.rounding import choice_behind
+from resolver_gen.validate.rounding import magnifier_behind
 
 FORMAT_VERSION = 1
 
@@ -22,8 +22,7 @@ FORMAT_VERSION = 1
 def self_test_data(baselines: Sequence[Baseline], *, foreign: bool) -> bytes:
     """Store one run per way into each model.
 
-    `foreign` baselines are from another kind of machine, where a model may rightly make other
-    choices.
+    `foreign` baselines are from another kind of machine, whose rounding a model may magnify.
     """
     arrays: dict[str, Any] = {}
 
@@ -48,7 +47,7 @@ def self_test_data(baselines: Sequence[Baseline], *, foreign: bool) -> bytes:
                 name, tensor = call.entry.outputs[key[1]]
                 value = numbers(baseline.outcome.outputs[key])
                 allowed = ACROSS_RUNTIMES.allowed(value, scenario, key)
-                choice = choice_behind(model, tensor) if foreign else None
+                choice = magnifier_behind(model, tensor) if foreign else None
                 outputs.append([key[1], name, store(value), allowed, choice])
             inputs = [
                 [name, store(v)]

@@ -1,7 +1,6 @@
 """What the formats that hold slim libraries share. A build has one for each of its platforms."""
 
 import os
-import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,24 +13,24 @@ from resolver_gen.backends.self_test import is_self_test_data, is_self_test_of
 from resolver_gen.backends.symbols import debug_paths, is_debug_file
 from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError, ValidationError
-from resolver_gen.existing.app import stock_runtimes
 from resolver_gen.link import debug_file
 from resolver_gen.litert.link_map import LINK_MAP_HEADING, make_link_map
 from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.litert.package import find_package, installed
 from resolver_gen.litert.target import Target, host_machine
-from resolver_gen.model.sources import as_paths
 from resolver_gen.platforms import android
 from resolver_gen.reports import Footprint
 from resolver_gen.selection import select
 from resolver_gen.shim.api import Api
 from resolver_gen.stages import stage
-from resolver_gen.text import printable
+from resolver_gen.text import listed, printable
 from resolver_gen.validate.reference import Baseline
 from resolver_gen.validate.slim import Client, SlimCheck
 from resolver_gen.validate.stock import extra_imports
 from resolver_gen.validate.verdict import Evidence
 
+NOTICE = "libslim.NOTICE.txt"
+"""Its text is the same for every library, so several in one folder share it."""
 _NOTICE_OPENING = " library beside this file is derived from libpywrap_litert_common.so"
 
 
@@ -250,7 +249,7 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
     def footprint(self, deployment: Deployment) -> Footprint:
         workload, python = deployment.workload, deployment.python
         package, requirements = workload.package, deployment.library.requirements
-        footprint = Footprint(
+        return Footprint(
             bytes=deployment.installed_bytes,
             stock_bytes=package.installed_bytes,
             xnnpack=workload.xnnpack,
@@ -262,25 +261,17 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
             needs=(*requirements.needs, *(extra_imports(self.models) if python else ())),
             without_fallback=tuple(sorted(workload.without_fallback)),
         )
-        if not isinstance(workload.platform, android.Android):
-            return footprint
-        zipped = sum(map(zipped_size, deployment.installed.values()))
-        apps = [*filter(None, [self.spec.aar]), *as_paths(self.spec.models)]
-        if not (stock := stock_runtimes(apps).get(workload.platform.abi)):
-            return replace(footprint, zipped_bytes=zipped)
-        return replace(
-            footprint,
-            zipped_bytes=zipped,
-            stock=str(stock.path),
-            stock_bytes=len(stock.content),
-            stock_zipped_bytes=zipped_size(stock.content),
-        )
 
     def warnings(self, workload: Workload) -> Iterator[str]:
         used = {entry.name for entry in workload.selection.supplied}
         for op in self.spec.custom_ops:
             if op not in used:
                 yield f"no model uses the custom op '{printable(op)}'"
+        if flex := [e.name for e in workload.selection.supplied if e.opcode.kind == "flex"]:
+            yield (
+                f"the official Flex delegate may crash on a slim library, so {listed(flex)} must "
+                "come from a kernel of your own"
+            )
         if not workload.package.release.tested:
             yield f"LiteRT {workload.package.version} is untested, so all types were kept"
         if not self.is_android and (target := _android_target_for(self.spec.output)):
@@ -288,11 +279,6 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
                 f"{printable(self.spec.output)} looks like a place for Android, which cannot load "
                 f"this build for Linux. For Android, use --target {target}"
             )
-
-
-def zipped_size(content: bytes) -> int:
-    """As a zip file holds it, at the usual level."""
-    return len(zlib.compress(content, wbits=-zlib.MAX_WBITS))
 
 
 def _android_target_for(output: Path) -> str | None:

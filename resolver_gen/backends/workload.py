@@ -11,7 +11,7 @@ from resolver_gen.errors import InputError
 from resolver_gen.link import Runner
 from resolver_gen.litert.cuts import Facts, facts_of
 from resolver_gen.litert.linker import LibrarySpec, Linker, SlimLibrary
-from resolver_gen.litert.package import StockPackage, find_package
+from resolver_gen.litert.package import OLDEST_PYTHON, StockPackage, find_package
 from resolver_gen.litert.target import Target
 from resolver_gen.manifest import manifest
 from resolver_gen.model.records import Model
@@ -115,6 +115,12 @@ class Workload:
         package = self.package
         if options.device and not isinstance(self.platform, Android):
             raise InputError("--device runs a library for Android, and this is for Linux. Drop it.")
+        if not package.runs_here and not package.suits_the_target:
+            raise InputError(
+                f"Stock LiteRT needs Python {OLDEST_PYTHON} or later, so it cannot be the "
+                "reference in that "
+                "--target-python. Give a newer one, or build with --no-validate --self-test."
+            )
         if not package.runs_here and not target.python_command:
             raise InputError(
                 f"LiteRT for Python {package.python} on linux-{package.machine} cannot run here, "

@@ -44,9 +44,9 @@ class Written:
             help="By default, as the output's name suggests.",
         ),
     ] = None
-    force: Annotated[
-        bool, Option("--force", help="Replace files that resolver-gen did not write.")
-    ] = False
+    force: Annotated[bool, Option("--force", help="Replace files that you wrote or edited.")] = (
+        False
+    )
     embed: Annotated[
         bool, Option("--embed", help="Python: put the library inside resolver.py, for packagers.")
     ] = False
@@ -73,7 +73,13 @@ class Written:
     clean: Annotated[
         bool, Option("--clean", help="Wheel: remove earlier ones of that name for the same CPU.")
     ] = False
-
+    library_name: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="In a folder: the library's name, such as libLiteRt.so for LiteRT 2.",
+        ),
+    ] = None
     aar: Annotated[
         Path | None, Option(metavar="FILE", help="AAR: the official one, to make a slim copy of.")
     ] = None
@@ -207,7 +213,8 @@ def _refuse_clash(spec: "BuildSpec", other: "BuildSpec", name: str) -> None:
     if os.path.realpath(other.output) != os.path.realpath(spec.output):
         return
     ours, theirs = ({each.platform for each in s.target.each()} for s in (spec, other))
-    if spec.format == other.format == "jnilibs" and not ours & theirs:
+    are_apart = not ours & theirs or spec.library_name != other.library_name
+    if spec.format == other.format == "jnilibs" and are_apart:
         return
     if spec.format != "wheel":
         raise InputError(f"build '{printable(name)}' has that output too. Change one.")
@@ -275,6 +282,8 @@ def _spec(
         spare_ops=spare_ops(kept.op or ()),
         signatures=kept.signature or (),
         all_versions=cxx.all_versions,
+        exclude=kept.exclude or (),
+        library_name=written.library_name,
     )
 
 

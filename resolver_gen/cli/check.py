@@ -4,15 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 import resolver_gen
 from resolver_gen.cli import options
-from resolver_gen.cli.console import field, print_json, working
+from resolver_gen.cli.console import field, print_json, table, working
+from resolver_gen.cli.summary import print_excluded, print_runtimes
 from resolver_gen.errors import Problem, describe
-from resolver_gen.text import counted, listed
+from resolver_gen.text import counted, listed, printable
+
+if TYPE_CHECKING:
+    from resolver_gen.api.check import CheckReport
 
 
 def command(
@@ -50,9 +54,10 @@ def command(
     inputs: options.Inputs = None,
     input_shape: options.InputShapes = None,
     signature: options.Signatures = None,
+    exclude: options.Exclusions = None,
     strict: Annotated[bool, Option("--strict", help="Fail if anything was not checked.")] = False,
 ) -> None:
-    """Hold the models against a runtime or an existing resolver."""
+    """Check the models against a runtime or an existing resolver, or check an app."""
     with working(console) as progress:
         progress("Checking")
         report = resolver_gen.check(
@@ -67,14 +72,17 @@ def command(
             undefines=undefines or (),
             include_paths=include_paths or (),
             signatures=signature or (),
+            exclude=exclude or (),
         )
     ok = not report.problems and not (strict and report.not_checked)
     if console.as_json:
         print_json(ok=ok, **asdict(report))
     else:
         problems = report.problems if console.verbose else _by_cause(report.problems)
-        verdict = counted(len(problems), "problem") if problems else "No problems"
-        print(f"{verdict} against {listed(report.against)}", *describe(problems), sep="\n")
+        print(_heading(report, len(problems)), *describe(problems), sep="\n")
+        if report.runtimes or report.answers:
+            _print_inventory(report)
+        print_excluded(report.excluded)
         field("Add", report.lines_to_add)
         field("Not checked", report.not_checked)
         field("Warning", report.warnings)
@@ -83,14 +91,45 @@ def command(
     raise Exit(0 if ok else 1)
 
 
+def _heading(report: "CheckReport", problems: int) -> str:
+    against = f" against {listed(report.against)}" * bool(report.against)
+    if problems:
+        return counted(problems, "problem") + against
+    if not against or not report.models:
+        return "No model was checked"
+    return ("Checked in part" if report.answers and report.not_checked else "No problems") + against
+
+
+def _print_inventory(report: "CheckReport") -> None:
+    """The answers come by runtime, each with all of the models."""
+    field("Models", [*map(printable, report.models)] or ["none"])
+    print_runtimes(report.runtimes)
+    rows = [
+        (
+            printable(each.abi or "-"),
+            printable((each.runtime or "no runtime").rpartition("/")[2]),
+            each.answer.replace("_", " "),
+            printable(each.model),
+        )
+        for each in report.answers
+    ]
+    field("Answers", table(rows))
+
+
 def _by_cause(problems: Sequence[Problem]) -> list[Problem]:
     """The first node of each op, version or type, with a count of the rest."""
     causes: dict[tuple[str, ...], list[Problem]] = defaultdict(list)
     for problem in problems:
         # What follows the types is the kernel's own message, which may name a node's sizes.
         cause = problem.reason.partition("): ")[0] if problem.node is not None else problem.reason
-        causes[problem.op, cause, problem.advice, problem.model * (not problem.op)].append(problem)
-    return [replace(same[0], reason=same[0].reason + _count(same)) for same in causes.values()]
+        advice = problem.advice.partition("\n")[0]  # What follows is about one model.
+        causes[problem.op, cause, advice, problem.model * (not problem.op)].append(problem)
+    return [
+        replace(
+            same[0], reason=same[0].reason + _count(same), advice="\n".join(p.advice for p in same)
+        )
+        for same in causes.values()
+    ]
 
 
 def _count(problems: Sequence[Problem]) -> str:

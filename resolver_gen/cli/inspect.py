@@ -1,12 +1,13 @@
 """`resolver-gen inspect MODEL...`"""
 
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from resolver_gen.api.inspection import ModelInfo, TensorInfo, inspect_all
 from resolver_gen.cli import options
 from resolver_gen.cli.console import field, print_json, table, working
+from resolver_gen.cli.summary import print_excluded, print_runtimes
 from resolver_gen.stages import stage
 from resolver_gen.text import counted, listed, printable
 
@@ -14,19 +15,26 @@ if TYPE_CHECKING:
     from resolver_gen.api.stored_builds import BuildInfo
 
 
-def command(models: options.Models, console: options.Console) -> None:
-    """List each model's ops, inputs, outputs and signatures, or what a slim build holds."""
+def command(
+    models: options.Models, console: options.Console, exclude: options.Exclusions = None
+) -> None:
+    """List the ops, inputs and outputs of a model, or what a slim build or an app holds."""
     with working(console), stage("Reading the models"):
-        infos, builds = inspect_all(models)
+        found = inspect_all(models, exclude or ())
     if console.as_json:
-        print_json(models=[asdict(info) for info in infos], builds=[*map(asdict, builds)])
+        print_json(**asdict(replace(found, runtimes=found.runtimes or [])))
         return
-    for index, info in enumerate(infos):
+    for index, info in enumerate(found.models):
         print(end="\n" if index else "")
         _print_model(info)
-    for index, build in enumerate(builds, len(infos)):
+    for index, build in enumerate(found.builds, len(found.models)):
         print(end="\n" if index else "")
         _print_build(build)
+    if found.runtimes is not None:
+        print(end="\n" if found.models or found.builds else "")
+        print_runtimes(found.runtimes)
+    print_excluded(found.excluded)
+    field("Not read", found.not_read)
 
 
 def _print_build(info: "BuildInfo") -> None:

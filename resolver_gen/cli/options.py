@@ -49,6 +49,14 @@ Signatures = Annotated[
         "--signature", metavar="KEY", help="Only what this signature reaches. Repeat it for each."
     ),
 ]
+Exclusions = Annotated[
+    list[str] | None,
+    Option(
+        "--exclude",
+        metavar="PATTERN",
+        help="Leave out the files of a folder or an app that match. Repeat it for each.",
+    ),
+]
 LitertWheel = Annotated[
     Path | None, Option(metavar="FILE", help="An official wheel to use, offline.")
 ]
@@ -101,6 +109,7 @@ class Kept:
         ),
     ] = None
     signature: Signatures = None
+    exclude: Exclusions = None
 
 
 @dataclass(frozen=True)

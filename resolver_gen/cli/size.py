@@ -8,11 +8,10 @@ from typer import Option
 import resolver_gen
 from resolver_gen.cli import options
 from resolver_gen.cli.console import field, print_json, table, working
-from resolver_gen.cli.summary import describe_size
-from resolver_gen.text import printable
+from resolver_gen.cli.summary import describe_size, print_excluded, print_runtimes
+from resolver_gen.text import listed_shapes, printable
 
 if TYPE_CHECKING:
-    from resolver_gen.api.modes import Mode
     from resolver_gen.api.size import SizeReport
 
 _BAR_WIDTH = 40
@@ -33,6 +32,8 @@ def command(
     compare: Annotated[
         bool, Option("--compare", help="Show each mode's bytes and inference time instead.")
     ] = False,
+    inputs: options.Inputs = None,
+    input_shape: options.InputShapes = None,
 ) -> None:
     """Show where the bytes of the models' slim build go, or those of a slim library or archive."""
     with working(console) as progress:
@@ -48,16 +49,24 @@ def command(
             format=form,
             spare_ops=kept.op or (),
             signatures=kept.signature or (),
+            exclude=kept.exclude or (),
+            inputs=inputs,
+            input_shapes=options.input_shapes(input_shape),
             progress=progress,
         )
     if console.as_json:
         print_json(**asdict(report))
-    elif report.chains:
+        return
+    if report.chains:
         print("\n\n".join("\n  -> ".join(map(printable, chain)) for chain in report.chains))
     elif report.modes:
-        _print_modes(report.modes)
-    else:
+        _print_modes(report)
+    elif report.parts:
         _print_parts(report)
+    if report.runtimes:
+        print_runtimes(report.runtimes)
+    print_excluded(report.excluded)
+    field("Not read", report.not_read)
 
 
 def _print_parts(report: "SizeReport") -> None:
@@ -80,7 +89,8 @@ def _print_parts(report: "SizeReport") -> None:
         print("", *table([("model", "adds", "alone"), *added], right=[1, 2]), sep="\n")
 
 
-def _print_modes(modes: "tuple[Mode, ...]") -> None:
+def _print_modes(report: "SizeReport") -> None:
+    modes = report.modes
     stock = modes[0].seconds
 
     def time(seconds: float | None, model: str) -> str:
@@ -96,4 +106,11 @@ def _print_modes(modes: "tuple[Mode, ...]") -> None:
         times = (time(seconds, model) for model, seconds in mode.seconds.items())
         rows.append((mode.name, f"{mode.bytes:,}" if mode.bytes else "-", *times))
     print(*table(rows, right=range(1, len(rows[0]))), sep="\n")
+    field("Stock", [printable(modes[0].compared)])
+    timed = [f"{printable(model)}: {listed_shapes(each)}" for model, each in report.shapes.items()]
+    field(
+        "Timed on",
+        timed
+        and [*timed, "Times depend on the shapes. For others, give --input-shape or --inputs."],
+    )
     field("Note", dict.fromkeys(mode.note for mode in modes if mode.note))

@@ -11,12 +11,15 @@ from resolver_gen.cli.console import field, print_json, table, wrapped
 from resolver_gen.text import listed, printable
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from pathlib import Path
 
+    from resolver_gen.api.runtimes import RuntimeInfo
     from resolver_gen.reports import Footprint, Report
     from resolver_gen.validate.verdict import ValidationReport
 
 _VERDICTS = {"passed": "passed", "partial": "passed in part", "skipped": "NOT VALIDATED"}
+_MOST_EXCLUDED = 10
 
 
 def print_reports(reports: dict[str, Report], *, as_json: bool) -> None:
@@ -52,6 +55,7 @@ def print_report(report: Report, *, as_json: bool) -> None:
         print_json(**asdict(report))
         return
     field("Wrote", table(_file_rows(report), right=[1]))
+    print_excluded(report.excluded)
     kept = [op.name for op in report.ops if op.source in ("builtin", "custom")]
     field("Ops", wrapped(f"{len(kept)} of {report.available_ops} kept: {listed(kept) or 'none'}"))
     for source, label in (("xnnpack", "In XNNPACK"), ("application", "Your own")):
@@ -69,6 +73,20 @@ def print_report(report: Report, *, as_json: bool) -> None:
     print_validation(report.validation, report.warnings)
 
 
+def print_excluded(labels: Sequence[str]) -> None:
+    more = [f"and {len(labels) - _MOST_EXCLUDED:,} more, which --json lists"] * (
+        len(labels) > _MOST_EXCLUDED
+    )
+    field("Excluded", [*map(printable, labels[:_MOST_EXCLUDED]), *more])
+
+
+def print_runtimes(runtimes: Sequence[RuntimeInfo]) -> None:
+    rows = [
+        (printable(r.abi), r.kind, f"{r.bytes:,} bytes", printable(r.runtime)) for r in runtimes
+    ]
+    field("Runtimes", table(rows, right=[2]) or ["none"])
+
+
 def _file_rows(report: Report) -> list[tuple[str, str]]:
     """An SDK's many headers are shown as their folder."""
     sizes: Counter[str] = Counter()
@@ -82,13 +100,17 @@ def _file_rows(report: Report) -> list[tuple[str, str]]:
 def describe_size(footprint: Footprint) -> str:
     mode = f"{'with' if footprint.xnnpack else 'without'} XNNPACK"
     before, after = footprint.stock_bytes, footprint.bytes
-    if footprint.stock:
+    if footprint.stock_zipped_bytes and footprint.zipped_bytes:
         zipped = f"{footprint.stock_zipped_bytes:,} -> {footprint.zipped_bytes:,} zipped"
-        return f"{footprint.platform}: {before:,} -> {after:,} bytes {mode}, {zipped}"
-    if footprint.zipped_bytes is not None:  # The Python package is not what an app would ship.
+        return (
+            f"{footprint.platform}: {before:,} -> {after:,} bytes {mode}, {zipped}, against "
+            f"{printable(footprint.stock)}"
+        )
+    if footprint.zipped_bytes is not None:  # A library for Linux is not what an app would ship.
         return f"{footprint.platform}: {after:,} bytes {mode}, {footprint.zipped_bytes:,} zipped"
     ratio = f"{before / after:.0f} times smaller" if before > after else "no smaller"
-    return f"{before:,} -> {after:,} bytes {mode}, {ratio}"
+    stock = printable(footprint.stock or "the ai-edge-litert package")
+    return f"{before:,} -> {after:,} bytes {mode}, {ratio} than {stock}"
 
 
 def _source(footprint: Footprint) -> str:

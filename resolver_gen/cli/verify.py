@@ -21,6 +21,7 @@ def command(
     trial: options.Trial,
     console: options.Console,
     litert_wheel: options.LitertWheel = None,
+    exclude: options.Exclusions = None,
 ) -> None:
     """Validate a generated interpreter or C library again."""
     with working(console) as progress:
@@ -31,6 +32,7 @@ def command(
                 litert_wheel=litert_wheel, python_command=trial.target_python
             ),
             validation=trial.validation(),
+            exclude=exclude or (),
             progress=progress,
         )
     if console.as_json:

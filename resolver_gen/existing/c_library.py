@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import get_origin
 
 from resolver_gen.errors import InputError
-from resolver_gen.existing.app import MOST_LIBRARY_BYTES, slim_libraries
+from resolver_gen.existing.app.packages import app_files
 from resolver_gen.existing.entries import Build, Entry, Place, Resolver, ResolverFile
+from resolver_gen.model.exclusions import Exclusions
 from resolver_gen.model.sources import is_app
-from resolver_gen.platforms import android, platforms
+from resolver_gen.platforms import platforms
 from resolver_gen.platforms.android import BY_ABI
 from resolver_gen.shim.record import FORMAT_VERSION, MARK, LibraryRecord
 from resolver_gen.text import printable
@@ -22,17 +23,16 @@ LIBRARY_NAME = "libtensorflowlite_c.so"
 IN_SDK = Path("lib", LIBRARY_NAME)
 ARCHIVE_IN_SDK = IN_SDK.with_suffix(".a")
 ANDROID_SDK_FOLDER = "jni"
+MOST_LIBRARY_BYTES = 32_000_000
+"""No library that we make comes near it."""
 _RECORD = re.compile(re.escape(MARK) + rb"(\{[ -~]*\})\0")
 _OPENINGS = (b"\x7fELF", b"!<ar")
 
 
 @dataclass(frozen=True)
 class CLibrary:
-    """One that lies in an app has the `abi` of its folder there."""
-
     path: Path
     content: bytes = field(repr=False)
-    abi: str | None = None
 
     @cached_property
     def record(self) -> LibraryRecord:
@@ -61,7 +61,7 @@ class CLibrary:
         entries = [Entry(op, Place(), range(v[0], v[-1] + 1)) for op, v in record.ops.items()]
         return ResolverFile(
             self.path,
-            [Resolver("c", entries, faults=self._faults())],
+            [Resolver("c", entries)],
             left_out={op: {*traits} for op, traits in record.left_out.items()},
             unlisted_ops=record.custom_ops,
             without_fallback=record.without_fallback,
@@ -76,20 +76,34 @@ class CLibrary:
             ),
         )
 
-    def _faults(self) -> list[str]:
-        if not self.abi or BY_ABI[self.abi].name == self.record.platform:
-            return []
-        return [f"it is for {self.record.platform}, so Android cannot load it as {self.abi}"]
-
 
 def libraries_in(path: Path) -> list[CLibrary]:
     """Those that a path stands for: itself, or those of an SDK, a jniLibs folder or an app."""
     if is_app(path):
-        return [CLibrary(each.path, each.content, each.abi) for each in slim_libraries(path)]
+        return _in_app(path)
     if not os.path.isdir(path):
         return _libraries(path)
-    folders = [path, *(top / abi for top in (path, path / ANDROID_SDK_FOLDER) for abi in BY_ABI)]
-    return _libraries(path / IN_SDK) or _libraries(*(f / android.LIBRARY_NAME for f in folders))
+    abis = (top / abi for top in (path, path / ANDROID_SDK_FOLDER) for abi in BY_ABI)
+    return slim_libraries_in(path / IN_SDK.parent) or slim_libraries_in(path, *abis)
+
+
+def slim_libraries_in(*folders: Path) -> list[CLibrary]:
+    """Whatever their names, but for those that a resolver.py loads."""
+    paths = (path for folder in folders for path in sorted(folder.glob("*.so")))
+    found = _libraries(*(path for path in paths if not path.name.startswith("libslim_")))
+    return [library for library in found if MARK in library.content]
+
+
+def _in_app(path: Path) -> list[CLibrary]:
+    found = []
+    with app_files(path, Exclusions()) as files:
+        for file in files:
+            if file.role == "library" and file.size <= MOST_LIBRARY_BYTES:
+                with file.member.open() as stream:
+                    found += [
+                        CLibrary(Path(file.member.label), c) for c in [stream.read()] if MARK in c
+                    ]
+    return found
 
 
 def _libraries(*paths: Path) -> list[CLibrary]:

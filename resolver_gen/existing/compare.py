@@ -51,7 +51,9 @@ class _Fit:
         self.problems: list[Problem] = []
         self.doubts: dict[str, None] = {}
         self.to_add: list[Opcode] = []
-        self._runtime = Runtime(MICRO) if resolver.form == "micro" else Runtime()
+        self._runtime = (
+            Runtime(MICRO) if resolver.form == "micro" else Runtime(slim=resolver.form != "cpp")
+        )
         self._by_op: dict[str, list[Entry]] = defaultdict(list)
         for entry in (*resolver.entries, *resolver.perhaps):
             self._by_op[entry.op].append(entry)
@@ -226,9 +228,7 @@ def compare_resolver(
         served = [fit.model for fit in chosen.get(resolver, ())]
         to_add = [opcode for fit in chosen.get(resolver, ()) for opcode in fit.to_add]
         faults = [*dict.fromkeys(resolver.faults)]
-        advice = (
-            "Build with --target android." if resolver.form == "c" else "Remove the repeated call."
-        )
+        advice = "Remove the repeated call."
         found.problems += [
             Problem(str(file.path), None, None, "", "", fault, advice) for fault in faults
         ]

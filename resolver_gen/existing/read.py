@@ -7,7 +7,7 @@ from resolver_gen.existing.c_library import CLibrary, libraries_in
 from resolver_gen.existing.entries import Flags, ResolverFile
 from resolver_gen.existing.python_resolver import read_python_resolver
 from resolver_gen.existing.source import parse_python, read_source
-from resolver_gen.existing.wheel import RESOLVER, is_wheel, wheel_files
+from resolver_gen.existing.wheel import is_wheel, resolver_among, wheel_files
 from resolver_gen.model.sources import is_app
 from resolver_gen.text import printable, source_text
 
@@ -25,7 +25,8 @@ def slim_libraries(path: Path) -> list[CLibrary]:
 
 
 def read_resolver(path: Path, flags: Flags = Flags()) -> ResolverFile:
-    source = source_text(wheel_files(path)[RESOLVER] if is_wheel(path) else read_source(path))
+    files = wheel_files(path) if is_wheel(path) else None
+    source = source_text(files[resolver_among(files)] if files else read_source(path))
     if path.suffix.lower() == ".py" or is_wheel(path):
         return read_python_resolver(parse_python(source, path), path)
     from resolver_gen.existing.cxx.read import read_cxx_resolver  # Only C++ needs its parser.

@@ -1,6 +1,7 @@
 """Reads a wheel that resolver-gen wrote."""
 
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
@@ -8,11 +9,17 @@ from resolver_gen.errors import ZIP_ERRORS, InputError
 from resolver_gen.text import printable
 
 RESOLVER = "ai_edge_litert/interpreter.py"
+RESOLVER_IN_TENSORFLOW = "tensorflow/_slim/interpreter.py"
 MOST_BYTES = 30_000_000
 
 
 def is_wheel(path: Path) -> bool:
     return path.suffix.lower() == ".whl"
+
+
+def resolver_among(names: Iterable[str]) -> str:
+    """It is empty if a wheel has none."""
+    return min({*names} & {RESOLVER, RESOLVER_IN_TENSORFLOW}, default="")
 
 
 def wheel_files(path: Path) -> dict[str, bytes]:
@@ -36,7 +43,7 @@ def files_in(wheel: BinaryIO) -> dict[str, bytes]:
     archive = zipfile.ZipFile(wheel)
     members = [member for member in archive.infolist() if not member.is_dir()]
     names = [PurePosixPath(member.filename) for member in members]
-    if PurePosixPath(RESOLVER) not in names or not any(n.match("libslim_*.so") for n in names):
+    if not resolver_among(map(str, names)) or not any(n.match("libslim_*.so") for n in names):
         raise ValueError("it is not a slim build")
     if sum(member.file_size for member in members) > MOST_BYTES:
         raise ValueError(f"it unpacks to more than the limit of {MOST_BYTES:,} bytes")

@@ -41,7 +41,9 @@ def link(main: Binary, options: LinkOptions, run_check: Runner = operator.call) 
     relocator = options.shim and options.shim.relocator
     first, head = ([inputs.symbol(name)] for name in relocator) if relocator else ([], [])
     trap = filter(None, [inputs.shim_function(options.trap_function)])
-    entries = [*exports.values(), *trap, *first, *head]
+    destructor = options.shim.destructor if options.shim else None
+    last = [inputs.symbol(destructor)] if destructor else []
+    entries = [*exports.values(), *trap, *first, *head, *last]
     marks = mark(bound, entries, options.policy)
     roots = [*entries, *marks.constructors]
 
@@ -60,6 +62,7 @@ def link(main: Binary, options: LinkOptions, run_check: Runner = operator.call) 
         options.sources,
         None if options.shim and options.shim.thread_locals else main.library.thread_data,
         next(iter(head), None),
+        last,
     )
     content, addresses = _written(main, options, kept)
 

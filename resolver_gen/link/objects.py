@@ -14,3 +14,5 @@ SECTIONS = (
 """By `Area`."""
 CONSTRUCTORS = ".init_array.00100"
 """These run before any of the program's own, which may already call the library."""
+DESTRUCTORS = ".fini_array.00100"
+"""These run after all of the program's own. The earliest archives lack this section."""

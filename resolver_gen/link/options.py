@@ -72,6 +72,8 @@ class Shim:
     """For a function of the main input, the shim's that its callers there call instead."""
     thread_locals: ThreadLocals | None = None
     relocator: Relocator | None = None
+    destructor: str | None = None
+    """For an archive, the shim's function to run when the library that holds it is unloaded."""
 
     @property
     def given_names(self) -> set[str]:

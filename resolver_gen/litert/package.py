@@ -16,10 +16,13 @@ from resolver_gen.litert.release import LIBRARY, SLIM_MARK, Release
 from resolver_gen.litert.target import Target, host_machine, host_python
 from resolver_gen.manifest import LITERT_RELEASES
 from resolver_gen.platforms import TARGETS, platforms
+from resolver_gen.platforms.libc import numbers
 from resolver_gen.text import printable
 
 DISTRIBUTION, PACKAGE = "ai-edge-litert", "ai_edge_litert"
 OLD_DISTRIBUTION, OLD_PACKAGE = "tflite-runtime", "tflite_runtime"
+OLDEST_PYTHON = "3.10"
+"""The oldest that the tested releases have wheels for."""
 _MOST_UNPACKED_BYTES = 1_000_000_000
 # What the interpreter needs: accelerators and compiler plug-ins make up the rest of a wheel.
 _NEEDED = re.compile(rf"{PACKAGE}/(\w+\.py|_?pywrap\w+\.so|libLiteRt\.so|{LIBRARY})")
@@ -35,10 +38,19 @@ class StockPackage:
     root: Path
     installed_bytes: int
     wheel_sha256: str | None = None
+    suits_the_target: bool = True
+    """If not, the target's Python is too old for it, and it is for this Python instead."""
 
     @property
     def release(self) -> Release:
         return Release(self.version, self.machine, self.root / PACKAGE)
+
+    @property
+    def c_library(self) -> tuple[str, int]:
+        """The name and the size of its own library for C programs."""
+        paths = (self.root / PACKAGE / name for name in ("libLiteRt.so", LIBRARY))
+        path = next(filter(Path.is_file, paths))
+        return f"{DISTRIBUTION}'s {path.name}", path.stat().st_size
 
     @property
     def runs_here(self) -> bool:
@@ -90,6 +102,9 @@ def find_package(target: Target, scratch: Path) -> StockPackage:
             "A slim interpreter runs on Linux only, or on Android, so it cannot be built for this "
             f"machine. Name the one that it is for with --target {TARGETS}."
         )
+    if numbers(python) < numbers(OLDEST_PYTHON):
+        here = replace(target, python_version=None, python_command=None)
+        return replace(find_package(here, scratch), suits_the_target=False)
     local = installed()
     version = target.litert_version or (local.version if local else LITERT_RELEASES[-1])
     if local and (local.version, local.python, local.machine) == (version, python, machine):

@@ -28,6 +28,7 @@ _NUMBER = re.compile(
     re.VERBOSE,
 )
 _INCLUDE = re.compile(r'#[ \t]*+include[ \t]*+"([^"\n\0]++)"')
+_INCBIN = re.compile(r'(?:\bINCBIN\s*+\((?:[\w\s]++,){1,2}\s*+|\.incbin\s++\\)"([^"\n\0]+?)\\?"')
 _WITHIN_INITIALIZER = re.compile(r'(?:[=\]]\s*+\{|[=,]|^\s*+"[^\n]*")\s*+\Z', re.MULTILINE)
 _HEAD_BYTES = 8
 _MOST_INCLUDES = 1000
@@ -63,6 +64,29 @@ def read_arrays(data: bytes, path: Path, *, must_be_whole: bool = True) -> dict[
             "it. Give that file instead."
         )
     return arrays
+
+
+def included_binaries(path: Path) -> list[Path]:
+    """The files that `INCBIN` or `.incbin` puts into a program, as Edge Impulse's exports do.
+
+    The assembler finds each from the project's root, which is this folder or one above it.
+    """
+    source, found = without_c_comments(source_text(path.read_bytes())), []
+    for name in dict.fromkeys(name.replace("\\\\", "/") for name in _INCBIN.findall(source)):
+        places = (
+            path.parent.joinpath(*[os.pardir] * up, name)
+            for up in range(len(path.absolute().parents))
+        )
+        if not (place := next(filter(os.path.isfile, places), None)):
+            raise InputError(
+                f"{printable(path)}: it takes its bytes from '{printable(name)}', which is not in "
+                "its folder or one above. Give that file instead."
+            )
+        with place.open("rb") as file:
+            found += [place] * (
+                is_model(file.read(_HEAD_BYTES)) or place.suffix.lower() == ".tflite"
+            )
+    return found
 
 
 def _with_included_bytes(source: str, path: Path) -> tuple[str, list[str]]:

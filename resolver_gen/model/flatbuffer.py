@@ -3,11 +3,13 @@
 import mmap
 import struct
 
+Bytes = bytes | mmap.mmap | memoryview
+
 
 class Table:
     """A table in a flatbuffer. A field is named by its position in the schema."""
 
-    def __init__(self, data: bytes | mmap.mmap, link: int = 0) -> None:
+    def __init__(self, data: Bytes, link: int = 0) -> None:
         self.data = data
         self.at = link + self.read("I", link)
         self.vtable = self.at - self.read("i", self.at)
@@ -34,7 +36,7 @@ class Table:
 
     def text(self, field: int) -> str:
         span = self.vector(field, 1)
-        return self.data[span.start : span.stop].decode(errors="replace")
+        return str(self.data[span.start : span.stop], "utf-8", "replace")
 
     def tables(self, field: int) -> list["Table"]:
         return [Table(self.data, at) for at in self.vector(field)]

@@ -5,16 +5,16 @@ The weights are never touched, so time and memory depend on the graph alone.
 
 from __future__ import annotations
 
-import mmap
 import struct
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from resolver_gen.errors import InputError
 from resolver_gen.model import fields
 from resolver_gen.model.callees import CALLEES, Callees
-from resolver_gen.model.flatbuffer import Table
+from resolver_gen.model.flatbuffer import Bytes, Table
 from resolver_gen.model.records import Model, Node, Opcode, Signature, Subgraph, Tensor
 from resolver_gen.model.traits import (
     opcode,
@@ -28,6 +28,8 @@ MOST_TABLES = 1_000_000
 """In one list. LiteRT's own verifier stops at a million tables in all."""
 MOST_GRAPH_BYTES = 256_000_000
 _PLACEHOLDER_OFFSET = 1
+_UNREAD_TAIL = 2**20
+"""Room for what may follow the last part that is read, such as the options of the first node."""
 _T = TypeVar("_T")
 
 
@@ -35,47 +37,73 @@ class _DamagedError(Exception):
     pass
 
 
-class _CheckedTable(Table):
-    """Stays inside the file. Offsets can name the same bytes many times, so reading is rationed."""
+@dataclass(slots=True)
+class _Reading:
+    """Offsets can name the same bytes many times, so the bytes that may be read are rationed."""
 
-    def __init__(self, data: bytes | mmap.mmap, link: int, allowance: list[int]) -> None:
+    allowance: int
+    end: int = 0
+    """That of the furthest table or list that has been read."""
+
+
+class _CheckedTable(Table):
+    """A table that stays inside the file."""
+
+    def __init__(self, data: Bytes, link: int, reading: _Reading) -> None:
         super().__init__(data, link)
-        self._allowance = allowance
+        self._reading = reading
         if self.vtable < 0:
             raise _DamagedError("a table lies outside the file")
+        if self.at >= reading.end or self.vtable >= reading.end:
+            vtable_size, size = struct.unpack_from("<2H", data, self.vtable)
+            reading.end = max(reading.end, self.at + size, self.vtable + vtable_size)
 
     def extent(self, field: int, width: int) -> range:
         span = super().vector(field, width)
         if span.stop > len(self.data):
             raise _DamagedError("a list runs past the end of the file")
+        if span.stop > self._reading.end:
+            self._reading.end = span.stop
         return span
 
     def vector(self, field: int, width: int = 4) -> range:
         span = self.extent(field, width)
-        self._allowance[0] -= span.stop - span.start
+        self._reading.allowance -= span.stop - span.start
         if width > 1 and len(span) > MOST_TABLES:
             raise _DamagedError(f"a list has more than {MOST_TABLES:,} entries")
-        if self._allowance[0] < 0:
+        if self._reading.allowance < 0:
             raise _DamagedError("its lists add up to far more than the file holds")
         return span
 
     def children(self, field: int) -> list[_CheckedTable]:
-        return [_CheckedTable(self.data, at, self._allowance) for at in self.vector(field)]
+        return [_CheckedTable(self.data, at, self._reading) for at in self.vector(field)]
 
     def child(self, field: int) -> _CheckedTable | None:
-        return _CheckedTable(self.data, at, self._allowance) if (at := self.find(field)) else None
+        return _CheckedTable(self.data, at, self._reading) if (at := self.find(field)) else None
 
 
-def is_model(data: bytes | mmap.mmap) -> bool:
+def is_model(data: Bytes) -> bool:
     return data[4:8] == IDENTIFIER
 
 
-def read_model(data: bytes | mmap.mmap, label: str, name: str, file: Path | None = None) -> Model:
+def read_model(data: Bytes, label: str, name: str, file: Path | None = None) -> Model:
+    return _read(data, label, name, file)[0]
+
+
+def read_embedded_model(data: memoryview, label: str, name: str) -> Model:
+    """Read a model that other bytes follow. A flatbuffer does not state its length."""
+    model, end = _read(data, label, name, None)
+    size = min(end + -end % 4, len(data))
+    return replace(model, data=data[: size + _UNREAD_TAIL], size=size)
+
+
+def _read(data: Bytes, label: str, name: str, file: Path | None) -> tuple[Model, int]:
+    reading = _Reading(min(4 * len(data) + 100_000, MOST_GRAPH_BYTES))
     try:
-        root = _CheckedTable(data, 0, [min(4 * len(data) + 100_000, MOST_GRAPH_BYTES)])
+        root = _CheckedTable(data, 0, reading)
         codes = root.children(fields.MODEL_OPERATOR_CODES)
         opcodes = tuple(Opcode(*opcode(entry)) for entry in codes)
-        filled = [_is_filled(buffer) for buffer in root.children(fields.MODEL_BUFFERS)]
+        filled = [_is_filled(each, reading) for each in root.children(fields.MODEL_BUFFERS)]
         files = _external_files(root)
         graphs = [
             _subgraph(graph, index, opcodes, filled, files)
@@ -93,7 +121,8 @@ def read_model(data: bytes | mmap.mmap, label: str, name: str, file: Path | None
             f"{printable(label)}: the model is damaged or cut short: {cause}. "
             "Download or export it again."
         ) from None
-    return Model(label, name, file, data, opcodes, tuple(graphs), signatures)
+    model = Model(label, name, file, data, len(data), opcodes, tuple(graphs), signatures)
+    return model, reading.end
 
 
 def _pick(items: Sequence[_T], index: int, what: str) -> _T:
@@ -102,12 +131,14 @@ def _pick(items: Sequence[_T], index: int, what: str) -> _T:
     return items[index]
 
 
-def _is_filled(buffer: _CheckedTable) -> bool:
+def _is_filled(buffer: _CheckedTable, reading: _Reading) -> bool:
     # Models over 2 GB keep their weights after the flatbuffer.
     offset, size = buffer.number(fields.BUFFER_OFFSET, "Q"), buffer.number(fields.BUFFER_SIZE, "Q")
     appended = offset > _PLACEHOLDER_OFFSET
     if appended and offset + size > len(buffer.data):
         raise _DamagedError("its weights run past the end of the file")
+    if appended:
+        reading.end = max(reading.end, offset + size)
     return appended or bool(buffer.extent(fields.BUFFER_DATA, width=1))
 
 

@@ -1,6 +1,5 @@
 """A model as plain frozen records. They describe its graph, and hold none of its weights."""
 
-import mmap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from resolver_gen.manifest import Op, manifest
+from resolver_gen.model.flatbuffer import Bytes
 from resolver_gen.text import printable
 
 Kind = Literal["builtin", "custom", "flex"]
@@ -112,13 +112,19 @@ class Model:
     label: str
     name: str
     file: Path | None
-    data: bytes | mmap.mmap = field(repr=False)
+    data: Bytes = field(repr=False)
+    size: int
+    """Inside another file, `data` may run on beyond this many bytes."""
     opcodes: tuple[Opcode, ...]
     subgraphs: tuple[Subgraph, ...]
     signatures: tuple[Signature, ...]
     left_out: frozenset[int] = frozenset()
     """The subgraphs that the chosen signatures do not reach. Their records are empty."""
     other_signatures: tuple[str, ...] = ()
+    found_at: str | None = None
+    """Its path within the folder or the archive that was searched, if it was not named itself."""
+    is_embedded: bool = False
+    """Whether a search found it inside another file, where it may be another runtime's."""
 
     def __str__(self) -> str:
         return printable(self.label)

@@ -1,13 +1,14 @@
-"""Keeps a build from replacing a file that no generator wrote."""
+"""Keeps a build from replacing a file that no generator wrote, or that someone has edited."""
 
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from resolver_gen.errors import InputError
+from resolver_gen.output.checksum import was_edited
 from resolver_gen.text import printable, source_text
 
-_MOST_BYTES_READ = 5_000_000
+_MOST_BYTES_READ = 50_000_000  # More than a resolver with the largest library in it.
 _MOST_BLANK_BYTES = 16  # What an editor saves of an empty file: a byte-order mark, a line break.
 _OPENING = re.compile(
     r"""(?: \s++
@@ -38,7 +39,14 @@ def refuse_foreign_files(outputs: Iterable[Path], recognises: Recogniser) -> Non
             ) from None
         text = source_text(start)
         blank = not text.strip() and len(start) <= _MOST_BLANK_BYTES
-        if not (blank or _opens_with_banner(text) or recognises(path, text)):
+        has_banner = _opens_with_banner(text)
+        if has_banner and was_edited(text):
+            raise InputError(
+                f"{printable(path)}: it has been edited since resolver-gen wrote it, and a build "
+                "would lose that. Move your changes to another file, and give --force to replace "
+                "it."
+            )
+        if not (blank or has_banner or recognises(path, text)):
             raise InputError(
                 f"{printable(path)}: it exists, and resolver-gen did not write it. "
                 "Choose another output, or give --force to replace it."

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from resolver_gen.assets import ROOT
-from resolver_gen.platforms.android import LIBRARY_NAME as JNI_LIBRARY
+from resolver_gen.platforms.android import JAVA_LIBRARIES, LITERT_2_NAME
 from resolver_gen.shim.java import java_exports
 
 _DECLARATION = re.compile(rb"TFL_CAPI_EXPORT[^;(]*?\b(TfLite\w+)\(")
@@ -19,6 +19,8 @@ _ALIASES = (
     (r"TfLiteRegistrationExternal(?!Create)", "TfLiteOperator"),
     (r"TfLiteOpaqueTensorGetQuantizationParams", "TfLiteTensorQuantizationParams"),
     (r"TfLiteOpaqueTensor(?=Type|NumDims|Dim|ByteSize|Data|Name|Copy)", "TfLiteTensor"),
+    (r"TfLiteOpaqueTensor(?=Get\w+(Strategy|Stability|KnownStep))", "TfLiteTensor"),
+    (r"TfLiteFloatArray", "TfLiteIntArray"),
 )
 # What tflite_flutter and tf-lite-unity-sample look up, and no header of ours declares.
 _FOR_PLUG_INS = {
@@ -30,6 +32,14 @@ _FOR_PLUG_INS = {
         "CanUseInMemoryWeightCacheProvider", "GetThreadPool", "InMemoryFilePath",
         "WeightsCacheCreate", "WeightsCacheCreateWithSize", "WeightsCacheDelete",
         "WeightsCacheFinalizeHard", "WeightsCacheFinalizeSoft",
+    )
+}  # fmt: skip
+# LiteRT 2's own API is not served. Each use of it starts with one of these, and gets an error.
+_REFUSED_OF_LITERT_2 = {"kLiteRtRuntimeBuiltin": "shim_unsupported_table"} | {
+    f"LiteRtCreate{what}": "shim_unsupported"
+    for what in (
+        "CompiledModel", "Environment", "Options",
+        "ModelFromBuffer", "ModelFromFd", "ModelFromFile",
     )
 }  # fmt: skip
 
@@ -70,10 +80,11 @@ def c_functions(*only: str) -> dict[str, str]:
 
 
 def c_api(file_name: str | None) -> Api:
-    """Under the name that Java loads, a library has its natives too."""
+    """Under a name that Java loads, a library has its natives too."""
     if not file_name:
         return Api(c_functions())
-    exports = c_functions() | (java_exports() if file_name == JNI_LIBRARY else {})
+    exports = c_functions() | (java_exports() if file_name in JAVA_LIBRARIES else {})
+    exports |= _REFUSED_OF_LITERT_2 if file_name == LITERT_2_NAME else {}
     return Api(exports, os.fsencode(file_name).decode("latin-1"), version=_UPSTREAM_VERSION)
 
 

@@ -1,4 +1,4 @@
-"""The native methods that a `libtensorflowlite_jni.so` serves, as `java.toml` lists them."""
+"""The native methods that a library serves to Java, as `java.toml` lists them."""
 
 import tomllib
 from collections.abc import Iterable

@@ -23,6 +23,13 @@ _SUPPLIED = "supplied_"
 _DIVERTED = "diverted_"
 _RELOCATOR = Relocator(function="shim_relocate", head="shim_chain")
 _THREAD_LOCALS = ThreadLocals(template="thread_template", resolver="shim_thread_resolver")
+_DESTRUCTOR = "shim_unload"
+# A diversion that only serves one export is left out of a library that lacks it.
+_DIVERTED_FOR = {
+    "_ZN6tflite8Subgraph23ModifyGraphWithDelegateEP14TfLiteDelegate": (
+        "TfLiteOpaqueContextMarkSubgraphAsDelegationSkippable"
+    )
+}
 _THREAD_ALIGN = 64
 _THREAD_IMPORT = "__tls_get_addr"
 """A system has thread-local storage for us if a library may import this."""
@@ -50,10 +57,12 @@ def _portable(
     keeps_thread_data = options.archive or _THREAD_IMPORT not in libc.origins
     if not keeps_thread_data:
         overrides.pop(_THREAD_IMPORT, None)
+    needless = {old for old, export in _DIVERTED_FOR.items() if export not in options.exports}
     shim = replace(
         options.shim,
         overrides={**overrides, **options.shim.overrides},
-        diversions=_marked(symbols, _DIVERTED),
+        diversions={o: n for o, n in _marked(symbols, _DIVERTED).items() if o not in needless},
+        destructor=_DESTRUCTOR if options.archive else None,
         relocator=None if options.archive else _RELOCATOR,
     )
     sources = {name: Source(*origin) for name, origin in libc.origins.items()}

@@ -3,7 +3,9 @@
 import json
 from dataclasses import asdict, dataclass, field
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+FIRST_WITH_LASTING_ID = 3
+"""From this format on, a build ID is a hash of the library's loaded sections, not of its file."""
 ANY_TYPE = "any"
 MARK = b"resolver-gen record: "
 

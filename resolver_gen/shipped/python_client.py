@@ -7,6 +7,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any, Optional
 
+INSTALLED = "ai_edge_litert.interpreter"  # The module to test, if the build is a wheel.
+
 # numpy's type code, the shape, and the bytes. Strings have the code "S", and a list of bytes.
 Tensor = tuple[str, tuple[int, ...], Any]
 
@@ -21,10 +23,11 @@ _KINDS_BY_FORMAT = {"?": "b", "f": "f", "d": "f"} | dict.fromkeys("bhilq", "i")
 
 def _interpreter_class(resolver: Optional[str]) -> Any:
     if resolver is None:
-        package = importlib.util.find_spec("ai_edge_litert") and __import__("ai_edge_litert")
+        top = INSTALLED.partition(".")[0]
+        package = importlib.util.find_spec(top) and __import__(top)
         if "+slim." not in getattr(package, "__version__", ""):
             sys.exit("FAIL: this Python does not have the slim wheel. Install it first.")
-        return importlib.import_module("ai_edge_litert.interpreter").Interpreter
+        return importlib.import_module(INSTALLED).Interpreter
     loader = importlib.machinery.SourceFileLoader("resolver", resolver)
     spec = importlib.machinery.ModuleSpec(loader.name, loader, origin=resolver)
     spec.has_location = True

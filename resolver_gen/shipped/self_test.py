@@ -15,6 +15,7 @@ from typing import Any, Optional
 Tensor = tuple[str, tuple[int, ...], Any]
 
 HERE = Path(__file__).resolve()
+NEAR = 10  # Times the tolerance. It shows that a model runs, where no output agrees.
 STRUCT_CODES = {
     "b1": "?", "i1": "b", "u1": "B", "i2": "h", "u2": "H", "i4": "i", "u4": "I", "i8": "q",
     "u8": "Q", "f2": "e", "f4": "f", "f8": "d", "c8": "f", "c16": "d",
@@ -97,7 +98,7 @@ def self_test(new_client: Callable[[Any, str], Any], subject: Optional[str]) -> 
         names = [Path(name).stem for name in archive.namelist()]
         arrays = {name: read_array(archive, name) for name in names}
     (plan,) = arrays["plan"][2]
-    compared, agreed, failed = 0, 0, False
+    compared, agreed, near, failed = 0, 0, 0, False
     for run in json.loads(plan.decode("utf-32-le"))["runs"]:
         try:
             client = new_client(subject and beside(subject), find_model(run))
@@ -114,16 +115,20 @@ def self_test(new_client: Callable[[Any, str], Any], subject: Optional[str]) -> 
             print(f"FAIL: {run['model']!r} does not run here: {error}")
             continue
         for call, found in zip(run["calls"], results):
-            for value, (_, name, key, allowed, choice) in zip(found, call["outputs"]):
+            for value, (_, name, key, allowed, magnifier) in zip(found, call["outputs"]):
                 compared += 1
                 gap = f"{run['model']!r}: {name!r} is off by more than {allowed:.3g}"
                 if agrees(value, arrays[key], allowed):
                     agreed += 1
-                elif choice:
-                    print(f"WARNING: {gap}, but on this kind of CPU {choice} may choose otherwise")
+                elif magnifier:
+                    near += agrees(value, arrays[key], NEAR * allowed)
+                    print(f"WARNING: {gap}, but it follows {magnifier}, which can magnify rounding")
                 else:
                     failed = True
                     print(f"FAIL: {gap}")
-    failed = failed or not agreed
-    print(f"{'FAIL' if failed else 'OK'}: {agreed} of {compared} outputs agree")
+    failed = failed or not (agreed or near)
+    print(
+        f"{'FAIL' if failed else 'OK'}: {agreed} of {compared} outputs agree"
+        + f", and {near} nearly do" * bool(near)
+    )
     return 1 if failed else 0

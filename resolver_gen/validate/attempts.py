@@ -112,11 +112,11 @@ def way_in(entry: Entry) -> str:
     return f"its signature '{printable(entry.signature)}'" if entry.signature else "it"
 
 
-def input_advice(entry: Entry) -> str:
+def input_advice(entry: Entry, *, resizes: bool = True) -> str:
     """How the user can supply what could not be guessed."""
     advice = "If it needs particular inputs, give them with --inputs"
     for name, tensor in entry.inputs:
-        if tensor.dynamic:
+        if tensor.dynamic and resizes:
             axes = ",".join("N" if size < 0 else str(size) for size in tensor.shape_signature)
             return f"{advice}, or their shapes with --input-shape {printable(name)}={axes}."
     return f"{advice}."

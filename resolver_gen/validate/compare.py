@@ -1,10 +1,13 @@
 """Compares outputs: bit for bit, or within the tolerance that the docs state."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from resolver_gen.errors import ValidationError
+from resolver_gen.model.records import Model
 from resolver_gen.text import counted
-from resolver_gen.validate.rounding import choice_behind, quantized_source
+from resolver_gen.validate.rounding import magnifier_behind, quantized_source
 from resolver_gen.validate.scenario import Array, Key, Outputs, Scenario
 
 
@@ -89,16 +92,24 @@ def _mismatch(scenario: Scenario, key: Key, what: str, gap: str) -> ValidationEr
 def require_close(
     scenario: Scenario, outputs: Outputs, wanted: Outputs, what: str
 ) -> dict[Key, str]:
-    """Hold outputs against another runtime's. Give a warning for each that a choice excuses."""
+    """Hold outputs against another runtime's. Give a warning for each that rounding may explain."""
     warnings = {}
     for key, gap in beyond(scenario, outputs, wanted, ACROSS_RUNTIMES).items():
-        if not (op := choice_behind(scenario.model, scenario.tensor(key))):
+        if not (op := magnifier_behind(scenario.model, scenario.tensor(key))):
             raise _mismatch(scenario, key, what, gap)
         warnings[key] = (
-            f"{scenario.model}: output '{scenario.output_name(key)}' is not {what}, but it "
-            f"follows {op}, whose choice rounding can change"
+            f"{scenario.model}: output '{scenario.output_name(key)}' is not {what}: {gap}. It "
+            f"follows {op}, which can magnify rounding"
         )
     return warnings
+
+
+def unconfirmed(scenario: Scenario, keys: Iterable[Key], why: str) -> list[tuple[Model, str]]:
+    """The gaps to record for some outputs, so that the status is not "passed"."""
+    names = sorted({*map(scenario.output_name, keys)})
+    return [
+        (scenario.model, f"{scenario.model}: output '{n}' is not confirmed: {why}") for n in names
+    ]
 
 
 def expected_of(scenario: Scenario) -> Outputs:

@@ -31,7 +31,7 @@ _spares: list[Launched] = []
 def launch(python: Sequence[str], package: Path) -> Launched:
     log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
     process = subprocess.Popen(
-        [*python, "-B", "-P", str(package / "__main__.py")],
+        [*python, "-B", str(package / "__main__.py")],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=log,

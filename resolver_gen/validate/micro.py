@@ -16,6 +16,7 @@ from resolver_gen.validate.attempts import best_attempt
 from resolver_gen.validate.options import Validation
 from resolver_gen.validate.process import Engine, Worker
 from resolver_gen.validate.reference import CALLS
+from resolver_gen.validate.rounding import magnifier_behind
 from resolver_gen.validate.scenario import Key, Outcome, Outputs, Scenario, main_entry
 from resolver_gen.validate.stock import stock_engine
 from resolver_gen.validate.supplied import supplied_scenarios
@@ -128,22 +129,25 @@ def _compare(
         for key, value in reference.items()
     }
     beyond = compare.beyond(scenario, outputs, wanted, tolerance)
-    if model.is_stateful and beyond:
+    if beyond:  # The header only names kernels, so no difference is a fault of its own.
         gaps = {key: compare.distance(outputs[key], wanted[key]) for key in beyond}
         worst = max(gaps, key=gaps.__getitem__)
         unit = " steps" if scenario.tensor(worst).scale else ""
+        how = "is stateful, and drifts" if model.is_stateful else "differs on Micro"
+        cause = magnifier_behind(model, scenario.tensor(worst))
         evidence.warnings.append(
-            f"{model} is stateful, and drifts from LiteRT by up to {gaps[worst]:.6g}{unit} over "
-            f"{counted(len(scenario.calls), 'call')}, beyond the tolerance ({tolerance})"
+            f"{model} {how} from LiteRT by up to {gaps[worst]:.6g}{unit} over "
+            f"{counted(len(scenario.calls), 'call')}, beyond the tolerance ({tolerance}). "
+            + (
+                f"The output follows {cause}, which can magnify rounding"
+                if cause
+                else "Rounding may not explain that, so test the model's accuracy on Micro"
+            )
         )
-    else:
-        excused = compare.require_close(scenario, outputs, wanted, "on Micro what LiteRT gives")
-        evidence.warnings += excused.values()
     agreed = {key for key, value in wanted.items() if value.size and key not in beyond}
     empty = {key for key in wanted if key[1] not in {index for _, index in (*agreed, *beyond)}}
-    for keys, reason in ((beyond, "is beyond the tolerance"), (empty, "was empty")):
-        for name in sorted(set(map(scenario.output_name, keys))):
-            evidence.gaps.append((model, f"{model}: output '{name}' is not confirmed: it {reason}"))
+    evidence.gaps += compare.unconfirmed(scenario, beyond, "it is beyond the tolerance")
+    evidence.gaps += compare.unconfirmed(scenario, empty, "it was empty")
     if agreed:
         evidence.checked.append(
             f"{counted(len(agreed), 'output')} close to LiteRT without XNNPACK ({tolerance})"

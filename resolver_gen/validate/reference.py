@@ -238,9 +238,9 @@ def _resizings(record: Record, entry: Entry, first: Attempt) -> Iterator[Scenari
 
 
 def _cannot_run(entry: Entry, inputs: str, outcome: Outcome) -> _RefusalError:
-    if not outcome.loaded:
-        return _RefusalError(f"cannot load it: {outcome.failure}.", outcome)
     patience = "If it needs longer, raise --timeout. " if outcome.hung else ""
+    if not outcome.loaded:
+        return _RefusalError(f"cannot load it: {outcome.failure}. {patience}".rstrip(), outcome)
     return _RefusalError(
         f"cannot run {way_in(entry)} on {inputs}: {outcome.failure}. "
         f"{patience}{input_advice(entry)}",

@@ -118,7 +118,7 @@ class _Trial:
             unguessed = True
             self._skip(
                 f"no generated input suits {way_in(entry)} ({outcome.cause}). "
-                f"{input_advice(entry).removesuffix('.')}"
+                f"{input_advice(entry, resizes=worker.engine.resizes).removesuffix('.')}"
             )
         # A branch that these runs did not take has not met its kernels yet.
         unmet = (node for node in model.nodes() if node.subgraph not in ran)

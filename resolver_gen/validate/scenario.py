@@ -47,6 +47,10 @@ class Call:
     entry: Entry
     values: list[Array]
 
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {name: v.shape for (name, _), v in zip(self.entry.inputs, self.values, strict=True)}
+
 
 @dataclass(frozen=True, eq=False)
 class Scenario:

@@ -50,7 +50,7 @@ def refuse_huge_tensors(model: Model) -> None:
         if len(tensor.shape) > MOST_AXES:
             raise InputError(
                 f"{start} {len(tensor.shape):,} axes, which is past the limit of {MOST_AXES} for "
-                "validation. If that is right, use --no-validate."
+                "validation. If that is right, build with --no-validate."
             )
         if min(tensor.shape, default=0) < -1:
             raise InputError(
@@ -61,7 +61,7 @@ def refuse_huge_tensors(model: Model) -> None:
             raise InputError(
                 f"{start} the shape {list(tensor.shape)}, which is past the limit of "
                 f"{limit:,} bytes that validation allocates. If that shape is right, "
-                "use --no-validate."
+                "build with --no-validate."
             )
 
 

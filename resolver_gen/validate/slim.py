@@ -7,13 +7,13 @@ from tempfile import mkdtemp
 from typing import NamedTuple, Self
 
 from resolver_gen.errors import InputError, UnsupportedError, ValidationError
-from resolver_gen.text import counted, listed
+from resolver_gen.text import counted, listed, listed_shapes
 from resolver_gen.validate import compare
 from resolver_gen.validate.attempts import input_advice
 from resolver_gen.validate.probe import lacks_kernel
 from resolver_gen.validate.process import Engine, Worker
 from resolver_gen.validate.reference import Baseline, Record
-from resolver_gen.validate.scenario import Key, Outcome, Outputs, Scenario
+from resolver_gen.validate.scenario import Key, Outcome, Outputs, Scenario, entries
 from resolver_gen.validate.stock import Stock, extra_imports
 from resolver_gen.validate.verdict import Evidence
 
@@ -77,6 +77,7 @@ class SlimCheck:
                 f"{counted(count, 'output')} of {counted(calls, 'call')} bit-identical to "
                 f"{stock.reference.name} {'with' if stock.setup.xnnpack else 'without'} XNNPACK"
             )
+        evidence.checked += _largest_shapes(stock.records())
         if count := sum(len(compare.require_expected(b.scenario, found)) for b, found in runs):
             evidence.checked.append(compare.as_expected(count))
         if stock.options.tensorflow and runs:
@@ -134,6 +135,7 @@ class SlimCheck:
                 wanted = {key: compare.numbers(outcome.outputs[key]) for key in baseline.stable}
                 excused = compare.require_close(scenario, outputs, wanted, "what TensorFlow gives")
                 evidence.warnings += excused.values()
+                evidence.gaps += compare.unconfirmed(scenario, excused, "TensorFlow's differs")
                 count += len({*baseline.comparable} - {*excused})
         if count:
             evidence.checked.append(
@@ -145,11 +147,26 @@ class SlimCheck:
 def limits_of_stock(stock: Stock) -> Evidence:
     """What stock gave nothing to compare with."""
     evidence = Evidence(stock.setup.models)
+    if not stock.setup.package.suits_the_target:
+        evidence.limits.append("stock ran in this Python, since it has no wheel for the target's")
     for record in stock.records():
         gaps = [*record.failed_runs, *_outputs_never_compared(record)]
         evidence.gaps += [(record.model, gap) for gap in gaps]
         evidence.warnings += _doubts_about_stock(record)
     return evidence
+
+
+def _largest_shapes(records: Sequence[Record]) -> Iterator[str]:
+    """For each model with a dynamic axis, since a short input meets less code than a long one."""
+    for record in records:
+        calls = [call for baseline in record.baselines for call in baseline.scenario.calls]
+        if calls and any(entry.is_dynamic for entry in entries(record.model)):
+            largest = max(calls, key=lambda call: sum(value.size for value in call.values))
+            where = largest.entry.suffix(record.model)
+            yield (
+                f"{record.model}: the largest inputs that ran{where} were "
+                f"{listed_shapes(largest.shapes)}"
+            )
 
 
 def _outputs_never_compared(record: Record) -> Iterator[str]:

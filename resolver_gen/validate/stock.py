@@ -83,10 +83,13 @@ class Stock:
         with ExitStack() as stack:
             pool = stack.enter_context(ThreadPoolExecutor(1))
             engine = stock_engine(setup.package, setup.models, xnnpack=setup.xnnpack)
-            worker = stack.enter_context(self.worker(engine))
+            command = setup.command if setup.package.suits_the_target else None
+            worker = stack.enter_context(
+                Worker(engine, setup.scratch, command, self.options.timeout)
+            )
             advice = "A slim build cannot run what stock LiteRT cannot."
             if setup.xnnpack:
-                advice = "If XNNPACK is the cause, try --no-xnnpack."
+                advice = "If XNNPACK is the cause, try --no-xnnpack, in place of any --no-fallback."
             self.reference = Reference(worker, f"stock LiteRT {setup.package.version}", advice)
             self._records = pool.submit(self._record)
             self._stack = stack.pop_all()
@@ -96,7 +99,7 @@ class Stock:
         self._stack.close()
 
     def worker(self, engine: Engine) -> Worker:
-        """A worker on the same machine as stock's."""
+        """A worker in the target's Python."""
         return Worker(engine, self.setup.scratch, self.setup.command, self.options.timeout)
 
     def _record(self) -> list[Record]:

@@ -34,7 +34,7 @@ class Evidence:
 
     `agreed` counts each model's outputs that held values and agreed with a reference. `gaps` says
     what of a model was not compared, and why. `limits` says what this kind of validation never
-    covers, whatever the model.
+    covers, whatever the model. `unsearched` names what may be a model too, and was left out.
     """
 
     models: Sequence[Model]
@@ -42,6 +42,7 @@ class Evidence:
     gaps: list[tuple[Model, str]] = field(default_factory=list)
     checked: list[str] = field(default_factory=list)
     limits: list[str] = field(default_factory=list)
+    unsearched: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     device_seconds: dict[str, float] = field(default_factory=dict)
 
@@ -49,7 +50,7 @@ class Evidence:
 def verdict(evidence: Evidence, *, strict: bool = False) -> ValidationReport:
     """With `strict`, any status but "passed" is an error."""
     explained = {model for model, _ in evidence.gaps}
-    gaps = [text for _, text in evidence.gaps] + [
+    gaps = [*evidence.unsearched, *(text for _, text in evidence.gaps)] + [
         f"{model} gave no value to compare"
         for model in evidence.models
         if not evidence.agreed[model] and model not in explained

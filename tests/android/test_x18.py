@@ -60,7 +60,7 @@ def test_it_is_kept_across_every_export_and_in_callbacks(watch, save):
     cases = {call for function in declared for call in calls(*function)}
     cases |= {f"{name}()" for name, _, parameters in declared if not parameters}
     found = watch(library(), save(program_of(sorted(cases)), "nulls.c"), save(chain("Scale")))
-    for name in ("calls", "newer_calls"):
+    for name in ("calls", "newer_calls", "newer_opaque_calls"):
         found |= watch(library(), SOURCES / f"{name}.c")
     others = exports_of(library()) - {name for _, _, name in found}
     body = "".join(f"struct {{ long a[64]; }} {name}(); {name}(0, 0, 0, 0);" for name in others)
@@ -109,5 +109,6 @@ def test_no_code_that_runs_outside_a_guard_uses_it():
 
     roots = [*linked.exports.values(), *linked.marks.constructors]
     unguarded = users(called_from(linked.program, roots))
-    assert {name for name in unguarded if "shim" not in name} == set()
+    of_the_shim = {*linked.program.shim.addresses}  # Those only save and restore it.
+    assert unguarded - of_the_shim == set()
     assert len(users(linked.addresses) - unguarded) > 50

@@ -31,7 +31,7 @@ def test_the_verdict_says_what_was_run(built):
     assert (report["format"], validation["status"]) == ("c", "passed")
     assert validation["checked"][0].startswith(RUN_AS)
     assert "your own linker" in validation["not_checked"][-1]
-    assert archive.with_name("libtensorflowlite_c.NOTICE.txt").is_file()
+    assert archive.with_name("libslim.NOTICE.txt").is_file()
     assert report["footprint"]["bytes"] < archive.stat().st_size
 
 
@@ -50,7 +50,7 @@ def test_check_inspect_and_size_read_it(built, save):
     (build,) = tool_json("inspect", archive)["builds"]
     assert [op["name"] for op in build["ops"]] == [op["name"] for op in report["ops"]]
     size = tool_json("size", archive)
-    notice = archive.with_name("libtensorflowlite_c.NOTICE.txt").stat().st_size
+    notice = archive.with_name("libslim.NOTICE.txt").stat().st_size
     assert size["bytes"] == sum(part["bytes"] for part in size["parts"])
     assert size["bytes"] + notice == report["footprint"]["bytes"]
     assert "unwind tables" in tool("size", archive).stdout
@@ -75,7 +75,7 @@ def test_an_sdk_s_archive_is_run_too(built, tmp_path):
         resolver_gen.build(model, sdk, format="c").validation,
         resolver_gen.verify(sdk, model),
     ):
-        assert [line.startswith(RUN_AS) for line in report.checked] == [False, True]
+        assert [line.startswith(RUN_AS) for line in report.checked] == [False, False, True]
     (sdk / ARCHIVE_IN_SDK).write_bytes(with_other_code((sdk / ARCHIVE_IN_SDK).read_bytes()))
     with pytest.raises(ValidationError, match="failed on"):
         resolver_gen.verify(sdk, model)

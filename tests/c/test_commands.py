@@ -23,7 +23,7 @@ NAME = "libtensorflowlite_c.so"
 def test_a_library_and_its_notice(save, tmp_path):
     report = tool_json(save(APPS["cnn_float"]()), "-o", tmp_path / "out" / NAME)
     files, footprint = snapshot(tmp_path / "out"), report["footprint"]
-    assert files.keys() == {NAME, "libtensorflowlite_c.NOTICE.txt"}
+    assert files.keys() == {NAME, "libslim.NOTICE.txt"}
     assert (report["format"], report["validation"]["status"]) == ("c", "passed")
     assert footprint["bytes"] == sum(map(len, files.values())) < 1_550_000
     assert (footprint["python"], "numpy" in footprint["needs"]) == (None, False)

@@ -5,6 +5,7 @@ import os
 import pytest
 from support.c_programs import compare_with_stock, launcher, new_folder, replay, stock_baselines
 from support.machines import HOST, emulator, release_for
+from support.models import noise
 from support.static import in_empty_root, static_program
 from support.tool import run
 from zoo import APPS
@@ -108,3 +109,9 @@ Interpreter({str(model)!r}).allocate_tensors()"""
     view = f"VIEW={os.path.relpath(tmp_path, root.resolve())}"
     done = run("env", view, *emulator("aarch64"), "-c", program, expect=None)
     assert "Segmentation fault" in done.stderr
+
+
+def test_an_unseeded_random_op_in_an_empty_root(sdk, save):
+    model = save(noise())
+    command, _ = in_empty_root(static_program("random", sdk(noise())), model)
+    assert len({run(*command, f"/{model.name}").stdout for _ in range(2)}) == 2

@@ -178,3 +178,10 @@ def test_a_library_for_android_may_hold_it(system, save, tmp_path):
     for baseline in stock_baselines(model, True, HOST, tmp_path):
         found, wanted = (replay(runner, model, baseline) for runner in runners)
         assert found == wanted
+
+
+def test_unloading_gives_its_thread_keys_back(sdk, save, tmp_path):
+    archive, library = sdk(add()) / ARCHIVE_IN_SDK, tmp_path / "plugin.so"
+    whole = "-Wl,--whole-archive", archive, "-Wl,--no-whole-archive"
+    run(installed("gcc"), "-shared", *whole, *SYSTEM_LIBRARIES, "-o", library)
+    assert output_of(program("reloading", OUR_HEADERS), library, save(add())) == "0 keys\n"

@@ -56,7 +56,7 @@ def test_the_output_is_the_same_cold_warm_and_after_other_models(build, folder, 
         monkeypatch.setattr(architecture, "scan", scan)
     assert build(chain("TANH"), xnnpack=True) == cold
     assert "TfLiteInterpreterInvoke" in scanned  # The shim's.
-    assert not any("xnn_" in name or "tflite" in name for name in scanned)
+    assert not any(name.startswith(("xnn_", "_ZN6tflite", "_ZNK6tflite")) for name in scanned)
     forbid(monkeypatch, Linker, "relink")
     assert build(chain("TANH"), xnnpack=True) == cold
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support.models import add, chain
 from support.tool import tool
-from zoo import APPS
+from zoo import APPS, Graph, layers
 
 import resolver_gen
 from resolver_gen import UnsupportedError, Validation, ValidationError
@@ -73,12 +73,25 @@ def test_the_header_holds_the_smallest_arena_that_works(header, name, variables)
 
 
 @needs_micro
-def test_a_gap_to_litert_fails_a_stateless_model_and_is_a_warning_on_a_stateful_one(
-    header, monkeypatch
-):
+def test_rounding_in_a_deep_quantized_model_does_not_cost_the_header(header):
+    g = Graph()
+    x = g.input("int8", [1, 8, 8, 8])
+    for _ in range(30):
+        x = layers.conv(g, x, 8)
+    text, report = header(g.build(x))
+    assert "AddConv2D" in text
+    assert report.validation.status != "passed"
+    assert "follows several quantized layers" in report.validation.warnings[0]
+
+
+@needs_micro
+def test_a_gap_to_litert_is_a_warning(header, monkeypatch):
     monkeypatch.setattr(compare, "ACROSS_RUNTIMES", compare.Tolerance(share=-1, steps=0))
-    with pytest.raises(ValidationError, match="on Micro what LiteRT gives"):
-        header(add())
+    validation = header(add())[1].validation
+    assert (validation.status, "Rounding may not explain" in validation.warnings[0]) == (
+        "skipped",
+        True,
+    )
     assert "drifts from LiteRT" in header(APPS["counter"]())[1].validation.warnings[0]
 
 

@@ -80,7 +80,8 @@ def write(save, content):
 def test_generated_files_are_replaced_however_they_were_saved(save, tmp_path, resave):
     write(save, "")
     ours = (tmp_path / "ops.cc").read_text()
-    for text in (ours, f"/* Our licence. */\n\n{ours}", UPSTREAM_CPP, UPSTREAM_MICRO, "\n"):
+    unsigned = ours.rpartition("// resolver-gen checksum")[0]  # As earlier releases wrote it.
+    for text in (ours, f"/* Our licence. */\n\n{unsigned}", UPSTREAM_CPP, UPSTREAM_MICRO, "\n"):
         write(save, resave(text))
         assert (tmp_path / "ops.cc").read_text() == ours
 

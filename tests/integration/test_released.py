@@ -117,7 +117,9 @@ def test_a_stored_config_file_replaces_its_own_builds(project):
     tool("--check", cwd=project)
     for machine, old in before.items():
         new = snapshot(project / machine)
-        (gone,), (come,) = old.keys() - new.keys(), new.keys() - old.keys()
+        notice = {"libtensorflowlite_c.NOTICE.txt"}
+        (gone,), (come,) = old.keys() - new.keys() - notice, new.keys() - old.keys()
+        assert notice <= old.keys() - new.keys()
         assert gone[:8] == come[:8] == "libslim_"
         exported, still = (SharedObject(files[C_LIBRARY]).exports for files in (old, new))
         assert exported.keys() <= still.keys()

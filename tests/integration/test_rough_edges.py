@@ -135,7 +135,9 @@ def test_a_broken_npz_is_named_with_its_cause(save, content):
 
 @pytest.mark.parametrize("method", BROKEN)
 def test_so_is_a_broken_bundle_or_wheel(save, build, method):
-    with pytest.raises(InputError, match=r"m\.task: the zip archive cannot be read: (?!None)"):
+    with pytest.raises(
+        InputError, match=r"m\.task/m\.tflite: the archive cannot be read: (?!None)"
+    ):
         resolver_gen.inspect(save(with_a_broken_stream("m.tflite", add(), method), "m.task"))
     wheel = with_a_broken_stream("ai_edge_litert-2.4.1.dist-info/WHEEL", bytes(range(200)), method)
     with pytest.raises(InputError, match=r"w\.whl: cannot use it: (?!None)"):

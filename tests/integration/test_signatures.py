@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.models import add
+from support.models import add, chain
 from support.tool import load, tool, tool_json
 from zoo import CASES, Graph, Spec, layers
 
@@ -125,3 +125,24 @@ def test_wrong_keys(save, tmp_path):
     said = tool(save(trainable()), "--signature", "infer", "-o", tmp_path / "a.cc", expect=2).stderr
     assert "--signature has no meaning with --format cpp" in said
     tool("check", save(trainable()), "--signature", "infer")
+
+
+def test_check_knows_which_signatures_a_build_left_out(save, tmp_path):
+    main = Graph()
+    other = main.subgraph()
+    other.finish(other.op("NEG", [other.input("float32", [4], "x")]), "neg")
+    model = save(main.build(main.op("ABS", [main.input("float32", [4], "x")]), "abs"))
+    options = {"xnnpack": False, "validation": None}
+    resolver_gen.build(
+        model, build := tmp_path / "a.so", signatures=["abs"], spare_ops=["NEG"], **options
+    )
+    (problem,) = resolver_gen.check(model, resolver=build, signatures=["neg"]).problems
+    assert "leaves out its signature 'neg'" in problem.reason
+    assert (
+        "leaves out the signatures neg" in resolver_gen.check(model, resolver=build).not_checked[0]
+    )
+    report = resolver_gen.check(model, resolver=build, signatures=["abs"])
+    assert report.problems == report.not_checked == ()
+    # A build with no --signature refuses the whole model for any op that it lacks.
+    resolver_gen.build(save(chain("ABS"), "abs.tflite"), build, **options)
+    assert resolver_gen.check(model, resolver=build, signatures=["abs"]).problems[0].op == "NEG"

@@ -1,8 +1,9 @@
 """The size report."""
 
+import numpy as np
 import pytest
 from support.machines import OTHER
-from support.models import add, chain, needs_values
+from support.models import add, chain, front_end, needs_values
 from support.tool import tool, tool_json
 from zoo import APPS, CASES
 
@@ -66,3 +67,25 @@ def test_why_gives_the_chain_that_keeps_a_function(save):
     chain, *_ = resolver_gen.size(model, xnnpack=False, why="conv::EvalFloat").chains
     assert "Register_" in chain[0]
     assert "conv::EvalFloat" in chain[-1]
+
+
+def test_compare_shows_the_shapes_and_takes_others(save, tmp_path):
+    model = save(front_end())
+    np.savez(inputs := tmp_path / "in.npz", audio=np.zeros((1, 900), "f4"))
+    printed = tool("size", model, "--compare", "--input-shape", "audio=1,4000").stdout
+    assert f"{model}: audio [1, 4000]" in printed
+    assert resolver_gen.size(model, compare=True, inputs=inputs).shapes == {
+        str(model): {"audio": (1, 900)}
+    }
+
+
+def test_a_build_says_the_largest_shapes_that_ran(save, tmp_path):
+    report = resolver_gen.build(save(chain("ABS")), tmp_path / "a.py", xnnpack=False)
+    assert not any("largest" in line for line in report.validation.checked)
+    validation = resolver_gen.Validation(input_shapes={"audio": (1, 4000)})
+    report = resolver_gen.build(
+        save(front_end()), tmp_path / "a.py", xnnpack=False, validation=validation
+    )
+    assert report.validation.checked[-1].endswith(
+        "the largest inputs that ran were audio [1, 4000]"
+    )

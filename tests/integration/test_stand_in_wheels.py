@@ -19,12 +19,12 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("app")
     (folder / "add.tflite").write_bytes(add())
     (folder / "cache.tflite").write_bytes(KV_CACHE)
-    report = resolver_gen.build(
-        folder, folder / "dist", wheel=True, wheel_name="tensorflow==2.15.1"
-    )
-    assert report.validation.status == "passed"
-    with zipfile.ZipFile(*(folder / "dist").iterdir()) as wheel:
-        wheel.extractall(folder)
+    for name, output in (("tensorflow==2.15.1", "dist"), ("ai-edge-litert", "other")):
+        models = [*folder.glob("*.tflite")]
+        report = resolver_gen.build(models, folder / output, format="wheel", wheel_name=name)
+        assert report.validation.status == "passed"
+        with zipfile.ZipFile(*(folder / output).iterdir()) as wheel:
+            wheel.extractall(folder)
     return folder
 
 
@@ -78,6 +78,30 @@ def test_the_genai_registerer(folder, registerer):
         print(i.get_output_details()[0]["shape"])
     """
     assert python(folder, code).stdout == "[1, 8, 2, 4]\n"
+
+
+def test_the_tensorflow_wheel_owns_only_its_own_folder(folder):
+    with zipfile.ZipFile(wheel := next((folder / "dist").iterdir())) as archive:
+        tops = {name.partition("/")[0].partition("-")[0] for name in archive.namelist()}
+    assert tops == {"tensorflow"}
+    assert resolver_gen.verify(wheel, folder / "add.tflite").status == "passed"
+    assert not resolver_gen.check(folder / "add.tflite", resolver=wheel).problems
+
+
+def test_its_self_test_needs_no_other_package(save, tmp_path):
+    options = {"format": "wheel", "wheel_name": "tensorflow", "xnnpack": False, "self_test": True}
+    resolver_gen.build(save(add()), tmp_path, **options)
+    with zipfile.ZipFile(*tmp_path.glob("*.whl")) as wheel:
+        wheel.extractall(tmp_path)
+    assert run(sys.executable, "-S", "selftest.py", cwd=tmp_path).stdout.startswith("OK")
+
+
+def test_find_spec_gives_none_for_what_is_missing(folder):
+    code = (
+        "from importlib.util import find_spec as f; print(f('tensorflow.keras'), "
+        "f('ai_edge_litert.aot'))"
+    )
+    assert python(folder, code).stdout == "None None\n"
 
 
 def test_pip_takes_it_for_tensorflow(folder, tmp_path):

@@ -209,3 +209,11 @@ def test_a_stripped_library_is_refused_with_the_releases_that_work(save, tmp_pat
         resolver_gen.build(
             save(add()), tmp_path / "r.py", target=Target(litert_wheel=stripped), validation=None
         )
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.10"])
+def test_an_old_target_python(save, tmp_path, version):
+    target = Target(python_command=str(python_of(f"python{version}")))
+    for name in ("resolver.py", "libtensorflowlite_c.so"):
+        report = resolver_gen.build(save(add()), tmp_path / name, target=target, xnnpack=False)
+        assert report.validation.status == "passed"

@@ -172,8 +172,8 @@ def test_a_fault_in_state_or_in_a_later_signature_is_caught(slim_path, save):
     for name, old, new in (
         (
             "lstm_stateful",
-            "self._invoke(0)",
-            "self.reset_all_variables() or self._invoke(0)",
+            "self.__invoke(0)",
+            "self.reset_all_variables() or self.__invoke(0)",
         ),
         ("two_signatures", "native.invoke(graph)", "native.invoke(0)"),
     ):

@@ -5,7 +5,7 @@ import re
 import pytest
 from support.android import library_for
 from support.c_programs import compare_with_stock
-from support.java import HERE, compiled, java
+from support.java import HERE, compiled, edited, java
 from support.machines import HOST
 from support.models import add, chain, echo, endless
 from support.tool import CORPUS, ROOT, run, tool_json
@@ -123,3 +123,24 @@ def test_only_that_name_pays_for_the_natives(save, tmp_path, platform):
     assert natives == {*SharedObject(library_for(LINUX, add()).read_bytes()).exports} - {
         *SharedObject(plain).exports
     }
+
+
+def test_the_flex_delegate_is_not_loaded(save):
+    library = library_for(LINUX, chain("FlexErf"), custom_ops=("FlexErf",))
+    classes = compiled(HERE / "Cases.java", HERE / "flex/FlexDelegate.java")
+    done = run(
+        *java(library, classes), "org.tensorflow.lite.Cases", "plain", save(chain("FlexErf"))
+    )
+    assert "was loaded" not in done.stdout
+    assert "Convert to builtin ops only" in done.stdout
+
+
+def test_classes_that_load_litert_2_s_name(save, tmp_path):
+    library, model = tmp_path / "lib/libLiteRt.so", save(chain("ABS"))
+    resolver_gen.build(model, library, validation=None)
+    loader = edited("TensorFlowLite", ('"tensorflowlite_jni"', '"LiteRt"')).partition(":")[0]
+    command = java(library, f"{loader}:{compiled(HERE / 'Cases.java')}", "-Xcheck:jni")
+    assert (
+        run(*command, "org.tensorflow.lite.Cases", "plain", model).stdout
+        == "[1.0, 2.0, 3.0, 4.0]\n"
+    )

@@ -15,13 +15,22 @@ HANDLES = {
     "TfLiteOpaqueTensor": TENSOR,
     "TfLiteOpaqueContext": "context",
     "TfLiteOpaqueNode": "node",
+    "TfLiteOpaqueTensorBuilder": "TfLiteOpaqueTensorBuilderCreate()",
     "TfLiteOperator": "opaque_scale_op()",
     "TfLiteRegistrationExternal": "opaque_scale_op()",
     "TfLiteExternalDelegateOptions": "&plugin_options",
 }
-OTHERS = {"TfLiteIntArray": "TfLiteIntArrayCreate(0)", "char": '"x"', "Function": "ignore"}
+OTHERS = {
+    "TfLiteFloatArray": "TfLiteFloatArrayCreate(0)",
+    "TfLiteSparsity": "calloc(1, 99)",
+    "TfLiteIntArray": "TfLiteIntArrayCreate(0)",
+    "char": '"x"',
+    "Function": "ignore",
+}
+STRUCTS = ("TfLiteQuantization", "TfLiteQuantizationParams")
 # What a null handle gives, by the type of the result.
 REFUSALS = {"TfLiteStatus": "{} != kTfLiteOk", "int": "{} <= 0", "int32_t": "{} <= 0"}
+TAKE_NULL = ("TfLiteTensorCopy", "TfLiteOpaqueContextGetSizeOfType")  # As upstream's do.
 REFUSALS |= dict.fromkeys(("*", "size_t", "TfLiteType"), "!{}")
 
 
@@ -44,6 +53,8 @@ def pointee(parameter):
 def good(parameter, number):
     if parameter.startswith("va_list"):
         return "no_arguments"
+    if (by_value := parameter.split()[0]) in STRUCTS:
+        return f"({by_value}){{0}}"
     kind = pointee(parameter)
     return f"(void*){(HANDLES | OTHERS).get(kind, 'zeros')}" if kind else str(number)
 
@@ -60,6 +71,8 @@ def calls(name, result, parameters):
             needed = {pointee(parameters[at]) for at in nulls} & HANDLES.keys()
             if name.startswith("TfLiteInterpreterCreate"):
                 needed -= {"TfLiteInterpreterOptions"}
+            if name in TAKE_NULL:
+                needed = set()
             refusal = needed and REFUSALS.get(result)
             yield f"CHECK({refusal.format(call)})" if refusal else call
 

@@ -146,3 +146,32 @@ def test_fuzzed_resolvers_are_read_or_refused(save, source, name):
         except InputError:
             refused += 1
     assert 0 < refused < 300
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "void Start(tflite::MicroMutableOpResolver<4>& ops) { tflite::MicroInterpreter i(m, ops, "
+        "a, 9); }",
+        "void Start(tflite::MicroMutableOpResolver<4>* ops) { ops->AddAbs(); "
+        "MakeInterpreter(*ops); }",
+        "void Start(const tflite::MutableOpResolver& ops) { tflite::InterpreterBuilder(*m, "
+        "ops)(&i); }",
+        "extern tflite::MicroMutableOpResolver<4> ops;\nvoid loop() { tflite::MicroInterpreter "
+        "i(m, ops, a, 9); }",
+    ],
+)
+def test_a_resolver_that_another_file_fills_is_not_checked(save, code):
+    report = resolver_gen.check(save(add()), resolver=save(code, "start.cc"))
+    assert report.problems == ()
+    assert "comes from another file" in report.not_checked[0]
+
+
+@pytest.mark.parametrize(
+    "comment", ["/**\n * One.\n */\n", "/*\n\n*/\n\n", "// a \\\n b\n", "/*\n*/ "]
+)
+def test_comments_do_not_shift_line_numbers(save, comment):
+    head = f'{comment}#include "a.h"\n{comment}void setup() {{\n{comment}'
+    code = "tflite::MicroMutableOpResolver<2> ops; ops.AddAdd(); ops.AddTanh();\n}\n"
+    (warning,) = resolver_gen.check(save(add()), resolver=save(head + code, "a.cc")).warnings
+    assert f"line {head.count(chr(10)) + 1}: no model uses TANH" in warning

@@ -1,15 +1,16 @@
 """Models as people hold them, and files that are not models."""
 
 import gzip
-import io
 import os
 import random
 import resource
 import struct
 import sys
 import zipfile
+from functools import reduce
 
 import pytest
+from support.apps import zipped
 from support.fuzz import mutated
 from support.models import add, chain
 from support.tool import c_array, run, tool
@@ -23,14 +24,6 @@ from resolver_gen.model.sources import open_models
 
 MODEL = add()
 XXD = c_array(MODEL)
-
-
-def zipped(files, prefix=b"", method=zipfile.ZIP_DEFLATED):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", method) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return prefix + buffer.getvalue()
 
 
 def elements(form):
@@ -51,7 +44,7 @@ FORMS = {
     "characters.h": elements(lambda byte: f"'\\x{byte:02X}'"),
     "array.hpp": "constexpr std::array<uint8_t, 9> g{{" + ",".join(map(hex, MODEL)) + "}};",
     "string.cc": 'const char g[] =\n"' + '"\n"'.join(f"\\x{byte:02x}" for byte in MODEL) + '";',
-    "bundle.task": zipped({"a.tflite": MODEL, "labels.txt": "x"}, b"\0\0"),
+    "bundle.task": b"\0\0" + zipped({"a.tflite": MODEL, "labels.txt": "x"}),
     "nested.task": zipped({"inner.task": zipped({"UNNAMED": MODEL}), "__MACOSX/._a.tflite": "x"}),
     "folder/a.tflite": MODEL,
 }
@@ -67,7 +60,7 @@ def test_every_form_gives_the_same_model(save, name):
 def test_containers_may_hold_several_models(save, tmp_path):
     save(c_array(MODEL, "first") + c_array(chain("ABS"), "second"), "two.cc")
     save(zipped({"a.tflite": chain("NEG")}), "deep/er.task")
-    save("int main() {}", "main.cc"), save("junk", ".hidden/x.tflite")
+    save("int main() {}", "main.cc"), save("junk", ".git/x.tflite")
     assert [info.ops[0].name for info in inspect(tmp_path)] == ["NEG", "ADD", "ABS"]
 
 
@@ -84,7 +77,7 @@ def test_a_folder_may_hold_more_models_than_the_limit_on_open_files(save, tmp_pa
 BUNDLED = {
     "models": MODEL,
     "models with labels": MODEL + zipped({"labels.txt": "cat"}),
-    "bundles": zipped({"inner.tflite": MODEL}, b"\0\0"),
+    "bundles": b"\0\0" + zipped({"inner.tflite": MODEL}),
 }
 
 
@@ -92,7 +85,7 @@ BUNDLED = {
 @pytest.mark.parametrize("members", BUNDLED)
 def test_a_bundle_that_is_cut_short_anywhere_says_so(save, members, zeros):
     files = dict.fromkeys(["a.task", "b.task"], BUNDLED[members])
-    whole = zipped(files, bytes(zeros), zipfile.ZIP_STORED)
+    whole = bytes(zeros) + zipped(files, zipfile.ZIP_STORED)
     assert len(open_models(save(whole, "x.task"))) == 2
     for length in range(zeros + 1, len(whole), 7):
         with pytest.raises(InputError, match=r"x\.task: .*cut short"):
@@ -172,14 +165,14 @@ BAD = {
     "page.tflite": (b"\n\n<!DOCTYPE html><html>", "an HTML page"),
     "onnx.tflite": (b"\x08\x07\x12\x07pytorch", "an ONNX model"),
     "keras.h5": (b"\x89HDF\r\n\x1a\n" + bytes(50), "HDF5"),
-    "packed.tflite": (gzip.compress(MODEL), "a gzip archive"),
+    "packed.tflite": (gzip.compress(MODEL)[:-30], "cannot be read"),
     "text.tflite": (b"hello, world", "not a TensorFlow Lite model"),
     "labels.task": (zipped({"labels.txt": "x"}), "holds no model"),
     "short.task": (zipped({"a.tflite": MODEL})[:-30], "cut short"),
     "lfs.task": (zipped({"a.tflite": b""}), "a.tflite: it is empty"),
     "bomb.task": (zipped({"a.tflite": MODEL + bytes(90_000_000)}), "past the limits"),
     "deep.task": (
-        zipped({"a.task": zipped({"a.task": zipped({"a.task": zipped({})})})}),
+        reduce(lambda inner, _: zipped({"a": inner}), range(9), MODEL),
         "past the limits",
     ),
     "declared.h": (b"extern const unsigned char g_model[];", "only declares them"),

@@ -7,12 +7,14 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from resolver_gen.backends.aar.class_file import native_methods
 from resolver_gen.errors import InputError, UnsupportedError
-from resolver_gen.existing.app import opened
+from resolver_gen.existing.app.packages import opened
 from resolver_gen.shim.java import Native, natives
 from resolver_gen.text import counted, printable
 
 MOST_BYTES = 500_000_000
 """Unpacked. The official one is about 15 MB."""
+_COMPILED_MODEL = "com/google/ai/edge/litert/"
+_ADVICE = "Give the AAR of tensorflow-lite 2.14 or later, of litert 1, or of litert 2.1 or later."
 _UNIX, _PLAIN_FILE = 3, 0o100644 << 16
 
 
@@ -31,7 +33,9 @@ def read_official(path: Path) -> dict[str, bytes]:
     """Refuse one whose classes would call what a slim library lacks."""
     with opened(path) as archive:
         files = files_in(archive)
-        unserved = sorted({*_declared(files)} - {*natives()})
+        declared = {*_declared(files)}
+    of_compiled_model = {each for each in declared if each.owner.startswith(_COMPILED_MODEL)}
+    unserved = sorted(declared - of_compiled_model - {*natives()})
     if "classes.jar" not in files:
         raise InputError(
             f"{printable(path)}: it has no classes.jar, so it is no AAR. Give the official one."
@@ -42,8 +46,12 @@ def read_official(path: Path) -> dict[str, bytes]:
             f"{printable(path)} declares {counted(len(lines), 'native method')} that a slim "
             "library does not serve:"
         )
-        advice = "Give the AAR of tensorflow-lite 2.14 or later, or of litert 1."
-        raise UnsupportedError("\n".join([start, *lines, advice]))
+        raise UnsupportedError("\n".join([start, *lines, _ADVICE]))
+    if declared and declared == of_compiled_model:
+        raise UnsupportedError(
+            f"{printable(path)} has only CompiledModel, which a slim library does not serve. "
+            f"{_ADVICE}"
+        )
     return files
 
 

@@ -1,6 +1,7 @@
 """The C back end's libraries, each in place of the stock one for its ABI."""
 
 import io
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from resolver_gen.backends.aar.archive import files_in, packed, read_aar, read_official
+from resolver_gen.backends.aar.manifest import MANIFEST, with_min_sdk
 from resolver_gen.backends.base import Product
 from resolver_gen.backends.c.backend import CBackend
 from resolver_gen.backends.c.places import in_sdk
@@ -15,7 +17,7 @@ from resolver_gen.backends.slim import SlimBackend, SlimBuild
 from resolver_gen.errors import InputError
 from resolver_gen.litert.target import Target
 from resolver_gen.platforms import platforms
-from resolver_gen.platforms.android import LIBRARY_NAME
+from resolver_gen.platforms.android import BY_ABI, LIBRARY_NAME, LITERT_2_NAME
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.text import printable
 
@@ -36,11 +38,17 @@ class AarBackend(CBackend):
             )
         return read_official(self.spec.aar)
 
+    @cached_property
+    def library_name(self) -> str:
+        """That which the official package has."""
+        names = {name.rpartition("/")[2] for name in self._official}
+        return LITERT_2_NAME if LITERT_2_NAME in names else LIBRARY_NAME
+
     def _entry(self, path: Path) -> str:
         return path.relative_to(self.spec.output).as_posix()
 
     def library(self, platform: Platform | None) -> Path:
-        return in_sdk(self.spec.output, platform)
+        return in_sdk(self.spec.output, platform, self.library_name)
 
     def targets(self) -> list[Target]:
         """Those that the official package has a library for."""
@@ -50,7 +58,7 @@ class AarBackend(CBackend):
             return held
         raise InputError(
             f"{printable(self.spec.aar)}: it has no {self._entry(paths[0])} to replace. Give the "
-            f"AAR that holds {LIBRARY_NAME}, not one for the API or the GPU."
+            f"AAR that holds {LIBRARY_NAME} or {LITERT_2_NAME}, not one for the API or the GPU."
         )
 
     def outputs(self) -> list[Path]:
@@ -61,8 +69,32 @@ class AarBackend(CBackend):
         files = dict(product.files)
         for path in (path for each in linked.deployments for path in each.files):
             # Gradle takes only libraries from jni/, so the notice lies beside the licence.
-            inside[self._entry(path) if path.name == LIBRARY_NAME else path.name] = files.pop(path)
-        return replace(product, files=files | {self.spec.output: packed(inside)})
+            inside[self._entry(path) if path.name == self.library_name else path.name] = files.pop(
+                path
+            )
+        warnings = (*product.warnings, *self._raise_min_sdk(inside))
+        return replace(product, files=files | {self.spec.output: packed(inside)}, warnings=warnings)
+
+    def _raise_min_sdk(self, files: dict[str, bytes]) -> list[str]:
+        """Gradle then stops an app that claims devices on which the library would not load."""
+        level = max(platform.api_level for platform in BY_ABI.values())
+        try:
+            raised = with_min_sdk(files.get(MANIFEST, b""), level)
+        except ValueError as error:
+            raise InputError(
+                f"{printable(self.spec.aar)}: its {MANIFEST} cannot be read: {printable(error)}. "
+                "Give the official AAR."
+            ) from None
+        if not raised:
+            return []
+        files[MANIFEST], old = raised
+        return [
+            f"the copy declares minSdkVersion {level} in place of {old}, since a slim library "
+            f"needs API {level}"
+        ]
+
+    def superseded(self, product: Product) -> Iterable[Path]:
+        return ()
 
     def is_current(self, path: Path, content: bytes) -> bool:
         """Another zlib packs the same files into other bytes."""

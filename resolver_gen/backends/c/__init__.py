@@ -7,5 +7,5 @@ FORMAT = Format(
     backend=f"{__name__}.backend:CBackend",
     default_output="libtensorflowlite_c.so",
     endings=(".so", ".a"),
-    flags=SLIM_FLAGS,
+    flags=(*SLIM_FLAGS, "--library-name"),
 )

@@ -23,21 +23,23 @@ def beside(library: Path, ending: str) -> Path:
     return library.with_name(stem + ending)
 
 
-def in_sdk(sdk: Path, platform: Platform | None) -> Path:
+def in_sdk(sdk: Path, platform: Platform | None, name: str) -> Path:
     if isinstance(platform, android.Android):
-        return sdk / ANDROID_SDK_FOLDER / platform.abi / android.LIBRARY_NAME
-    return sdk / IN_SDK
+        return sdk / ANDROID_SDK_FOLDER / platform.abi / name
+    return sdk / IN_SDK.with_name(name)
 
 
-def archive_in_sdk(sdk: Path, platform: Platform | None) -> Path:
-    abi = platform.abi if isinstance(platform, android.Android) else ""
-    return sdk / ARCHIVE_IN_SDK.parent / abi / ARCHIVE_IN_SDK.name
+def archive_in_sdk(sdk: Path, platform: Platform | None, name: str) -> Path:
+    """On Linux, one `-l` finds the shared library or the archive, so their names agree."""
+    if isinstance(platform, android.Android):
+        return sdk / ARCHIVE_IN_SDK.parent / platform.abi / ARCHIVE_IN_SDK.name
+    return in_sdk(sdk, platform, name).with_suffix(".a")
 
 
-def in_jni_libs(folder: Path, platform: android.Android) -> Path:
+def in_jni_libs(folder: Path, platform: android.Android, name: str) -> Path:
     """The folder may be one ABI's own."""
     is_of_an_abi = folder.name in (*android.BY_ABI, *android.NARROW_ABIS)
-    return (folder if is_of_an_abi else folder / platform.abi) / android.LIBRARY_NAME
+    return (folder if is_of_an_abi else folder / platform.abi) / name
 
 
 def refuse_other_abi(library: Path, platform: android.Android) -> None:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from resolver_gen.output.checksum import signed
 from resolver_gen.output.render import render
 from resolver_gen.shim.api import headers
 
@@ -17,7 +18,13 @@ _ANDROID_TEMPLATES = {
 }
 
 
-def sdk_files(version: str, *, android: bool) -> dict[Path, bytes]:
+def sdk_files(version: str, library: str, *, android: bool) -> dict[Path, bytes]:
     templates = _ANDROID_TEMPLATES if android else _TEMPLATES
-    rendered = {Path(path): render(name, version=version) for path, name in templates.items()}
-    return headers() | (headers("android") if android else {}) | rendered
+    context = {
+        "version": version,
+        "library": library,
+        "link_name": library[len("lib") : -len(".so")],
+    }
+    rendered = {Path(path): render(name, **context) for path, name in templates.items()}
+    copied = headers() | (headers("android") if android else {})
+    return {path: signed(text.decode(), "//").encode() for path, text in copied.items()} | rendered

@@ -9,7 +9,7 @@ from elftools.common.exceptions import ELFError
 from resolver_gen.backends.c.android import validate_android
 from resolver_gen.backends.c.client import CLIENT, of_an_archive, with_archive_run, with_client
 from resolver_gen.backends.workload import stored_workload
-from resolver_gen.errors import ValidationError, describe
+from resolver_gen.errors import ValidationError
 from resolver_gen.existing.c_library import CLibrary
 from resolver_gen.existing.compare import compare_resolver
 from resolver_gen.link import ARCHIVE_MAGIC, LinkError
@@ -77,6 +77,5 @@ def _read_for_android(library: CLibrary, models: Sequence[Model]) -> tuple[Andro
             f"{printable(path)}: Android would not load it: {printable(cause)}. Regenerate it."
         )
     if problems := compare_resolver(models, library.as_resolver(), ()).problems:
-        lines = [f"{printable(path)} cannot run these models:", *describe(problems)]
-        raise ValidationError("\n".join(lines), problems)
+        raise ValidationError(f"{printable(path)} cannot run these models:", problems)
     return platform, content

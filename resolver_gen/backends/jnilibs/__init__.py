@@ -7,5 +7,5 @@ FORMAT = Format(
     backend=f"{__name__}.backend:JniLibsBackend",
     default_output="jniLibs",
     endings=(),
-    flags=SLIM_FLAGS,
+    flags=(*SLIM_FLAGS, "--library-name"),
 )

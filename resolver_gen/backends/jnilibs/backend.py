@@ -18,4 +18,4 @@ class JniLibsBackend(CBackend):
     def library(self, platform: Platform | None) -> Path:
         if not isinstance(platform, Android):
             raise InputError("--format jnilibs is for Android. Give --target android.")
-        return in_jni_libs(self.spec.output, platform)
+        return in_jni_libs(self.spec.output, platform, self.library_name)

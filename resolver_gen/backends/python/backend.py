@@ -6,12 +6,12 @@ from pathlib import Path
 
 from resolver_gen.backends.base import Product
 from resolver_gen.backends.python.api import OLDEST_PYTHON, python_api, refuse_old_python
-from resolver_gen.backends.python.bundle import CLIENT, NOTICE, make_bundle
+from resolver_gen.backends.python.bundle import CLIENT, make_bundle
 from resolver_gen.backends.python.minimal import check_lines
 from resolver_gen.backends.python.names import import_warning, refuse_unimportable
 from resolver_gen.backends.python.record import LIBRARY_NAME, libraries_named_by
 from resolver_gen.backends.self_test import self_test_data
-from resolver_gen.backends.slim import Deployment, SlimBackend, SlimSelected
+from resolver_gen.backends.slim import NOTICE, Deployment, SlimBackend, SlimSelected
 from resolver_gen.backends.workload import Workload
 from resolver_gen.existing.python_resolver import registered_lines
 from resolver_gen.existing.source import parse_python
@@ -26,7 +26,9 @@ from resolver_gen.validate.verdict import Evidence
 class InterpreterBackend(SlimBackend):
     """A slim Python interpreter, however it is packed."""
 
-    installed_resolver = "resolver.py"
+    @property
+    def installed_resolver(self) -> str:
+        return "resolver.py"
 
     def resolver_name(self) -> str | None:
         """The file that a self-test imports, unless the interpreter is installed."""
@@ -52,7 +54,10 @@ class InterpreterBackend(SlimBackend):
         return {
             self.self_test_script.with_suffix(".npz"): self_test_data(baselines, foreign=foreign),
             self.self_test_script: render(
-                "self_test.py", client="python", subject=self.resolver_name()
+                "self_test.py",
+                client="python",
+                subject=self.resolver_name(),
+                module=self.client.modules[0],
             ),
         }
 

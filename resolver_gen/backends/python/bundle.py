@@ -5,16 +5,16 @@ import zlib
 from dataclasses import asdict, dataclass
 
 from resolver_gen.backends.python.record import FORMAT_VERSION, BuildRecord, library_name
+from resolver_gen.backends.slim import NOTICE
 from resolver_gen.backends.workload import Workload
+from resolver_gen.existing.wheel import RESOLVER_IN_TENSORFLOW
 from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE
 from resolver_gen.output.amalgamate import amalgamate
 from resolver_gen.output.render import render
 from resolver_gen.validate.slim import Client
 
-NOTICE = "libslim.NOTICE.txt"
 CLIENT = Client("slim", ("resolver",))
-WHEEL_CLIENT = Client("slim", (f"{PACKAGE}.interpreter", f"{OLD_PACKAGE}.interpreter"))
 PARTS = (
     "loader", "op_resolver", "bindings", "structs", "values", "tensors", "native", "delegates",
     "signature_runner", "interpreter", "options", "tensor_buffer", "compiled_signatures",
@@ -31,8 +31,15 @@ class Bundle:
     def files(self, resolver_name: str) -> dict[str, bytes]:
         """The files in the order to publish them: the resolver names the library, so it is last."""
         library = {} if self.record.embedded else {self.record.library: self.library.content}
-        notice = render("notice.txt", library="libslim_*.so")
+        notice = render("notice.txt")
         return library | {NOTICE: notice, resolver_name: self.resolver}
+
+
+def wheel_client(resolver: str) -> Client:
+    """A wheel is called by an alias, to test that too. `resolver` is the path in the wheel."""
+    if resolver == RESOLVER_IN_TENSORFLOW:
+        return Client("slim", ("tensorflow.lite.python.interpreter",))
+    return Client("slim", (f"{PACKAGE}.interpreter", f"{OLD_PACKAGE}.interpreter"))
 
 
 def make_bundle(workload: Workload, library: SlimLibrary, *, embed: bool = False) -> Bundle:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from resolver_gen.backends.python.bundle import CLIENT, WHEEL_CLIENT
+from resolver_gen.backends.python.bundle import CLIENT, wheel_client
 from resolver_gen.backends.python.minimal import check_lines
 from resolver_gen.backends.python.record import library_name, python_of, read_record
 from resolver_gen.backends.workload import stored_workload
 from resolver_gen.errors import ValidationError
 from resolver_gen.existing.python_resolver import registered_lines
 from resolver_gen.existing.source import parse_python, read_source
-from resolver_gen.existing.wheel import RESOLVER, is_wheel, wheel_files
+from resolver_gen.existing.wheel import is_wheel, resolver_among, wheel_files
 from resolver_gen.litert.target import Target
 from resolver_gen.model.records import Model
 from resolver_gen.text import printable, source_text
@@ -25,14 +25,15 @@ def validate_stored(
 ) -> Evidence:
     """`models` may be only some of those that it was made for."""
     files = wheel_files(path) if is_wheel(path) else {"resolver.py": read_source(path)}
-    module = parse_python(source_text(files[RESOLVER if is_wheel(path) else "resolver.py"]), path)
+    resolver = resolver_among(files) if is_wheel(path) else "resolver.py"
+    module = parse_python(source_text(files[resolver]), path)
     record, lines = read_record(module, path), registered_lines(module, path)
     if is_wheel(path):
-        content = files.get(str(PurePosixPath(RESOLVER).with_name(record.library)), b"")
+        content = files.get(str(PurePosixPath(resolver).with_name(record.library)), b"")
         _refuse_damaged(content, path / record.library)
     elif not record.embedded:
         files[record.library] = _library(path.resolve().with_name(record.library))
-    client = WHEEL_CLIENT if is_wheel(path) else CLIENT
+    client = wheel_client(resolver) if is_wheel(path) else CLIENT
     target = replace(target, python_version=python_of(module))
     workload, target = stored_workload(record, models, target, scratch)
     with workload.stock(options, target, scratch) as stock, SlimCheck(stock, client) as check:

@@ -3,18 +3,20 @@
 import hashlib
 import stat
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipInfo
 
 from wheel.wheelfile import WheelFile
 
-from resolver_gen.backends.python.bundle import NOTICE, Bundle
+from resolver_gen.backends.python.bundle import Bundle
+from resolver_gen.backends.slim import NOTICE
 from resolver_gen.backends.wheel.names import (
     ALIASES,
     TENSORFLOW,
     TENSORFLOW_PACKAGES,
     distribution_named,
+    resolver_path,
 )
 from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE
 from resolver_gen.litert.release import SLIM_MARK
@@ -44,11 +46,10 @@ def write_wheel(bundle: Bundle, models: Sequence[Model], name: str | None, folde
         sorted(bundle.library.requirements.wheel_tags),
     )
     info = f"{stem}.dist-info"
-    files = {
-        f"{PACKAGE}/{file}": content for file, content in bundle.files("interpreter.py").items()
-    }
-    files[f"{info}/licenses/{NOTICE}"] = files.pop(f"{PACKAGE}/{NOTICE}")
-    files |= _modules(versions, package)
+    resolver = PurePosixPath(resolver_path(distribution))
+    files = {str(resolver.with_name(n)): data for n, data in bundle.files(resolver.name).items()}
+    files[f"{info}/licenses/{NOTICE}"] = files.pop(str(resolver.with_name(NOTICE)))
+    files |= _modules(versions, package, str(resolver.parent))
     files[f"{info}/METADATA"] = render(
         "wheel/METADATA",
         distribution=distribution,
@@ -65,23 +66,23 @@ def write_wheel(bundle: Bundle, models: Sequence[Model], name: str | None, folde
     return wheel
 
 
-def _modules(versions: dict[str, str], package: str) -> dict[str, bytes]:
-    """All but the interpreter itself."""
+def _modules(versions: dict[str, str], package: str, home: str) -> dict[str, bytes]:
+    """All but the interpreter itself, which lies in the folder `home`."""
 
     def init(version: str | None, names: Sequence[str] = (), inner: Sequence[str] = ()) -> bytes:
-        return render("wheel/init.py", version=version, names=names, inner=inner)
+        context = {"version": version, "names": names, "inner": inner}
+        return render("wheel/init.py", home=home.replace("/", "."), **context)
 
-    old = versions.get(OLD_PACKAGE, versions[PACKAGE])
     files = {
-        f"{PACKAGE}/__init__.py": init(versions[PACKAGE]),
-        f"{OLD_PACKAGE}/__init__.py": init(old),
+        f"{home}/__init__.py": init(versions[PACKAGE]),
+        f"{home}/_absent.py": render("wheel/absent.py"),
     }
+    if package == TENSORFLOW:  # It owns only its own folder, so stock LiteRT can lie beside it.
+        packages = TENSORFLOW_PACKAGES.items()
+        return files | {f"{f}/__init__.py": init(versions.get(f), *parts) for f, parts in packages}
+    files[f"{OLD_PACKAGE}/__init__.py"] = init(versions.get(OLD_PACKAGE, versions[PACKAGE]))
     files |= {path: render("wheel/alias.py", names=names) for path, names in ALIASES.items()}
-    files[f"{PACKAGE}/_absent.py"] = render("wheel/absent.py")
-    files[f"{PACKAGE}/pywrap_genai_ops.py"] = render("wheel/genai.py")
-    for folder, parts in TENSORFLOW_PACKAGES.items() if package == TENSORFLOW else ():
-        files[f"{folder}/__init__.py"] = init(versions.get(folder), *parts)
-    return files
+    return files | {f"{PACKAGE}/pywrap_genai_ops.py": render("wheel/genai.py")}
 
 
 def installed_files(wheel: Path) -> dict[str, bytes]:

@@ -11,13 +11,13 @@ from pathlib import Path
 from resolver_gen.backends.base import Product
 from resolver_gen.backends.python.api import OLDEST_PYTHON
 from resolver_gen.backends.python.backend import InterpreterBackend
-from resolver_gen.backends.python.bundle import WHEEL_CLIENT, make_bundle
+from resolver_gen.backends.python.bundle import make_bundle, wheel_client
 from resolver_gen.backends.slim import Deployment, SlimBuild
 from resolver_gen.backends.wheel.archive import installed_files, write_wheel
-from resolver_gen.backends.wheel.names import TENSORFLOW, distribution_named
+from resolver_gen.backends.wheel.names import TENSORFLOW, distribution_named, resolver_path
 from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError
-from resolver_gen.existing.wheel import RESOLVER, files_in, is_wheel, wheel_files
+from resolver_gen.existing.wheel import files_in, is_wheel, wheel_files
 from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE
 from resolver_gen.litert.release import SLIM_MARK
@@ -31,12 +31,13 @@ _WHEEL_NAME = re.compile(
 
 
 class WheelBackend(InterpreterBackend):
-    installed_resolver = RESOLVER
+    @property
+    def installed_resolver(self) -> str:
+        return resolver_path(self._distribution[0])
 
     @property
     def client(self) -> Client:
-        more = ["tensorflow.lite.python.interpreter"] * (self._distribution[0] == TENSORFLOW)
-        return Client(WHEEL_CLIENT.kind, (*WHEEL_CLIENT.modules, *more))
+        return wheel_client(self.installed_resolver)
 
     @property
     def self_test_script(self) -> Path:

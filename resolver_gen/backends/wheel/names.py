@@ -3,6 +3,7 @@
 import re
 
 from resolver_gen.errors import InputError
+from resolver_gen.existing.wheel import RESOLVER, RESOLVER_IN_TENSORFLOW
 from resolver_gen.litert.package import DISTRIBUTION, OLD_DISTRIBUTION, OLD_PACKAGE, PACKAGE
 from resolver_gen.text import listed, printable
 
@@ -39,6 +40,10 @@ TENSORFLOW_PACKAGES = {
     "tensorflow/lite/python/interpreter": (_INTERPRETER, ()),
 }
 """What each takes from the resolver, and the packages in it that it imports."""
+
+
+def resolver_path(distribution: str) -> str:
+    return RESOLVER_IN_TENSORFLOW if distribution == TENSORFLOW else RESOLVER
 
 
 def distribution_named(name: str | None) -> tuple[str, str | None]:

@@ -35,6 +35,7 @@ Argument = tuple[Node, Value]
 _SHORT_FUNCTION = 300
 _DEEPEST_CALL = 12
 _ENDS_THE_PROGRAM = ("abort", "exit", "_Exit", "terminate", "esp_restart", "NVIC_SystemReset")
+_COMPUTED_CALLEES = ("lambda_expression", "parenthesized_expression", "call_expression")
 _GIVES_ITS_ARGUMENT = re.compile(r"move|forward|ref|int|string|\w+_cast|\w+_ptr")
 # The hook of our own BuildOpResolver is among these, since --custom-op names what it adds.
 _ONLY_READS = re.compile(r"(?i)interpreter|builder|runner|invoke|infer|print|\blog|^add_own_ops$")
@@ -66,7 +67,7 @@ class Calls(Loops):
                 outside = self.outside(f"({shown(part(callee, 'argument'))})", self.top).get()
                 owner = outside if isinstance(outside, Instance) else None
             found = owner.members.names.get(name) if owner else None
-        elif callee and callee.type in ("lambda_expression", "parenthesized_expression"):
+        elif callee and callee.type in _COMPUTED_CALLEES:
             found = Variable(self.evaluate(callee, scope))
         else:
             found = self.find(names, scope) if names else None
@@ -230,6 +231,7 @@ class Calls(Loops):
             is_resolver(kind) or not isinstance(values[0], Instance) or "_ptr" in kind.name
         ):
             return values[0]
+        self.ledger.use(used, node)
         instance.users = used
         return instance
 
@@ -257,6 +259,8 @@ class Calls(Loops):
             self.ledger.doubt(
                 passed, node, reason, remote=not _SOUNDS_LIKE_REGISTERING.search(name)
             )
+        elif passed:
+            self.ledger.use(passed, node)
         elif not passed and _may_register(name, arguments, node):
             self.ledger.unread(node, reason)
         for value in values:

@@ -159,6 +159,11 @@ class Ledger:
         for resolver in of:
             resolver.gaps.append(Gap(self.unit.place(node), reason, remote=remote))
 
+    def use(self, resolvers: Iterable[Resolver], node: Node) -> None:
+        """An interpreter reads them. One that came from elsewhere may have been filled there."""
+        reason = "the resolver comes from another file, which may have filled it"
+        self.doubt((each for each in resolvers if each in self.borrowed), node, reason, remote=True)
+
     def is_add(self, instance: Instance, method: str) -> bool:
         may_be = method.startswith("Add") or method in ANOTHER_RESOLVER
         return registers(method) or (may_be and bool(instance.resolvers))

@@ -119,8 +119,10 @@ class _Preprocessor:
         label = "" if path is self._path else path.name
         stack: list[_Branching] = []
         pending: list[Line] = []
-        number = 1
-        for line in _LOGICAL_LINE.findall(code):
+        number, position = 1, 0
+        for match in _LOGICAL_LINE.finditer(code):
+            number += code.count("\n", position, match.start())
+            line, position = match[0], match.start()
             if directive := _DIRECTIVE.match(line.replace("\\\n", "")):
                 self._emit(pending, label)
                 word, rest, place = directive[1], directive[2].strip(), Place(number, label)
@@ -131,7 +133,6 @@ class _Preprocessor:
             elif self._items is not None:
                 rows = enumerate(line.split(" \\\n"), number)
                 pending += [(at, row.replace("\\\n", "")) for at, row in rows if row.strip()]
-            number += line.count("\n") + 1
         self._emit(pending, label)
         if stack:
             raise self._error(stack[-1].place, "this #if has no #endif")

@@ -19,7 +19,7 @@ from resolver_gen.existing.cxx.preprocess import preprocess
 from resolver_gen.existing.cxx.statements import Leaving
 from resolver_gen.existing.cxx.syntax import part, parts, specifiers, text
 from resolver_gen.existing.cxx.unit import Unit
-from resolver_gen.existing.cxx.values import Class, Failure, Function
+from resolver_gen.existing.cxx.values import Class, Failure, Function, resolvers_of
 from resolver_gen.existing.entries import (
     Condition,
     Entry,
@@ -58,7 +58,9 @@ class _Program(Calls):
         for node, variable in self.globals:
             if self.is_given(node):
                 with suppress(Leaving):
-                    variable.get()
+                    declared = resolvers_of(variable.get())
+                    if "extern" in specifiers(node) and not any(self.unit.add_calls()):
+                        self.ledger.use(declared, node)
         loose = [
             n for n in parts(self.unit.root) if _is_statement(n) and not text(n).startswith(UNREAD)
         ]

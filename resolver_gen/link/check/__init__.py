@@ -24,6 +24,7 @@ from resolver_gen.link.check.lookup import check_lookup
 from resolver_gen.link.check.placement import check_pages, check_placement
 from resolver_gen.link.check.stubs import check_stubs
 from resolver_gen.link.check.tables import (
+    check_destructors,
     check_exports,
     check_library_names,
     check_relocations,
@@ -47,6 +48,7 @@ def check_structure(program: Program, options: LinkOptions, linked: Linked) -> N
     """
     if options.archive:
         output = SharedObject(wrap(linked.content, options.page_size, {}))
+        check_destructors(program, options, linked)
         starts = [output.sections[name].start for name in SECTIONS]
         addresses = {atom: starts[atom.area] + at for atom, at in linked.addresses.items()}
         linked = replace(linked, addresses=addresses)

@@ -17,6 +17,8 @@ from resolver_gen.link.elf import (
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.link.options import LinkOptions, Source
+from resolver_gen.link.result import Linked
+from resolver_gen.link.static.archive import Archive
 
 
 def constructor_relocations(
@@ -71,6 +73,20 @@ def check_search_table(output: SharedObject, frames: Mapping[int, int]) -> None:
     found = [(table.start + function, table.start + fde) for function, fde in rows]
     if header != (*SEARCH_FORMAT, distance, len(frames)) or found != sorted(frames.items()):
         raise Mismatch("unwind search table")
+
+
+def check_destructors(program: Program, options: LinkOptions, linked: Linked) -> None:
+    """Those of an archive, which no shared library of ours would run."""
+    archive = Archive(linked.content)
+    names = [options.shim.destructor] if options.shim and options.shim.destructor else []
+    absolute, offsets = program.arch.relocations.absolute, linked.addresses
+    wanted = [(0, absolute, ".text", offsets[program.symbol(name)]) for name in names]
+    found = [
+        (site, kind, archive.symbols[row].section, archive.symbols[row].value + addend)
+        for site, kind, row, addend in archive.destructors.relocations
+    ]
+    if found != wanted or len(archive.destructors.content) != WORD * len(wanted):
+        raise Mismatch("list of destructors")
 
 
 def check_exports(

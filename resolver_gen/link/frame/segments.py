@@ -79,6 +79,9 @@ class Layout:
     def section_number(self, name: str) -> int:
         return [*self.sections].index(name) + 1
 
+    def section_at(self, address: int) -> str:
+        return next(n for n, s in self.sections.items() if 0 <= address - s.address < s.size)
+
     def _advance(self, size: int, kind: str) -> None:
         self.address += size
         if kind != "NOBITS":

@@ -7,8 +7,9 @@ from itertools import groupby
 from elftools.elf.hash import ELFHashTable
 
 from resolver_gen.link.atoms import LinkError
-from resolver_gen.link.elf import GLOBAL_FUNCTION, SYMBOL, VERSION_INDEX, Import
+from resolver_gen.link.elf import GLOBAL_FUNCTION, GLOBAL_OBJECT, SYMBOL, VERSION_INDEX, Import
 from resolver_gen.link.frame.hash_table import HashTable
+from resolver_gen.link.frame.segments import Layout
 
 _VER_NDX_LOCAL, _VER_NDX_GLOBAL, _FIRST_VERSION = 0, 1, 2
 _VER_NEED_CURRENT = _VER_DEF_CURRENT = _VER_FLG_BASE = 1
@@ -62,14 +63,15 @@ class DynamicSymbols:
         names = [*libraries, *defined, *(symbol.name for symbol in self._imports), *self._exports]
         self.strings = Strings([*names, *(name for pair in self._versions for name in pair)])
 
-    def table(self, extents: dict[str, tuple[int, int]], code_section: int) -> bytes:
+    def table(self, extents: dict[str, tuple[int, int]], layout: Layout) -> bytes:
         """`extents` has the address and the size of each export."""
         rows = [bytes(SYMBOL.size)]
         rows += [SYMBOL.pack(self.strings[s.name], s.info, 0, 0, 0, 0) for s in self._imports]
-        rows += [
-            SYMBOL.pack(self.strings[name], GLOBAL_FUNCTION, 0, code_section, *extents[name])
-            for name in self._exports
-        ]
+        for name in self._exports:
+            section = layout.section_at(extents[name][0])
+            kind = GLOBAL_FUNCTION if section == ".text" else GLOBAL_OBJECT
+            number = layout.section_number(section)
+            rows.append(SYMBOL.pack(self.strings[name], kind, 0, number, *extents[name]))
         return b"".join(rows)
 
     def hash_table(self) -> bytes:

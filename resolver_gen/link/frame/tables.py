@@ -1,6 +1,5 @@
 """Builds the tables that the loader and the unwinder read, and makes a shared library with them."""
 
-import hashlib
 import struct
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -10,13 +9,14 @@ from elftools.elf.enums import ENUM_D_TAG_COMMON, ENUM_DT_FLAGS, ENUM_DT_FLAGS_1
 from resolver_gen.link.arch.interface import Architecture
 from resolver_gen.link.dwarf import SEARCH_FORMAT, SEARCH_HEADER, SEARCH_ROW
 from resolver_gen.link.elf import DYNAMIC_ENTRY, RELOCATION, SYMBOL, Import, Relocation
+from resolver_gen.link.frame.build_id import ID_BYTES, build_id
 from resolver_gen.link.frame.headers import ElfFile
 from resolver_gen.link.frame.segments import BUILD_ID, Layout
 from resolver_gen.link.frame.symbols import DynamicSymbols
 
 _FIRST_GLOBAL_SYMBOL = 1
-_NT_GNU_BUILD_ID, _ID_BYTES = 3, 20
-_NOTE_HEADER = struct.pack("<3I4s", len(b"GNU\0"), _ID_BYTES, _NT_GNU_BUILD_ID, b"GNU")
+_NT_GNU_BUILD_ID = 3
+_NOTE_HEADER = struct.pack("<3I4s", len(b"GNU\0"), ID_BYTES, _NT_GNU_BUILD_ID, b"GNU")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Tables:
         counts = {".gnu.version_d": len(defined), ".gnu.version_r": symbols.library_count}
         self._version_counts = {name: count for name, count in counts.items() if count}
         fixed = {
-            BUILD_ID: _NOTE_HEADER + bytes(_ID_BYTES),
+            BUILD_ID: _NOTE_HEADER + bytes(ID_BYTES),
             ".gnu.hash": symbols.hash_table(),
             ".dynstr": bytes(symbols.strings.content),
             ".gnu.version": symbols.version_indices() if self._version_counts else b"",
@@ -75,18 +75,25 @@ class Tables:
         relative = self._arch.relocations.relative
         relative_count = sum(each.type == relative for each in relocations.values())
         contents = self._fixed | {
-            ".dynsym": self._symbols.table(exports, layout.section_number(".text")),
+            ".dynsym": self._symbols.table(exports, layout),
             ".rela.dyn": self._relocation_table(relocations),
             ".eh_frame_hdr": _search_table(layout, frames),
             ".dynamic": self._dynamic_table(layout, relative_count),
         }
         file = ElfFile(self._arch.elf_machine, layout.segments)
         info = {".dynsym": _FIRST_GLOBAL_SYMBOL, **self._version_counts}
+        filled = {
+            name: bytes(contents.get(name) or memory[section.address : section.end])
+            for name, section in layout.sections.items()
+        }
+        filled[BUILD_ID] = _NOTE_HEADER + build_id(
+            (section.address, filled[name])
+            for name, section in layout.sections.items()
+            if name != BUILD_ID and section.kind != "NOBITS" and section.size
+        )
         for name, section in layout.sections.items():
-            content = contents.get(name) or memory[section.address : section.end]
-            file.put(name, section._replace(info=info.get(name, 0)), content)
-        whole, at = file.finished(), layout.sections[BUILD_ID].offset + len(_NOTE_HEADER)
-        return whole[:at] + hashlib.sha256(whole).digest()[:_ID_BYTES] + whole[at + _ID_BYTES :]
+            file.put(name, section._replace(info=info.get(name, 0)), filled[name])
+        return file.finished()
 
     def _relocation_table(self, relocations: Mapping[int, Relocation]) -> bytes:
         types, rows = self._arch.relocations, []

@@ -13,6 +13,7 @@ from resolver_gen.link.elf import BINDING_SHIFT, RELOCATION, SYMBOL
 from resolver_gen.link.objects import (
     ARCHIVE_MAGIC,
     CONSTRUCTORS,
+    DESTRUCTORS,
     INDEX_NAME,
     MEMBER_HEADER,
     SECTIONS,
@@ -25,6 +26,7 @@ _KINDS = dict.fromkeys(SECTIONS, ("SHT_PROGBITS", 2)) | {
     ".data": ("SHT_PROGBITS", 3),
     ".bss": ("SHT_NOBITS", 3),
     CONSTRUCTORS: ("SHT_INIT_ARRAY", 3),
+    DESTRUCTORS: ("SHT_FINI_ARRAY", 3),
 }
 _MOST_BYTES = 1 << 28
 _MOST_ALIGN = 0x1000
@@ -57,7 +59,7 @@ class Archive:
 
     def _read(self, data: bytes) -> None:
         members = [*_members(data)]
-        if len(members) == 1:
+        if len(members) == 1 and members[0][1] != INDEX_NAME:
             raise LinkError("it has no index of symbols, which `strip` removes")
         if len(members) != 2:
             raise LinkError("it holds other files than the one object of ours")
@@ -68,15 +70,16 @@ class Archive:
         self.machine: str = elf["e_machine"]
         raw = [*elf.iter_sections()]
         named = {section.name: section for section in raw}
-        if named[".note.GNU-stack"]["sh_flags"] or {s.name for s in raw if s["sh_flags"] & 2} != {
-            *_KINDS
-        }:
+        loaded = [section.name for section in raw if section["sh_flags"] & 2]
+        if named[".note.GNU-stack"]["sh_flags"] or {*loaded, DESTRUCTORS} != {*_KINDS}:
             raise LinkError("it has other sections than an archive of ours")
-        self.sections = {name: _section(named[name]) for name in _KINDS}
+        self.sections = {name: _section(named[name]) for name in _KINDS if name in loaded}
         for section in raw:
             if section["sh_type"] == "SHT_RELA":
                 rows = RELOCATION.iter_unpack(section.data())
                 self.sections[raw[section["sh_info"]].name].relocations.extend(rows)
+        # Our own static link makes a library that is never unloaded, and so has no use for these.
+        self.destructors = self.sections.pop(DESTRUCTORS, InputSection(b"", 1, []))
         text = named[".strtab"].data().decode("latin-1")
         self.symbols = [
             InputSymbol(text[at : text.index("\0", at)], info, raw[section].name, value, size)

@@ -29,6 +29,7 @@ from resolver_gen.link.frame.symbols import symbol_tables
 from resolver_gen.link.objects import (
     ARCHIVE_MAGIC,
     CONSTRUCTORS,
+    DESTRUCTORS,
     INDEX_NAME,
     MEMBER_HEADER,
     SECTIONS,
@@ -79,6 +80,8 @@ def write_archive(kept: Kept) -> tuple[bytes, dict[Atom, int]]:
         file.append(SECTIONS[area], kind, memory, align, _flags(area))
     constructors = bytes(WORD * len(kept.constructors))
     file.append(CONSTRUCTORS, "INIT_ARRAY", constructors, flags=_flags(Area.DATA))
+    destructors = bytes(WORD * len(kept.destructors))
+    file.append(DESTRUCTORS, "FINI_ARRAY", destructors, flags=_flags(Area.DATA))
     for number, name in enumerate([*file.sections], 1):
         if table := b"".join(RELOCATION.pack(*row) for row in sorted(relocations[name].values())):
             file.append(f".rela{name}", "RELA", table, flags=SH_FLAGS.SHF_INFO_LINK, info=number)
@@ -99,7 +102,8 @@ def _pointers(
 ) -> dict[str, dict[int, _Row]]:
     """The relocations of whole words, by section and site."""
     absolute = kept.program.arch.relocations.absolute
-    rows: dict[str, dict[int, _Row]] = {name: {} for name in (*SECTIONS, CONSTRUCTORS)}
+    arrays = {CONSTRUCTORS: kept.constructors, DESTRUCTORS: kept.destructors}
+    rows: dict[str, dict[int, _Row]] = {name: {} for name in (*SECTIONS, *arrays)}
     for site, (atom, (_, symbol, addend)) in kept.relocations.items():
         if ref := kept.pointers.get(site):
             target = _number(ref.atom.area), ref.target + offsets[ref.atom] - ref.atom.start
@@ -109,8 +113,9 @@ def _pointers(
             raise LinkError("an archive cannot hold thread-local data")
         offset = site + offsets[atom] - atom.start
         rows[SECTIONS[atom.area]][offset] = (offset, absolute, *target)
-    for index, atom in enumerate(kept.constructors):
-        rows[CONSTRUCTORS][index] = WORD * index, absolute, _number(Area.CODE), offsets[atom]
+    for name, functions in arrays.items():
+        for index, atom in enumerate(functions):
+            rows[name][index] = WORD * index, absolute, _number(Area.CODE), offsets[atom]
     return rows
 
 

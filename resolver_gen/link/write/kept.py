@@ -29,6 +29,8 @@ class Kept:
     """What the loader is to give each thread."""
     chain_head: Atom | None
     """With one, the first constructor fills the pointers."""
+    destructors: list[Atom]
+    """Only an archive has any: a shared library of ours is never unloaded."""
 
     def atoms(self, area: Area) -> list[Atom]:
         return sorted(atom for atom in self.graph if atom.area is area)

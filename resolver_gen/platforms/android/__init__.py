@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from resolver_gen.link import Import
 
 LIBRARY_NAME = "libtensorflowlite_jni.so"
-"""What apps load."""
+"""What TFLite's and LiteRT 1's classes load, and the plug-ins that use them."""
+LITERT_2_NAME = "libLiteRt.so"
+"""What LiteRT 2's classes load."""
+JAVA_LIBRARIES = (LIBRARY_NAME, LITERT_2_NAME)
 NARROW_ABIS = ("armeabi-v7a", "armeabi", "x86")
 _PAGE_SIZE = 0x4000
 _FIRST_64_BIT_API = 21

@@ -31,5 +31,7 @@ def page_objections(head: bytes, page: int) -> Iterator[str]:
     for relro in (segment for segment in segments if segment.p_type == "PT_GNU_RELRO"):
         end = relro.p_vaddr + relro.p_memsz
         protected = range(end, end + -end % page)
-        if any(s.p_vaddr < protected.stop and s.p_vaddr + s.p_memsz > end for s in loads):
+        if protected and any(
+            s.p_vaddr < protected.stop and s.p_vaddr + s.p_memsz > end for s in loads
+        ):
             yield f"its read-only data ends within a page of {page // 1024} KB that must be written"

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 import struct
 
 from resolver_gen.shipped.python.compiled_signatures import _compiled_signatures, _CompiledSignature
 from resolver_gen.shipped.python.interpreter import Interpreter, OpResolverType
 from resolver_gen.shipped.python.options import CpuKernelMode, Environment, Options, _cpu_options
-from resolver_gen.shipped.python.tensor_buffer import _BUFFER_CODES, TensorBuffer
+from resolver_gen.shipped.python.tensor_buffer import _BUFFER_CODES, TensorBuffer, _first_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class CompiledModel:
         kind = kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES if plain else kinds.AUTO
         path = model if isinstance(model, str) else None
         try:
-            self._owner: Any = Interpreter(
+            self.__owner: Any = Interpreter(
                 model_path=path,
                 model_content=None if path else model,
                 num_threads=max(operator.index(cpu.num_threads), 1),
@@ -49,7 +50,8 @@ class CompiledModel:
 
                 with open(path, "rb") as file:
                     model = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            self._signatures = _compiled_signatures(model)
+            self.__signatures = _compiled_signatures(model)
+            self.__indices = {s.key: at for at, s in reversed([*enumerate(self.__signatures)])}
         except (ValueError, OSError, IndexError, struct.error) as error:
             raise RuntimeError(f"Failed to load the model: {error}") from None
 
@@ -79,7 +81,7 @@ class CompiledModel:
         return cls(model_data, hardware_accel, environment, options)
 
     def close(self) -> None:
-        self._owner = None
+        self.__owner = None
 
     def __enter__(self) -> CompiledModel:
         return self
@@ -87,114 +89,112 @@ class CompiledModel:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _open_signatures(self) -> list[_CompiledSignature]:
-        if self._owner is None:
+    def __open_signatures(self) -> list[_CompiledSignature]:
+        if self.__owner is None:
             raise AttributeError("The CompiledModel is closed.")  # The type that LiteRT raises.
-        return self._signatures
+        return self.__signatures
 
-    def _at(self, index: int) -> Any:
-        return _compiled_item(self._open_signatures(), index, "signature")
+    def __at(self, index: int) -> Any:
+        return _compiled_item(self.__open_signatures(), index, "signature")
 
-    def _named(self, key: str) -> Any:
+    def __named(self, key: str) -> Any:
         if (index := self.get_signature_index(key)) < 0:
             raise RuntimeError(f"The model has no signature {key!r}.")
-        return self._at(index)
+        return self.__at(index)
 
     def get_num_signatures(self) -> int:
-        return len(self._open_signatures())
+        return len(self.__open_signatures())
 
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
-        return {
-            s.key: {"inputs": s.names(_INPUT_SIDE), "outputs": s.names(_OUTPUT_SIDE)}
-            for s in self._open_signatures()
-        }
+        return {signature.key: signature.listing() for signature in self.__open_signatures()}
 
     def get_signature_by_index(self, index: int) -> dict[str, Any]:
-        key = self._at(index).key
-        return {"key": key, **self.get_signature_list()[key]}
+        signature = self.__at(index)
+        return {"key": signature.key, **signature.listing()}
 
     def get_signature_index(self, key: str) -> int:
         """-1 for an unknown key. An empty one stands for the first signature."""
         if not isinstance(key, str):
             raise TypeError("A signature's key is a str.")
-        return next((i for i, s in enumerate(self._open_signatures()) if key in (s.key, "")), -1)
+        self.__open_signatures()
+        return self.__indices.get(key, -1) if key else 0
 
-    def _shape(self, index: int, graph: int) -> list[int]:
-        return [*map(int, self._owner._interpreter.TensorSize(index, graph))]
+    def __shape(self, index: int, graph: int) -> list[int]:
+        return [*map(int, self.__owner._interpreter.TensorSize(index, graph))]
 
-    def _sized(self, signature: _CompiledSignature, side: int) -> Any:
+    def __sized(self, signature: _CompiledSignature, side: int) -> Any:
         """The native interpreter. An output's size follows from the inputs' only on allocation."""
         if side == _OUTPUT_SIDE:
-            self._owner._interpreter.AllocateTensors(signature.graph)
-        return self._owner._interpreter
+            self.__owner._interpreter.AllocateTensors(signature.graph)
+        return self.__owner._interpreter
 
-    def _details(self, signature: _CompiledSignature, side: int) -> dict[str, Any]:
-        native, details = self._sized(signature, side), {}
+    def __details(self, signature: _CompiledSignature, side: int) -> dict[str, Any]:
+        native, details = self.__sized(signature, side), {}
         for alias, index, name in signature.sides[side]:
             dtype = native.type_name(index, signature.graph)
             details[alias] = {
                 "name": name,
                 "index": index,
                 "dtype": dtype if dtype in _COMPILED_TYPES else "unknown",
-                "shape": self._shape(index, signature.graph),
+                "shape": self.__shape(index, signature.graph),
             }
         return details
 
     def get_input_tensor_details(self, signature_key: str) -> dict[str, Any]:
-        return self._details(self._named(signature_key), _INPUT_SIDE)
+        return self.__details(self.__named(signature_key), _INPUT_SIDE)
 
     def get_output_tensor_details(self, signature_key: str) -> dict[str, Any]:
-        return self._details(self._named(signature_key), _OUTPUT_SIDE)
+        return self.__details(self.__named(signature_key), _OUTPUT_SIDE)
 
-    def _requirements(self, signature: Any, side: int, position: int) -> dict[str, Any]:
+    def __requirements(self, signature: Any, side: int, position: int) -> dict[str, Any]:
         _, index, _ = _compiled_item(signature.sides[side], position, ("input", "output")[side])
-        size = self._sized(signature, side).byte_size(index, signature.graph)
+        size = self.__sized(signature, side).byte_size(index, signature.graph)
         return {"buffer_size": size, "supported_types": [1]}  # 1 is host memory.
 
     def get_input_buffer_requirements(
         self, input_index: int, signature_index: int = 0
     ) -> dict[str, Any]:
-        return self._requirements(self._at(signature_index), _INPUT_SIDE, input_index)
+        return self.__requirements(self.__at(signature_index), _INPUT_SIDE, input_index)
 
     def get_output_buffer_requirements(
         self, output_index: int, signature_index: int = 0
     ) -> dict[str, Any]:
-        return self._requirements(self._at(signature_index), _OUTPUT_SIDE, output_index)
+        return self.__requirements(self.__at(signature_index), _OUTPUT_SIDE, output_index)
 
-    def _buffer(self, signature: _CompiledSignature, side: int, index: int) -> TensorBuffer:
-        native, at = self._sized(signature, side), (index, signature.graph)
+    def __buffer(self, signature: _CompiledSignature, side: int, index: int) -> TensorBuffer:
+        native, at = self.__sized(signature, side), (index, signature.graph)
         if (dtype := native.type_name(*at)) in ("string", "resource", "variant"):
             raise RuntimeError(f"A TensorBuffer cannot hold a {dtype}. Use Interpreter.")
         memory = memoryview(bytearray(native.byte_size(*at)))
         return TensorBuffer(
-            memory, dtype if dtype in _COMPILED_TYPES else "unknown", self._shape(*at)
+            memory, dtype if dtype in _COMPILED_TYPES else "unknown", self.__shape(*at)
         )
 
-    def _buffers(self, signature: _CompiledSignature, side: int) -> list[TensorBuffer]:
-        return [self._buffer(signature, side, index) for _, index, _ in signature.sides[side]]
+    def __buffers(self, signature: _CompiledSignature, side: int) -> list[TensorBuffer]:
+        return [self.__buffer(signature, side, index) for _, index, _ in signature.sides[side]]
 
-    def _named_buffer(self, signature: _CompiledSignature, side: int, name: str) -> TensorBuffer:
+    def __named_buffer(self, signature: _CompiledSignature, side: int, name: str) -> TensorBuffer:
         for alias, index, _ in signature.sides[side]:
             if alias == name:
-                return self._buffer(signature, side, index)
+                return self.__buffer(signature, side, index)
         raise RuntimeError(f"{name!r} is not one of {signature.names(side)}.")
 
     def create_input_buffers(self, signature_index: int) -> list[TensorBuffer]:
-        return self._buffers(self._at(signature_index), _INPUT_SIDE)
+        return self.__buffers(self.__at(signature_index), _INPUT_SIDE)
 
     def create_output_buffers(self, signature_index: int) -> list[TensorBuffer]:
-        return self._buffers(self._at(signature_index), _OUTPUT_SIDE)
+        return self.__buffers(self.__at(signature_index), _OUTPUT_SIDE)
 
     def create_input_buffer_by_name(self, signature_key: str, input_name: str) -> TensorBuffer:
-        return self._named_buffer(self._named(signature_key), _INPUT_SIDE, input_name)
+        return self.__named_buffer(self.__named(signature_key), _INPUT_SIDE, input_name)
 
     def create_output_buffer_by_name(self, signature_key: str, output_name: str) -> TensorBuffer:
-        return self._named_buffer(self._named(signature_key), _OUTPUT_SIDE, output_name)
+        return self.__named_buffer(self.__named(signature_key), _OUTPUT_SIDE, output_name)
 
-    def _resize(self, index: int, graph: int, shape: list[int], strict: bool) -> None:
-        if shape == self._shape(index, graph):
+    def __resize(self, index: int, graph: int, shape: list[int], strict: bool) -> None:
+        if shape == self.__shape(index, graph):
             return
-        native = self._owner._interpreter
+        native = self.__owner._interpreter
         allowed = [*map(int, native.TensorSizeSignature(index, graph))]
         if strict and (
             len(allowed) != len(shape)
@@ -206,24 +206,24 @@ class CompiledModel:
     def resize_input_tensor(
         self, input_index: int, dims: Sequence[int], signature_index: int = 0, strict: bool = True
     ) -> None:
-        signature, shape = self._at(signature_index), [*map(operator.index, dims)]
+        signature, shape = self.__at(signature_index), [*map(operator.index, dims)]
         _, index, _ = _compiled_item(signature.sides[_INPUT_SIDE], input_index, "input")
         if not shape or min(shape) < 0:
             raise RuntimeError(f"{shape} is not a shape to resize to.")
-        self._resize(index, signature.graph, shape, strict)
+        self.__resize(index, signature.graph, shape, strict)
 
     def resize_input_tensor_by_name(
         self, signature_key: str, input_name: str, dims: Sequence[int], strict: bool = True
     ) -> None:
         at = self.get_signature_index(signature_key)
-        names = self.get_signature_list().get(signature_key, {}).get("inputs", [])
+        names = self.__at(at).names(_INPUT_SIDE) if signature_key in self.__indices else []
         if input_name not in names:
             raise ValueError(f"There is no input {input_name!r} in signature {signature_key!r}.")
         self.resize_input_tensor(names.index(input_name), dims, at, strict)
 
-    def _run(self, signature: Any, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+    def __run(self, signature: Any, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
         native, graph, (sources, results) = (
-            self._owner._interpreter,
+            self.__owner._interpreter,
             signature.graph,
             signature.sides,
         )
@@ -234,15 +234,16 @@ class CompiledModel:
             raise RuntimeError("Give buffers for the inputs {} and the outputs {}.".format(*names))
         given = [(sources[at][1], buffer) for at, buffer in enumerate(inputs) if buffer]
         for index, buffer in given:
-            if buffer._shape and self._shape(index, graph) not in ([], buffer._shape):
-                self._resize(index, graph, buffer._shape, True)
+            shape = buffer.get_tensor_details()["shape"]
+            if shape and self.__shape(index, graph) not in ([], shape):
+                self.__resize(index, graph, shape, True)
         native.AllocateTensors(graph)
         for index, buffer in given:
-            native.write_bytes(index, buffer._first(native.byte_size(index, graph)), graph)
+            native.write_bytes(index, _first_bytes(buffer, native.byte_size(index, graph)), graph)
         native.Invoke(graph)
         for at, buffer in enumerate(outputs):
             data = native.read_bytes(results[at][1], graph)
-            buffer._first(len(data))[:] = data
+            _first_bytes(buffer, len(data))[:] = data
 
     def run_by_index(
         self,
@@ -250,7 +251,7 @@ class CompiledModel:
         input_buffers: Sequence[TensorBuffer],
         output_buffers: Sequence[TensorBuffer],
     ) -> None:
-        self._run(self._at(signature_index), [*input_buffers], [*output_buffers])
+        self.__run(self.__at(signature_index), [*input_buffers], [*output_buffers])
 
     def run_by_name(
         self,
@@ -259,21 +260,22 @@ class CompiledModel:
         output_map: Mapping[str, TensorBuffer],
     ) -> None:
         """An input that is left out keeps its value."""
-        signature = self._named(signature_key)
+        signature = self.__named(signature_key)
         inputs = [*map(input_map.get, signature.names(_INPUT_SIDE))]
-        self._run(signature, inputs, [*map(output_map.get, signature.names(_OUTPUT_SIDE))])
+        self.__run(signature, inputs, [*map(output_map.get, signature.names(_OUTPUT_SIDE))])
 
     def is_fully_accelerated(self) -> bool:
         """Whether XNNPACK took every node of the main subgraph."""
-        self._sized(self._at(0), _OUTPUT_SIDE)
-        nodes = self._owner._get_ops_details()
-        own = [node for node in nodes if node["op_name"] != "DELEGATE"]
+        native = self.__sized(self.__at(0), _OUTPUT_SIDE)
+        nodes = [*itertools.takewhile(bool, map(native.node, itertools.count()))]
+        own = [node for node in nodes if node[0] != "DELEGATE"]
+        maker = {int(t): at for at, (_, _, outputs) in enumerate(own) for t in outputs}
         taken = set()
         # The nodes that a delegate replaced are still listed, between its inputs and its outputs.
-        for delegate in nodes[len(own) :]:
-            made, given = {*delegate["outputs"]}, {*delegate["inputs"]}
-            for node in reversed(own):
-                if made.intersection(node["outputs"]):
-                    taken.add(node["index"])
-                    made |= {*node["inputs"]} - given
+        for _, inputs, outputs in nodes[len(own) :]:
+            given, pending = {*map(int, inputs)}, [*map(int, outputs)]
+            while pending:
+                if (at := maker.get(pending.pop())) is not None and at not in taken:
+                    taken.add(at)
+                    pending += {*map(int, own[at][1])} - given
         return len(taken) == len(own)

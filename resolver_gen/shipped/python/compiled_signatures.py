@@ -18,6 +18,9 @@ class _CompiledSignature:
     def names(self, side: int) -> list[str]:
         return [name for name, _, _ in self.sides[side]]
 
+    def listing(self) -> dict[str, list[str]]:
+        return {"inputs": self.names(0), "outputs": self.names(1)}
+
 
 def _compiled_signatures(model: Any) -> list[_CompiledSignature]:
     """`model` is a flatbuffer that the Interpreter has accepted. Fields go by schema position."""

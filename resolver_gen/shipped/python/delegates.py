@@ -30,17 +30,17 @@ class Delegate:
         if not (address := create(keys, values, ctypes.c_size_t(len(options)), report)):
             cause = b"".join(said).decode(errors="replace")
             raise ValueError(f"Failed to load delegate from {library}\n{cause}")
-        self._pointer = _owned(address, self._library.tflite_plugin_destroy_delegate)
+        self._delegate_ptr = _owned(address, self._library.tflite_plugin_destroy_delegate)
 
     def _get_native_delegate_pointer(self) -> int:
-        return int(self._pointer.value)
+        return int(self._delegate_ptr.value)
 
 
 class _LatestXnnpack(Delegate):
     def __init__(self, threads: int) -> None:
         options = (ctypes.c_uint32 * 6)(threads, 0, _LATEST_OPERATORS)
         address = kernels.TfLiteXNNPackDelegateCreate(options)
-        self._pointer = _owned(address, kernels.TfLiteXNNPackDelegateDelete)
+        self._delegate_ptr = _owned(address, kernels.TfLiteXNNPackDelegateDelete)
 
 
 def load_delegate(library: Any, options: Any = None) -> Delegate:

@@ -71,7 +71,7 @@ class Interpreter:
             raise ValueError("Give exactly one of `model_path` and `model_content`.")
         if model_content and not isinstance(model_content, bytes):
             raise TypeError(f"expected bytes, {type(model_content).__name__} found")
-        self._compress_zero_points = experimental_compress_quantization_zero_points
+        self.__compress_zero_points = experimental_compress_quantization_zero_points
         switches = (
             experimental_preserve_all_tensors,
             experimental_disable_delegate_clustering,
@@ -93,8 +93,12 @@ class Interpreter:
                 bool(own or delegates),
                 bytes(map(_c_bool, switches)),
             )
-        self._state, self._guesses = native.state, native.guesses[0]
-        self._copy_in, self._copy_out, self._invoke = native.copy_in, native.copy_out, native.invoke
+        self.__state, self.__guesses = native.state, native.guesses[0]
+        self.__copy_in, self.__copy_out, self.__invoke = (
+            native.copy_in,
+            native.copy_out,
+            native.invoke,
+        )
         self._delegates = delegates
         for delegate in [_LatestXnnpack(num_threads or 1), *delegates] if latest else delegates:
             native.held.append(delegate)
@@ -102,7 +106,7 @@ class Interpreter:
 
     @property
     def experimental_compress_quantization_zero_points(self) -> bool:
-        return self._compress_zero_points
+        return self.__compress_zero_points
 
     def _ensure_safe(self) -> None:
         self._interpreter.refuse_loans()
@@ -114,18 +118,18 @@ class Interpreter:
     # These three run once per inference, so each does the usual case itself.
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
-        if not (type(value) is _Array and self._copy_in(0, tensor_index, value)):
+        if not (type(value) is _Array and self.__copy_in(0, tensor_index, value)):
             self._interpreter.SetTensor(tensor_index, value)
 
     def invoke(self) -> None:
-        if self._state.loans:
+        if self.__state.loans:
             self._ensure_safe()
-        if status := self._invoke(0):
-            self._interpreter.recover(status, self._invoke, 0)
+        if status := self.__invoke(0):
+            self._interpreter.recover(status, self.__invoke, 0)
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
-        guess = self._guesses.get(tensor_index) if type(tensor_index) is int else None
-        if guess and self._copy_out(subgraph_index, tensor_index, value := _empty(*guess)):
+        guess = self.__guesses.get(tensor_index) if type(tensor_index) is int else None
+        if guess and self.__copy_out(subgraph_index, tensor_index, value := _empty(*guess)):
             return value if guess[0] else value[()]
         return self._interpreter.GetTensor(tensor_index, subgraph_index)
 

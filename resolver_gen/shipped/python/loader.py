@@ -41,7 +41,7 @@ def _library_path() -> str:
 
 
 def _as_a_file(content: bytes) -> str:
-    """The file has no name and stays open, so nothing is left behind and no path is used twice."""
+    """The file has no name and stays open, so nothing is left behind."""
     if hasattr(os, "memfd_create"):
         file = os.memfd_create(BUILD["library"])
     else:
@@ -51,7 +51,10 @@ def _as_a_file(content: bytes) -> str:
         os.unlink(name)
     with open(file, "wb", closefd=False) as stream:
         stream.write(content)
-    return f"/proc/self/fd/{file}"
+    # The loader knows a library by its path, and a daemon closes descriptors and gets them again.
+    # So the path spells the content's hash, in steps that lead nowhere.
+    bits = f"{int(BUILD['library'][len('libslim_') : -len('.so')], 16):b}"
+    return "/proc/self/fd/" + bits.replace("0", "/").replace("1", "./") + str(file)
 
 
 kernels = _Library(_library_path())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import gc
 import operator
+import os
 import struct
 
 from resolver_gen.shipped.python.bindings import (
@@ -45,6 +46,7 @@ for _function in (
     getattr(kernels, f"Slim{_function}").restype = ctypes.c_int
 for _function in ("Signature", "SignatureEnd"):
     getattr(kernels, f"Slim{_function}").restype = ctypes.c_char_p
+os.register_at_fork(after_in_child=kernels.SlimAfterFork)
 
 
 def _c_int(value: Any) -> int:

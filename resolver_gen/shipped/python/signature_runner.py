@@ -15,19 +15,19 @@ class SignatureRunner:
     def __init__(self, interpreter: Any = None, signature_key: str | None = None) -> None:
         if not (interpreter and signature_key):
             raise ValueError("Give an interpreter and a signature_key.")
-        self._owner, self._native = interpreter, interpreter._interpreter
-        if signature_key not in (signatures := self._native.signatures()):
+        self.__owner, self.__native = interpreter, interpreter._interpreter
+        if signature_key not in (signatures := self.__native.signatures()):
             raise ValueError(f'Invalid signature_key provided: "{signature_key}".')
-        self._graph, self._inputs, self._outputs = signatures[signature_key]
-        self._loan = self._native.lend()
+        self.__graph, self._inputs, self._outputs = signatures[signature_key]
+        self.__loan = self.__native.lend()
 
     def __call__(self, /, **inputs: Any) -> dict[str, Any]:
         if inputs.keys() != self._inputs.keys():
             raise ValueError(f"Invalid inputs {[*inputs]}: the signature takes {[*self._inputs]}.")
-        native, graph, indices = self._native, self._graph, self._inputs
+        native, graph, indices = self.__native, self.__graph, self._inputs
         for name, value in inputs.items():
             if not (type(value) is _Array and native.is_alike(graph, indices[name], value)):
-                shape = value.shape if np else self._plain_shape(indices[name], value)
+                shape = value.shape if np else self.__plain_shape(indices[name], value)
                 native.ResizeInputTensor(indices[name], shape, False, graph)
         if status := native.allocate(graph):
             native.recover(status, native.allocate, graph)
@@ -38,20 +38,20 @@ class SignatureRunner:
             native.recover(status, native.invoke, graph)
         return {name: native.read(index, graph) for name, index in self._outputs.items()}
 
-    def _plain_shape(self, index: int, value: Any) -> Any:
+    def __plain_shape(self, index: int, value: Any) -> Any:
         """Lists have a shape, and so has a memoryview of the input's rank. Mere bytes have none."""
-        current = self._native.TensorSize(index, self._graph)
+        current = self.__native.TensorSize(index, self.__graph)
         if isinstance(value, (list, tuple)):
             return _flattened(value)[1]
         if not isinstance(value, memoryview) or value.shape is None:
             return current
-        name = self._native.type_name(index, self._graph)
+        name = self.__native.type_name(index, self.__graph)
         shape = value.shape[:-1] if name.startswith("complex") else value.shape
-        raw = value.ndim == 1 and value.nbytes == self._native.byte_size(index, self._graph)
+        raw = value.ndim == 1 and value.nbytes == self.__native.byte_size(index, self.__graph)
         return shape if len(shape) == len(current) and not raw else current
 
     def get_input_details(self) -> dict[str, Any]:
-        return {name: self._native.describe(i, self._graph) for name, i in self._inputs.items()}
+        return {name: self.__native.describe(i, self.__graph) for name, i in self._inputs.items()}
 
     def get_output_details(self) -> dict[str, Any]:
-        return {name: self._native.describe(i, self._graph) for name, i in self._outputs.items()}
+        return {name: self.__native.describe(i, self.__graph) for name, i in self._outputs.items()}

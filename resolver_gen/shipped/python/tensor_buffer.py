@@ -56,8 +56,8 @@ class TensorBuffer:
     """Get one from a CompiledModel, or from `create_from_host_memory`."""
 
     def __init__(self, memory: memoryview, dtype: str, shape: list[int]) -> None:
-        self._memory: memoryview | None = memory
-        self._dtype, self._shape = dtype, shape
+        self.__memory: memoryview | None = memory
+        self.__dtype, self.__shape = dtype, shape
 
     @classmethod
     def create_from_host_memory(cls, data_array: Any) -> TensorBuffer:
@@ -76,44 +76,48 @@ class TensorBuffer:
         shape = [len(memory) // view.itemsize]
         return cls(memory if shared else memoryview(bytearray(memory)), dtype, shape)
 
-    def _first(self, size: int) -> memoryview:
-        if self._memory is None:
-            raise RuntimeError("The TensorBuffer has been destroyed.")
-        if size > len(self._memory):
-            raise RuntimeError(f"The TensorBuffer has {len(self._memory)} bytes, not {size}.")
-        return self._memory[:size]
-
     def write(self, data_array: Any) -> None:
         """Copy an array in, unconverted. Without numpy, give any buffer, or nested lists."""
         if np is None and isinstance(data_array, (list, tuple)):
-            data = _packed_list(data_array, self._dtype)
+            data = _packed_list(data_array, self.__dtype)
         else:
             data = _buffer_view(data_array).tobytes()
-        self._first(len(data))[:] = data
+        _first_bytes(self, len(data))[:] = data
 
     def read(self, num_elements: int, output_dtype: Any) -> Any:
         """Copy values out. Without numpy, name the type, as "float32", and get a memoryview."""
         code: Any = _BUFFER_CODES[_buffer_type(output_dtype)]
         if np is not None:
             array = np.empty(num_elements, output_dtype)
-            array.reshape(-1).view("B")[:] = self._first(array.nbytes)
+            array.reshape(-1).view("B")[:] = _first_bytes(self, array.nbytes)
             return array
         if num_elements < 0:
             raise ValueError("num_elements must not be negative.")
         if code == "e" and sys.version_info < (3, 12):
             code = "H"  # Its memoryview has no float16.
-        return memoryview(bytearray(self._first(num_elements * struct.calcsize(code)))).cast(code)
+        data = _first_bytes(self, num_elements * struct.calcsize(code))
+        return memoryview(bytearray(data)).cast(code)
 
     def get_tensor_details(self) -> dict[str, Any]:
-        self._first(0)
-        return {"dtype": self._dtype, "shape": [*self._shape]}
+        _first_bytes(self, 0)
+        return {"dtype": self.__dtype, "shape": [*self.__shape]}
 
     def destroy(self) -> None:
-        self._memory = None
+        self.__memory = None
 
     @property
     def capsule(self) -> memoryview:
         """The bytes themselves: there is no native object behind them."""
-        if self._memory is None:
+        if self.__memory is None:
             raise ValueError("The TensorBuffer has been destroyed.")
-        return self._memory
+        return self.__memory
+
+
+def _first_bytes(buffer: TensorBuffer, size: int) -> memoryview:
+    try:
+        memory: memoryview = buffer.capsule
+    except ValueError as error:
+        raise RuntimeError(str(error)) from None
+    if size > len(memory):
+        raise RuntimeError(f"The TensorBuffer has {len(memory)} bytes, not {size}.")
+    return memory[:size]

@@ -33,6 +33,8 @@ class ClientCall {
 
 // Makes each of the client's callbacks a `ClientCall`.
 void GateCallbacks(TfLiteRegistration&);
+// Lets the client call each function of a context.
+void GateContext(TfLiteContext&);
 
 #else
 
@@ -44,7 +46,17 @@ struct [[maybe_unused]] ClientCall {
 };
 
 inline void GateCallbacks(TfLiteRegistration&) {}
+inline void GateContext(TfLiteContext&) {}
 
 #endif
+
+// For a function of the client's API that calls LiteRT with no guard.
+class KeptRegister {
+ public:
+  ~KeptRegister() { SetReservedRegister(value_); }
+
+ private:
+  const uintptr_t value_ = ReservedRegister();
+};
 
 }  // namespace shim

@@ -18,19 +18,9 @@ constexpr int kPatienceInMilliseconds = 30'000;
 unsigned stray_cuts;
 const char* cut_message;
 
-pthread_once_t key_once = PTHREAD_ONCE_INIT;
-pthread_key_t visit_key;
-bool has_key;
+ThreadKey visit_key;
 
-bool HasKey() { return __atomic_load_n(&has_key, __ATOMIC_ACQUIRE); }
-
-void MakeKey() {
-  __atomic_store_n(&has_key, !pthread_key_create(&visit_key, nullptr), __ATOMIC_RELEASE);
-}
-
-void SetVisit(Visit* visit) {
-  if (HasKey()) pthread_setspecific(visit_key, visit);
-}
+__attribute__((noinline)) void SetVisit(Visit* visit) { visit_key.Set(visit); }
 
 // A pool's thread cannot return, and others may still read its stack.
 [[noreturn]] void Park(Guard& guard) {
@@ -62,9 +52,9 @@ __attribute__((noinline)) bool Catching(Work work, void* context, Visit& visit,
 
 }  // namespace
 
-Visit* CurrentVisit() {
-  return HasKey() ? static_cast<Visit*>(pthread_getspecific(visit_key)) : nullptr;
-}
+Visit* CurrentVisit() { return static_cast<Visit*>(visit_key.Get()); }
+
+void DeleteVisitKey() { visit_key.Delete(); }
 
 StaticLock** InitialisingStatic() {
   Visit* visit = CurrentVisit();
@@ -175,7 +165,7 @@ bool Guard::AwaitPools() const {
 
 TfLiteStatus Guard::Run(Work work, void* context) {
   if (broken_) return reporter.Fail("This interpreter has failed for good. Delete it.");
-  pthread_once(&key_once, MakeKey);
+  visit_key.Make();
   const unsigned cuts_before = CutsInReach();
   jmp_buf exit;
   Visit visit = {this, &exit, CurrentVisit()};

@@ -10,6 +10,7 @@
 #include "crossing.h"
 #include "memory.h"
 #include "reporter.h"
+#include "thread_key.h"
 
 namespace shim {
 
@@ -85,6 +86,7 @@ class Guard {
   void Abandon(Visit&, const char* message);
   bool AwaitPools() const;
 
+  KeyUser key_user_;
   List<Guard*> lenders_;
   const char* escape_ = nullptr;
   unsigned cuts_ = 0;

@@ -88,6 +88,12 @@ struct Model;
 using OwnedModel = Unique<Model>;
 using OwnedInterpreter = Unique<Interpreter>;
 
+// A std::unique_ptr that holds its deleter.
+struct OwnedDelegate {
+  void* words[2] = {};
+  ~OwnedDelegate() {}
+};
+
 }  // namespace litert
 
 // These are null where the release or the build lacks them.
@@ -119,6 +125,8 @@ void litert_interpreter_delete(litert::OwnedInterpreter*);
 
 TfLiteStatus litert_context_acquire(TfLiteContext* primary, int subgraph, TfLiteContext**);
 TfLiteStatus litert_context_release(TfLiteContext* primary, int subgraph);
+// Unlike the context's own function, this also answers outside a delegate's `Prepare`.
+TfLiteStatus litert_context_node(TfLiteContext*, int index, TfLiteNode**, TfLiteRegistration**);
 
 TfLiteStatus litert_subgraph_allocate(litert::Subgraph*);
 TfLiteStatus litert_subgraph_invoke(litert::Subgraph*);
@@ -127,12 +135,26 @@ TfLiteStatus litert_subgraph_resize_strictly(litert::Subgraph*, int, const liter
 TfLiteStatus litert_subgraph_make_readable(litert::Subgraph*, int tensor);
 TfLiteStatus litert_subgraph_reset_variables(litert::Subgraph*);
 TfLiteStatus litert_subgraph_remove_delegates(litert::Subgraph*);
+TfLiteStatus litert_subgraph_undo_delegates(litert::Subgraph*);
+TfLiteStatus litert_subgraph_delegate(litert::Subgraph*, TfLiteDelegate*);
+// Gives a std::string, which opens with a pointer to its text.
+const char* const* litert_subgraph_name(litert::Subgraph*);
+void litert_subgraph_report(litert::Subgraph*, const char* format, ...);
 bool litert_subgraph_is_fully_delegated(litert::Subgraph*);
 OPTIONAL void litert_subgraph_set_cancellation(litert::Subgraph*, void* data, bool (*)(void*));
 OPTIONAL TfLiteStatus litert_subgraph_set_allocation(litert::Subgraph*, int tensor,
                                                      const TfLiteCustomAllocation*, int64_t flags);
 
 TfLiteStatus litert_delegate_free_handle(TfLiteContext*, TfLiteDelegate*, TfLiteBufferHandle*);
+
+TfLiteStatus litert_size_of_type(TfLiteContext*, TfLiteType, size_t* bytes);
+void litert_quantization_free(TfLiteQuantization*);
+void litert_sparsity_free(TfLiteSparsity*);
+TfLiteTensor litert_tensor_clone(TfLiteTensor);
+TfLiteStatus litert_tensor_copy(const TfLiteTensor* from, TfLiteTensor* to);
+void litert_tensor_free(TfLiteTensor*);
+decltype(TfLiteTensorReset) litert_tensor_reset;
+TfLiteStatus litert_tensor_resize(size_t bytes, TfLiteTensor*, bool keep_data);
 
 OPTIONAL litert::XnnpackOptions litert_xnnpack_defaults();
 OPTIONAL TfLiteDelegate* litert_xnnpack_create(const litert::XnnpackOptions*, TfLiteContext*);

@@ -19,6 +19,12 @@ void CallWithNoArguments(ReportFunction function, void* user_data, const char* f
 }  // namespace
 
 int Reporter::Report(const char* format, va_list arguments) {
+  if (format == kWhoAreYou) return *va_arg(arguments, Reporter**) = this, 0;
+  // LiteRT goes on to advise the Flex delegate, which cannot work with this library.
+  static constexpr char kFlex[] = "Select TensorFlow op(s)";
+  if (!strncmp(format, kFlex, sizeof kFlex - 1)) {
+    format = "Select TensorFlow op(s) cannot run on a slim library. Convert to builtin ops only.";
+  }
   // LiteRT goes on to blame an old runtime, which is the wrong advice here.
   static constexpr char kNoKernel[] = "Didn't find op for builtin opcode '%s' version '%d'.";
   if (!strncmp(format, kNoKernel, sizeof kNoKernel - 1)) {

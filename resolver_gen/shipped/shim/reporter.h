@@ -9,6 +9,9 @@ using ReportFunction = void (*)(void* user_data, const char* format, va_list arg
 
 class Reporter final : public litert::ErrorReporter {
  public:
+  // With this very format, a reporter prints nothing, and writes its address to the one argument.
+  static constexpr char kWhoAreYou[] = "%p";
+
   Reporter() = default;
   Reporter(ReportFunction function, void* user_data) : function_(function), user_data_(user_data) {}
 

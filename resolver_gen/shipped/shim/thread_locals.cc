@@ -1,7 +1,7 @@
 // Thread-local storage where no loader gives it: before Android's API 29, and in an archive. Each
 // thread gets a copy of LiteRT's template when it first asks, and the link has pointed each
 // variable's slot into that template.
-#include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,26 +15,54 @@ extern "C" const size_t thread_template_size;
 
 namespace {
 
-constexpr size_t kAlignment = 64;
+// The thread's data follows it. A thread's end makes it vacant, by a function of the C library's,
+// since this library may have been unloaded by then.
+struct alignas(64) Copy {
+  sem_t vacant;
+  Copy* next;
+};
 
-pthread_once_t key_once = PTHREAD_ONCE_INIT;
-pthread_key_t key;
-bool has_key;
+shim::ThreadKey key;
+Copy* copies;
+
+Copy* TakeCopy() {
+  Copy* copy = __atomic_load_n(&copies, __ATOMIC_ACQUIRE);
+  while (copy && sem_trywait(&copy->vacant)) copy = copy->next;
+  if (copy) return copy;
+  void* place;
+  if (posix_memalign(&place, alignof(Copy), sizeof(Copy) + thread_template_size)) {
+    shim::Escape("LiteRT ran out of memory.");
+  }
+  copy = new (place) Copy();
+  sem_init(&copy->vacant, /*pshared=*/0, /*value=*/0);
+  while (!__atomic_compare_exchange_n(&copies, &copy->next, copy, false, __ATOMIC_ACQ_REL,
+                                      __ATOMIC_ACQUIRE)) {
+  }
+  return copy;
+}
 
 char* ThreadsCopy() {
-  pthread_once(&key_once, [] { has_key = !pthread_key_create(&key, free); });
-  if (!has_key) shim::Escape("The system refused LiteRT a key for its threads' data.");
-  void* copy = pthread_getspecific(key);
+  auto* copy = static_cast<Copy*>(key.Get());
   if (!copy) {
-    if (posix_memalign(&copy, kAlignment, thread_template_size)) {
-      shim::Escape("LiteRT ran out of memory.");
+    if (!key.Make(reinterpret_cast<void (*)(void*)>(reinterpret_cast<void*>(sem_post)))) {
+      shim::Escape("The system refused LiteRT a key for its threads' data.");
     }
-    pthread_setspecific(key, memcpy(copy, thread_template, thread_template_size));
+    key.Set(copy = TakeCopy());
+    memcpy(copy + 1, thread_template, thread_template_size);
   }
-  return static_cast<char*>(copy);
+  return reinterpret_cast<char*>(copy + 1);
 }
 
 }  // namespace
+
+void shim::DeleteThreadData() {
+  key.Delete();
+  for (Copy* copy = __atomic_exchange_n(&copies, nullptr, __ATOMIC_ACQ_REL); copy;) {
+    Copy* const next = copy->next;
+    free(copy);
+    copy = next;
+  }
+}
 
 #ifdef __x86_64__
 

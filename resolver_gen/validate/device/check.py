@@ -55,7 +55,7 @@ class DeviceCheck:
         try:
             self._device.push(self._local, self._remote)
             for record in self._stock.records():
-                self._put("model", record.model.data[:])
+                self._put("model", bytes(record.model.data))
                 for baseline in record.baselines:
                     agreed[record.model] += self._compare(baseline, evidence)
         finally:
@@ -87,13 +87,7 @@ class DeviceCheck:
         expected = {k: v for k, v in compare.expected_of(scenario).items() if k in outputs}
         excused |= compare.require_close(scenario, outputs, expected, "what --expected holds")
         evidence.warnings += excused.values()
-        evidence.gaps += [
-            (
-                scenario.model,
-                f"{scenario.model}: output '{scenario.output_name(key)}' differs there",
-            )
-            for key in excused
-        ]
+        evidence.gaps += compare.unconfirmed(scenario, excused, "it differs there")
         return len(wanted.keys() - excused.keys())
 
     def _replay(self, baseline: Baseline, times: dict[str, float]) -> Outputs:

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Optional
 
 import numpy as np
 
@@ -46,7 +46,7 @@ def _run(engine: Json, job: Json, report: Callable[[Json], None], tick: Notify) 
         return
     session = open_session(engine, job, cache(lambda: report({"prepared": True})))
     report({"stage": "run"})
-    errors: dict[str | None, tuple[int, str]] = {}
+    errors: dict[Optional[str], tuple[int, str]] = {}
     said = ""
     with np.load(job["inputs"]) as inputs, zipfile.ZipFile(job["outputs"], "w") as outputs:
         for number, call in enumerate(job["calls"]):

@@ -18,7 +18,7 @@ def fastest_call(session: Session, call: Json, values: list[Any]) -> float:
     again = interpreter.invoke
     if call["subgraph"]:
         runner = interpreter.get_signature_runner(call["signature"])
-        again = partial(runner, **dict(zip(call["inputs"], values, strict=True)))
+        again = partial(runner, **dict(zip(call["inputs"], values)))
     best, end = math.inf, time.perf_counter() + _BURST_SECONDS
     while (start := time.perf_counter()) < end:
         again()

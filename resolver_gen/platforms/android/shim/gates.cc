@@ -109,6 +109,8 @@ void ReportError(TfLiteContext* context, const char* format, ...) {
   __atomic_load_n(&report_error, __ATOMIC_RELAXED)(context, "%s", text);
 }
 
+}  // namespace
+
 // LiteRT sets some of these again before each delegate, so this is done at every crossing.
 void GateContext(TfLiteContext& context) {
   Gate(kOfContext, context.GetExecutionPlan, context.ResizeTensor, context.AddTensors,
@@ -121,8 +123,6 @@ void GateContext(TfLiteContext& context) {
   __atomic_store_n(&report_error, context.ReportError, __ATOMIC_RELAXED);
   context.ReportError = ReportError;
 }
-
-}  // namespace
 
 ClientCall::ClientCall(TfLiteContext* context) : visit_(CurrentVisit()) {
   if (visit_ && visit_->is_in_client) visit_ = nullptr;

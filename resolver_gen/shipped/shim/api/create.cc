@@ -3,6 +3,7 @@
 #include "admission.h"
 #include "delegate.h"
 #include "interpreter.h"
+#include "porting.h"
 #include "reach.h"
 #include "xnnpack.h"
 
@@ -10,6 +11,9 @@ namespace shim {
 namespace {
 
 TfLiteStatus Build(TfLiteInterpreter& self, Resolver& resolver, const Settings& settings) {
+  while (self.graphs.size() < self.model->subgraphs().size()) {
+    if (!self.graphs.Add({})) return kTfLiteError;
+  }
   // The same bytes that were admitted. LiteRT's model exists only to carry them and the reporter.
   self.native_model.pointer =
       litert_model_open(self.model->bytes, self.model->size, &self.guard.reporter).pointer;
@@ -114,3 +118,7 @@ void TfLiteInterpreterDelete(TfLiteInterpreter* self) {
   TfLiteModelDelete(const_cast<TfLiteModel*>(self->model));
   shim::Delete(self);
 }
+
+// LiteRT would apply any Flex delegate that the process has loaded. That casts a context to its own
+// release's Subgraph, whose layout differs.
+extern "C" litert::OwnedDelegate DIVERTED(_ZN6tflite19AcquireFlexDelegateEv)() { return {}; }

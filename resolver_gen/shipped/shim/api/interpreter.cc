@@ -1,9 +1,36 @@
 #include "interpreter.h"
 
-#include "delegate.h"
-#include "xnnpack.h"
-
 using shim::FlatVector;
+
+// All that a subgraph holds of the shim's is its reporter.
+TfLiteInterpreter* shim::InterpreterOf(litert::Subgraph* subgraph) {
+  const KeptRegister kept;
+  Reporter* reporter;
+  litert_subgraph_report(subgraph, Reporter::kWhoAreYou, &reporter);
+  return reinterpret_cast<TfLiteInterpreter*>(reporter);
+}
+
+shim::Owner shim::OwnerOf(TfLiteContext* context) {
+  TfLiteInterpreter* interpreter = InterpreterOf(SubgraphOf(context));
+  const KeptRegister kept;
+  // An op's `init` runs before the interpreter has its list of contexts, so LiteRT is asked.
+  int graph = 0;
+  for (TfLiteContext* found; graph + 1 < static_cast<int>(interpreter->graphs.size()); ++graph) {
+    found = static_cast<size_t>(graph) < interpreter->contexts.size() ? interpreter->contexts[graph]
+                                                                      : nullptr;
+    if (!found && litert_context_acquire(context, graph, &found) == kTfLiteOk)
+      litert_context_release(context, graph);
+    if (found == context) break;
+  }
+  return {interpreter, graph};
+}
+
+void* TfLiteInterpreter::Keep(size_t bytes) {
+  void* block = calloc(1, bytes);
+  if (kept.Add(block)) return block;
+  free(block);
+  return nullptr;
+}
 
 TfLiteTensor* TfLiteInterpreter::Tensor(int graph, int index) const {
   const TfLiteContext* context = contexts[graph];
@@ -18,6 +45,9 @@ TfLiteStatus TfLiteInterpreter::Resize(int graph, int index, const int* dims, in
   for (int axis = 0; axis < rank; ++axis) {
     if (dims[axis] < 0) return guard.reporter.Fail("Axis %d has a negative length.", axis);
   }
+  if (!TfLiteIntArrayEqualsArray(tensor->dims, rank, dims)) {
+    graphs[graph].is_due_a_second_look = any_is_due_a_second_look = true;
+  }
   // On aarch64, LiteRT crashes on a shape that is a null pointer, even if it is empty.
   const int* start = rank ? dims : &rank;
   const litert::Vector shape = {start, start + rank, start + rank};
@@ -27,24 +57,24 @@ TfLiteStatus TfLiteInterpreter::Resize(int graph, int index, const int* dims, in
   });
 }
 
-TfLiteStatus TfLiteInterpreter::Apply(TfLiteDelegate* delegate) const {
-  if (would_trap_xnnpack && shim::IsOurXnnpack(delegate)) {
-    return guard.reporter.Fail("XNNPACK's code for one of your own ops is gone." REGENERATE);
-  }
-  if (delegate != default_delegate) TF_LITE_ENSURE_STATUS(shim::BorrowDelegate(guard, delegate));
-  const TfLiteStatus status = litert_interpreter_delegate(native.pointer, delegate);
-  has_delegates |= status == kTfLiteOk;
-  return status;
+const TfLiteIntArray* TfLiteInterpreter::Plan(int graph) const {
+  TfLiteContext* context;
+  TfLiteIntArray* plan = nullptr;
+  if (litert_context_acquire(contexts[0], graph, &context) != kTfLiteOk) return nullptr;
+  context->GetExecutionPlan(context, &plan);  // Only a context that is acquired gives it.
+  litert_context_release(contexts[0], graph);
+  return plan;
 }
 
-// As in stock, it waits for the first allocation, when the shapes and the client's own delegates
-// are known. Where it merely does not fit, the builtin kernels run.
-TfLiteStatus TfLiteInterpreter::ApplyDefaultDelegate() {
-  if (!default_delegate_is_due || litert_subgraph_is_fully_delegated(subgraph(0))) return kTfLiteOk;
-  default_delegate_is_due = false;
-  default_delegate = shim::NewDefaultXnnpack(contexts[0]);
-  if (!default_delegate || Apply(default_delegate) != kTfLiteError) return kTfLiteOk;
-  return guard.reporter.Fail("Failed to apply the default XNNPACK delegate.");
+const TfLiteRegistration* TfLiteInterpreter::FindNode(int graph, shim::NodeTest test) const {
+  const TfLiteIntArray* plan = Plan(graph);
+  for (int i = 0; plan && i < plan->size; ++i) {
+    TfLiteNode* node;
+    TfLiteRegistration* kernel;
+    if (litert_context_node(contexts[graph], plan->data[i], &node, &kernel) != kTfLiteOk) break;
+    if (test(*node, *kernel)) return kernel;
+  }
+  return nullptr;
 }
 
 TfLiteStatus TfLiteInterpreter::CancelBy(bool* flag) const {
@@ -60,6 +90,7 @@ TfLiteStatus TfLiteInterpreter::Allocate(int graph) {
   return guard.Run([&] {
     // Another subgraph may be fine although the primary one cannot be prepared yet.
     if (ApplyDefaultDelegate() != kTfLiteOk && graph == 0) return kTfLiteError;
+    if (any_is_due_a_second_look) DelegateStrandedNodes(graph);
     return litert_subgraph_allocate(subgraph(graph));
   });
 }
@@ -93,7 +124,7 @@ TfLiteStatus TfLiteInterpreter::InvokeWithoutDelegates() {
       if (!saved.Add(input->data.raw[at])) return kTfLiteError;
     }
   }
-  has_delegates = false;
+  has_delegates = has_client_delegates = false;
   for (size_t graph = 0; graph < contexts.size(); ++graph) {
     TF_LITE_ENSURE_STATUS(litert_subgraph_remove_delegates(subgraph(graph)));
   }

@@ -91,7 +91,8 @@ int32_t TfLiteInterpreterGetVariableTensorCount(const TfLiteInterpreter* self) {
 
 TfLiteStatus TfLiteInterpreterModifyGraphWithDelegate(const TfLiteInterpreter* self,
                                                       TfLiteDelegate* delegate) {
-  return self ? self->guard.Run([&] { return self->Apply(delegate); }) : kTfLiteError;
+  if (!self) return kTfLiteError;
+  return self->guard.Run([&] { return const_cast<TfLiteInterpreter*>(self)->Apply(delegate); });
 }
 
 TfLiteStatus TfLiteInterpreterSetCustomAllocationForTensor(TfLiteInterpreter* self, int index,

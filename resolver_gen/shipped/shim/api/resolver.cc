@@ -70,12 +70,7 @@ void ReplaceDroppedInvoke(Choice& choice) {
   if (!op || op->can_invoke || choice.registration.invoke != build_kernels[op->kernel]()->invoke) {
     return;
   }
-  choice.registration.invoke = [](TfLiteContext* context, TfLiteNode*) {
-    context->ReportError(context,
-                         "XNNPACK did not take a node, and this build has no other kernel for it. "
-                         "Regenerate it without --no-fallback.");
-    return kTfLiteError;
-  };
+  choice.registration.invoke = RefuseToInvoke;
 }
 
 // A node keeps its op's name, so that comes from the outline.
@@ -93,6 +88,13 @@ Choice Unanswered(FlatTable entry, FlatTable outline) {
 }
 
 }  // namespace
+
+TfLiteStatus RefuseToInvoke(TfLiteContext* context, TfLiteNode*) {
+  context->ReportError(context,
+                       "XNNPACK did not take a node, and this build has no other kernel for it. "
+                       "Regenerate it without --no-fallback.");
+  return kTfLiteError;
+}
 
 bool Resolver::Choose(const TfLiteModel& model, const TfLiteInterpreterOptions& options,
                       bool with_build) {

@@ -28,4 +28,7 @@ class Resolver final : public litert::OpResolver {
   List<Choice> choices;
 };
 
+// Takes the place of each `invoke` that --no-fallback dropped.
+TfLiteStatus RefuseToInvoke(TfLiteContext*, TfLiteNode*);
+
 }  // namespace shim

@@ -17,36 +17,10 @@ namespace {
 
 constexpr char kList[] = "java/util/List";
 
-// Calls `visit` with the name of each custom op that is due to run, and counts all nodes that are.
-template <typename Visit>
-int WalkPlan(const TfLiteInterpreter& interpreter, int graph, Visit visit) {
-  int length = 0;
-  interpreter.guard.Run([&] {
-    TfLiteContext *primary = interpreter.contexts[0], *context;
-    TfLiteIntArray* plan;
-    TF_LITE_ENSURE_STATUS(litert_context_acquire(primary, graph, &context));  // As a delegate.
-    if (context->GetExecutionPlan(context, &plan) == kTfLiteOk) length = plan->size;
-    for (int i = 0; i < length; ++i) {
-      TfLiteNode* node;
-      TfLiteRegistration* op;
-      if (context->GetNodeAndRegistration(context, plan->data[i], &node, &op) != kTfLiteOk) break;
-      if (op->builtin_code == kTfLiteBuiltinCustom && op->custom_name) visit(op->custom_name);
-    }
-    return litert_context_release(primary, graph);
-  });
-  return length;
-}
-
-const char* FindCustomOp(const TfLiteInterpreter& interpreter, bool (*matches)(const char*)) {
-  const char* found = nullptr;
-  for (size_t graph = 0; graph < interpreter.contexts.size(); ++graph) {
-    WalkPlan(interpreter, graph, [&](const char* name) { found = matches(name) ? name : found; });
-  }
-  return found;
-}
-
 // Any other custom op may be a delegate's, which Java applies only at a second attempt.
-bool WasCut(const char* name) {
+bool WasCut(const TfLiteNode&, const TfLiteRegistration& kernel) {
+  const char* name = kernel.custom_name;
+  if (kernel.builtin_code != kTfLiteBuiltinCustom || !name) return false;
   for (const shim::Op& op : build_table) {
     if (!strcmp(build_table.text(op.name), name)) return false;
   }
@@ -54,6 +28,17 @@ bool WasCut(const char* name) {
     if (!strcmp(stock, name)) return true;
   }
   return false;
+}
+
+const char* FindCutOp(const TfLiteInterpreter& interpreter) {
+  const TfLiteRegistration* found = nullptr;
+  interpreter.guard.Run([&] {
+    for (size_t graph = 0; !found && graph < interpreter.contexts.size(); ++graph) {
+      found = interpreter.FindNode(graph, WasCut);
+    }
+    return kTfLiteOk;
+  });
+  return found ? found->custom_name : nullptr;
 }
 
 bool ApplyDelegates(Env* env, TfLiteInterpreter* interpreter, Messages* messages, Object list) {
@@ -127,7 +112,7 @@ NATIVE(Handle, NativeInterpreterWrapper_createInterpreter, Handle model_handle, 
   options.delegates_follow = true;
   options.native.compress_quantization_zero_points = has_two && static_cast<Boolean>(fifth);
   self->native = TfLiteInterpreterCreate(model, &options);
-  const char* cut = self->native ? FindCustomOp(*self->native, WasCut) : nullptr;
+  const char* cut = self->native ? FindCutOp(*self->native) : nullptr;
   if (cut) options.reporter.Fail("Didn't find op '%s'." REGENERATE, cut);
   if (!self->native || cut) {
     messages->Throw(env, kIllegalArgument, "Internal error: Cannot create interpreter");
@@ -144,15 +129,14 @@ NATIVE(void, NativeInterpreterWrapper_delete, Handle messages, Handle model, Han
   shim::Delete(reinterpret_cast<Messages*>(messages));
 }
 
-NATIVE(Boolean, NativeInterpreterWrapper_hasUnresolvedFlexOp, Handle handle) {
-  const Interpreter* self = env->Open<Interpreter>(handle);
-  return self &&
-         FindCustomOp(*self->native, [](const char* name) { return !strncmp(name, "Flex", 4); });
-}
+// On a yes, the classes would load the official Flex delegate, which may crash on this library.
+NATIVE(Boolean, NativeInterpreterWrapper_hasUnresolvedFlexOp, Handle) { return false; }
 
 NATIVE(int, NativeInterpreterWrapper_getExecutionPlanLength, Handle handle) {
   const Interpreter* self = env->Open<Interpreter>(handle);
-  return self ? WalkPlan(*self->native, 0, [](const char*) {}) : 0;
+  const TfLiteIntArray* plan = nullptr;
+  if (self) self->native->guard.Run([&] { return plan = self->native->Plan(0), kTfLiteOk; });
+  return plan ? plan->size : 0;
 }
 
 // Unlike the C API's, this flag stays set until Java clears it.

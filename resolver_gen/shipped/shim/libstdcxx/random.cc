@@ -1,6 +1,7 @@
 // std::random_device, which seeds the random ops of a model that gives no seed.
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "porting.h"
@@ -12,9 +13,11 @@ extern "C" {
 void SUPPLIED(_ZNSt13random_device7_M_finiEv)() {}
 
 unsigned SUPPLIED(_ZNSt13random_device9_M_getvalEv)() {
+  unsigned value;
+  // An empty root has no /dev, and a kernel before 3.17 has no getrandom.
+  if (syscall(SYS_getrandom, &value, sizeof value, 0) == sizeof value) return value;
   const int file = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
   if (file < 0) SUPPLIED(_ZSt20__throw_system_errori)();
-  unsigned value;
   ssize_t size;
   do {
     size = read(file, &value, sizeof value);

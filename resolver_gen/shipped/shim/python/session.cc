@@ -13,16 +13,16 @@ constexpr int kOnLoan = -1;  // Nothing was done, since it could have moved a te
 // The sole use of a session. A delegate's or a kernel's callback is within its caller's turn.
 class Turn {
  public:
-  explicit Turn(Session* session)
-      : is_nested(__atomic_load_n(&session->thread_in_turn, __ATOMIC_RELAXED) == pthread_self()),
-        session_(session) {
+  explicit Turn(Session* session) : is_nested(session->IsInTurn()), session_(session) {
     if (is_nested) return;
     session->queue.Join();
-    __atomic_store_n(&session->thread_in_turn, pthread_self(), __ATOMIC_RELAXED);
+    session->forks_at_turn = forks_;
+    __atomic_store_n(&session->thread_in_turn, pthread_self(), __ATOMIC_RELEASE);
   }
 
   ~Turn() {
-    if (is_nested) return;
+    if (is_nested || forks_ != shim::forks)
+      return;  // A callback has forked, and this is the child.
     __atomic_store_n(&session_->thread_in_turn, pthread_t{}, __ATOMIC_RELAXED);
     session_->queue.Leave();
   }
@@ -31,6 +31,7 @@ class Turn {
 
  private:
   Session* const session_;
+  const unsigned forks_ = shim::forks;
 };
 
 // Makes a call into LiteRT. A success leaves the last message be: its thread may yet read it.
@@ -39,7 +40,10 @@ int Run(Session* self, Work work) {
   const Turn turn(self);
   if (turn.is_nested) return kOnLoan;  // The outer call is using the tensors.
   self->message_is_old = true;
+  if (self->is_in_litert) return self->RefuseAfterFork();
+  self->is_in_litert = true;
   const int status = work();
+  self->is_in_litert = false;
   if (status > 0 && self->message_is_old) self->message[0] = '\0';
   return status;
 }
@@ -120,7 +124,14 @@ void SlimOpen(Session* self, const char* path, const void* bytes, size_t size,
   TfLiteModelDelete(model);
 }
 
+// Python calls this in the child, which has one thread then.
+void SlimAfterFork() {
+  ++shim::forks;
+  shim::fork_mutex = PTHREAD_MUTEX_INITIALIZER;
+}
+
 void SlimClose(Session* self) {
+  if (self->is_in_litert) return;  // A fork left it in the middle of a call.
   TfLiteInterpreterDelete(self->interpreter);
   shim::Delete(self);
 }
@@ -173,13 +184,13 @@ Loan* SlimLoanCreate() { return shim::New<Loan>(); }
 
 // `index` is a tensor of the main subgraph, or -1 for a loan that needs nothing to stay in place.
 int SlimLoanStart(Session* self, Loan* loan, int index) {
-  return Run(self, [&] {
-    const TfLiteTensor* tensor = self->interpreter->Tensor(0, index);
-    *loan = {self, tensor && tensor->allocation_type != kTfLiteMmapRo};
-    __atomic_add_fetch(&self->loans, 1, __ATOMIC_RELAXED);
-    __atomic_add_fetch(&self->pins, loan->pins, __ATOMIC_RELAXED);
-    return 0;
-  });
+  const Turn turn(self);
+  if (turn.is_nested) return kOnLoan;
+  const TfLiteTensor* tensor = self->interpreter->Tensor(0, index);
+  *loan = {self, tensor && tensor->allocation_type != kTfLiteMmapRo};
+  __atomic_add_fetch(&self->loans, 1, __ATOMIC_RELAXED);
+  __atomic_add_fetch(&self->pins, loan->pins, __ATOMIC_RELAXED);
+  return 0;
 }
 
 // It takes no turn, since the collector may call it at any time, and holds the GIL.
@@ -233,6 +244,7 @@ int SlimDelegate(Session* self, TfLiteDelegate* delegate) {
   return Run(self, [&]() -> int {
     if (self->IsPinned()) return kOnLoan;
     self->stage = Stage::kUnplanned;
+    self->was_ever_allocated = false;  // If it fails, the default delegate is due again.
     return TfLiteInterpreterModifyGraphWithDelegate(self->interpreter, delegate);
   });
 }
@@ -244,10 +256,7 @@ int SlimNode(Session* self, int index, char* start, int size) {
   TfLiteContext* context = self->interpreter->contexts[0];
   TfLiteNode* node;
   TfLiteRegistration* registration;
-  litert_context_acquire(context, 0, &context);  // Only delegates are let to see the nodes.
-  const TfLiteStatus status = context->GetNodeAndRegistration(context, index, &node, &registration);
-  litert_context_release(context, 0);
-  if (status != kTfLiteOk) return 0;
+  if (litert_context_node(context, index, &node, &registration) != kTfLiteOk) return 0;
   const char* name = registration->custom_name ? registration->custom_name : "UnknownCustomOp";
   if (registration->builtin_code != kTfLiteBuiltinCustom) {
     name = litert_op_names[registration->builtin_code];

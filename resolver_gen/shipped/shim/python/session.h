@@ -27,6 +27,19 @@ struct Session {
   bool was_ever_allocated = false;
   Queue queue;
   pthread_t thread_in_turn = {};
+  unsigned forks_at_turn = 0;
+  bool is_in_litert = false;  // Only the child of a fork can find this set at the start of a turn.
+
+  // A child's new thread may have the ID of one that its parent had.
+  bool IsInTurn() const {
+    return __atomic_load_n(&thread_in_turn, __ATOMIC_ACQUIRE) == pthread_self() &&
+           forks_at_turn == forks;
+  }
+
+  TfLiteStatus RefuseAfterFork() const {
+    return interpreter->guard.reporter.Fail(
+        "Another thread was using this interpreter when the process forked. Make a new one.");
+  }
 
   static void AppendMessage(void* session, const char* format, va_list arguments) {
     Session& self = *static_cast<Session*>(session);

@@ -16,7 +16,7 @@ class CSession:
         self._client = client_class(library, job["model"], job["threads"])
 
     def call(self, call: Json, values: list[Any]) -> list[Any]:
-        inputs = list(zip(call["inputs"], map(_plain, values), strict=True))
+        inputs = list(zip(call["inputs"], map(_plain, values)))
         outputs = self._client.call(call["signature"], inputs, list(enumerate(call["outputs"])))
         return [
             (np.array(data, object) if code == "S" else np.frombuffer(data, code)).reshape(shape)

@@ -25,7 +25,7 @@ class PythonSession:
 
     def _call_main(self, values: list[Any]) -> list[Any]:
         interpreter = self.interpreter
-        pairs = list(zip(interpreter.get_input_details(), values, strict=True))
+        pairs = list(zip(interpreter.get_input_details(), values))
         for tensor, value in pairs:
             if tuple(tensor["shape"]) != value.shape:
                 interpreter.resize_tensor_input(tensor["index"], value.shape)
@@ -42,7 +42,7 @@ class PythonSession:
         if hasattr(runner, "_interpreter_wrapper"):
             runner._interpreter_wrapper = _RunnerGuard(runner._interpreter_wrapper, self._prepared)
         details = runner.get_input_details()
-        inputs = {n: _typed(v, details[n]) for n, v in zip(call["inputs"], values, strict=True)}
+        inputs = {n: _typed(v, details[n]) for n, v in zip(call["inputs"], values)}
         try:
             runner(**inputs)
         except ValueError as error:

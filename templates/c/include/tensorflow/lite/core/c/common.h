@@ -37,6 +37,11 @@ TFL_CAPI_EXPORT int TfLiteIntArrayEqualsArray(const TfLiteIntArray* a, int b_siz
                                               const int b_data[]);
 TFL_CAPI_EXPORT void TfLiteIntArrayFree(TfLiteIntArray* array);
 
+TFL_CAPI_EXPORT int TfLiteFloatArrayGetSizeInBytes(int size);
+TFL_CAPI_EXPORT TfLiteFloatArray* TfLiteFloatArrayCreate(int size);
+TFL_CAPI_EXPORT TfLiteFloatArray* TfLiteFloatArrayCopy(const TfLiteFloatArray* array);
+TFL_CAPI_EXPORT void TfLiteFloatArrayFree(TfLiteFloatArray* array);
+
 TFL_CAPI_EXPORT const char* TfLiteTypeGetName(TfLiteType type);
 
 typedef struct TfLiteComplex64 {
@@ -136,6 +141,29 @@ typedef enum TfLiteAllocationType {
   kTfLiteNonCpu = 8,
 } TfLiteAllocationType;
 
+typedef enum TfLiteAllocationStrategy {
+  kTfLiteAllocationStrategyUnknown = 0,
+  kTfLiteAllocationStrategyNone = 1,
+  kTfLiteAllocationStrategyMMap = 2,
+  kTfLiteAllocationStrategyArena = 3,
+  kTfLiteAllocationStrategyMalloc = 4,
+  kTfLiteAllocationStrategyNew = 5,
+} TfLiteAllocationStrategy;
+
+typedef enum TfLiteRunStability {
+  kTfLiteRunStabilityUnknown = 0,
+  kTfLiteRunStabilityUnstable = 1,
+  kTfLiteRunStabilitySingleRun = 2,
+  kTfLiteRunStabilityAcrossRuns = 3,
+} TfLiteRunStability;
+
+typedef enum TfLiteRunStep {
+  kTfLiteRunStepUnknown = 0,
+  kTfLiteRunStepInit = 1,
+  kTfLiteRunStepPrepare = 2,
+  kTfLiteRunStepEval = 3,
+} TfLiteRunStep;
+
 typedef struct TfLiteCustomAllocation {
   void* data;
   size_t bytes;
@@ -169,6 +197,34 @@ struct TfLiteTensor {
 
 TFL_CAPI_EXPORT void TfLiteTensorDataFree(TfLiteTensor* tensor);
 TFL_CAPI_EXPORT TfLiteStatus TfLiteTensorRealloc(size_t num_bytes, TfLiteTensor* tensor);
+TFL_CAPI_EXPORT TfLiteStatus TfLiteTensorResizeMaybeCopy(size_t num_bytes, TfLiteTensor* tensor,
+                                                         bool preserve_data);
+TFL_CAPI_EXPORT void TfLiteQuantizationFree(TfLiteQuantization* quantization);
+TFL_CAPI_EXPORT void TfLiteSparsityFree(TfLiteSparsity* sparsity);
+// Frees all that a tensor owns, but not the struct.
+TFL_CAPI_EXPORT void TfLiteTensorFree(TfLiteTensor* tensor);
+// Takes ownership of dims, and of a dynamic buffer.
+TFL_CAPI_EXPORT void TfLiteTensorReset(TfLiteType type, const char* name, TfLiteIntArray* dims,
+                                       TfLiteQuantizationParams quantization, char* buffer,
+                                       size_t size, TfLiteAllocationType allocation_type,
+                                       const void* allocation, bool is_variable,
+                                       TfLiteTensor* tensor);
+TFL_CAPI_EXPORT TfLiteStatus TfLiteTensorCopy(const TfLiteTensor* source,
+                                              TfLiteTensor* destination);
+TFL_CAPI_EXPORT TfLiteTensor TfLiteTensorClone(TfLiteTensor source);
+// Gives the shape if the tensor has no signature.
+TFL_CAPI_EXPORT const TfLiteIntArray* TfLiteTensorGetDimsSignature(const TfLiteTensor* tensor);
+
+TFL_CAPI_EXPORT TfLiteAllocationStrategy
+TfLiteTensorGetAllocationStrategy(const TfLiteTensor* tensor);
+TFL_CAPI_EXPORT TfLiteRunStability
+TfLiteTensorGetBufferAddressStability(const TfLiteTensor* tensor);
+TFL_CAPI_EXPORT TfLiteRunStability TfLiteTensorGetDataStability(const TfLiteTensor* tensor);
+TFL_CAPI_EXPORT TfLiteRunStep TfLiteTensorGetDataKnownStep(const TfLiteTensor* tensor);
+TFL_CAPI_EXPORT TfLiteRunStep TfLiteTensorGetShapeKnownStep(const TfLiteTensor* tensor);
+
+// What an op's `init` gives to say that it failed.
+TFL_CAPI_EXPORT void* TfLiteKernelInitFailed(void);
 
 typedef struct TfLiteEvalTensor {
   TfLitePtrUnion data;
@@ -277,6 +333,38 @@ typedef struct TfLiteDelegateParams {
   TfLiteIntArray* input_tensors;
   TfLiteIntArray* output_tensors;
 } TfLiteDelegateParams;
+
+// Gives a delegate whose fields are all zero.
+TFL_CAPI_EXPORT TfLiteDelegate TfLiteDelegateCreate(void);
+
+typedef struct TfLiteOpaqueDelegateBuilder {
+  void* data;
+  TfLiteStatus (*Prepare)(TfLiteOpaqueContext* context, TfLiteOpaqueDelegate* delegate, void* data);
+  TfLiteStatus (*CopyFromBufferHandle)(TfLiteOpaqueContext* context, TfLiteOpaqueDelegate* delegate,
+                                       void* data, TfLiteBufferHandle handle,
+                                       TfLiteOpaqueTensor* tensor);
+  TfLiteStatus (*CopyToBufferHandle)(TfLiteOpaqueContext* context, TfLiteOpaqueDelegate* delegate,
+                                     void* data, TfLiteBufferHandle handle,
+                                     TfLiteOpaqueTensor* tensor);
+  void (*FreeBufferHandle)(TfLiteOpaqueContext* context, TfLiteOpaqueDelegate* delegate, void* data,
+                           TfLiteBufferHandle* handle);
+  int64_t flags;
+} TfLiteOpaqueDelegateBuilder;
+
+// The `init` of an opaque delegate's kernel gets this as its buffer.
+typedef struct TfLiteOpaqueDelegateParams {
+  TfLiteOpaqueDelegate* delegate;
+  void* delegate_data;
+  TfLiteIntArray* nodes_to_replace;
+  TfLiteIntArray* input_tensors;
+  TfLiteIntArray* output_tensors;
+} TfLiteOpaqueDelegateParams;
+
+// The builder is copied.
+TFL_CAPI_EXPORT TfLiteOpaqueDelegate* TfLiteOpaqueDelegateCreate(
+    const TfLiteOpaqueDelegateBuilder* builder);
+TFL_CAPI_EXPORT void TfLiteOpaqueDelegateDelete(TfLiteOpaqueDelegate* delegate);
+TFL_CAPI_EXPORT void* TfLiteOpaqueDelegateGetData(const TfLiteOpaqueDelegate* delegate);
 
 typedef enum TfLiteExternalContextType {
   kTfLiteEigenContext = 0,

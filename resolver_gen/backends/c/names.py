@@ -1,0 +1,46 @@
+"""Chooses a library's name, and says what a well-known name promises that a slim library lacks."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from resolver_gen.errors import InputError
+from resolver_gen.existing.app.inventory import library_places
+from resolver_gen.platforms.android import JAVA_LIBRARIES, LIBRARY_NAME, LITERT_2_NAME
+from resolver_gen.text import printable
+
+_PROMISES = {
+    r"libtensorflow-?lite\.(so[.\d]*|a)": "TFLite's C++ API",
+    r"libLiteRt\w*\.(so[.\d]*|a)|liblitert_jni\.so": "LiteRT 2's own API",
+    r"libtensorflowlite_(gpu|flex|hexagon)\w*\.so": "a delegate",
+    r"lib(task|mediapipe)_\w+\.so": "another product's native methods",
+    r"libtensorflowlite_jni_\w+\.so": "Java's native methods",
+}
+
+
+def checked(name: str) -> str:
+    """For `--library-name`. Android packs and loads only files that are named so."""
+    if not re.fullmatch(r"lib[\w.+-]+\.so", name, re.ASCII):
+        raise InputError(
+            f"--library-name {printable(name)}: write a plain file name that starts with lib and "
+            f"ends in .so, such as {LITERT_2_NAME}."
+        )
+    return name
+
+
+def loaded_by(apps: Iterable[Path]) -> str:
+    """The name that their classes load, going by the runtimes that they hold."""
+    names = {name for _, name in library_places(apps)} & {*JAVA_LIBRARIES}
+    return LITERT_2_NAME if LITERT_2_NAME in names else LIBRARY_NAME
+
+
+def broken_promises(name: str) -> Iterator[str]:
+    if name == LITERT_2_NAME:
+        yield (
+            f"this {name} serves Java's Interpreter and the TfLite C API. Kotlin's CompiledModel "
+            "and the LiteRt C API are not served, and give an error"
+        )
+        return
+    for form, promise in _PROMISES.items():
+        if re.fullmatch(form, name):
+            yield f"the name {name} stands for {promise}, but this library serves only the C API"

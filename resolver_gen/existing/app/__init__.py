@@ -1,0 +1,1 @@
+"""Reads an Android app: its packages, their native libraries, and which of those are runtimes."""
