@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from support.models import add, chain
 from support.tool import tool
-from zoo import APPS, Graph, layers
+from zoo import APPS, Graph
+from zoo.tensors import Quant
 
 import resolver_gen
 from resolver_gen import UnsupportedError, Validation, ValidationError
@@ -75,9 +76,11 @@ def test_the_header_holds_the_smallest_arena_that_works(header, name, variables)
 @needs_micro
 def test_rounding_in_a_deep_quantized_model_does_not_cost_the_header(header):
     g = Graph()
-    x = g.input("int8", [1, 8, 8, 8])
-    for _ in range(30):
-        x = layers.conv(g, x, 8)
+    x = g.input("int8", [1, 8, 8, 8], quant=Quant(0.05))
+    for _ in range(16):
+        weights = g.constant(g.rng.integers(-127, 128, [8, 3, 3, 8]), "int8", Quant(0.002))
+        bias = g.constant(np.zeros(8), "int32", Quant(0.0001))
+        x = g.op("CONV_2D", [x, weights, bias], padding="SAME", stride_w=1, stride_h=1)
     text, report = header(g.build(x))
     assert "AddConv2D" in text
     assert report.validation.status != "passed"
