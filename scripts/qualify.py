@@ -19,7 +19,7 @@ import record_versions
 import tomlkit
 
 from resolver_gen import ResolverGenError, Target
-from resolver_gen.link import MACHINES, Binary, LinkError
+from resolver_gen.link import MACHINES, LinkError, read_binary
 from resolver_gen.litert.cuts import Rule, rules, short_name
 from resolver_gen.litert.linker import Linker
 from resolver_gen.litert.package import find_package
@@ -31,7 +31,7 @@ ROOT = Path(__file__).resolve().parents[1]
 TESTS = ("tests/integration/test_kernels.py", "tests/c/test_differential.py")
 
 
-def programs_of(version: str, scratch: Path) -> dict[str, Binary]:
+def programs_of(version: str, scratch: Path) -> dict[str, read_binary]:
     targets = {machine: Target(f"linux-{machine}", litert_version=version) for machine in MACHINES}
     return {
         machine: Linker(find_package(target, scratch / version / machine).release).binary
@@ -39,12 +39,12 @@ def programs_of(version: str, scratch: Path) -> dict[str, Binary]:
     }
 
 
-def unmatched_cuts(programs: Iterable[Binary]) -> set[Rule]:
+def unmatched_cuts(programs: Iterable[read_binary]) -> set[Rule]:
     names = {short_name(name) for program in programs for name in program.addresses}
     return {rule for rule in rules() if not any(map(rule.target.match, names))}
 
 
-def record(version: str, programs: dict[str, Binary], scratch: Path) -> None:
+def record(version: str, programs: dict[str, read_binary], scratch: Path) -> None:
     digests = tomlkit.inline_table()
     for machine, program in programs.items():
         for symbol in needs()["functions"].values():

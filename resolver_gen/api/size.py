@@ -195,7 +195,7 @@ def _parts(deployment: Deployment, progress: Progress) -> tuple[list[Part], list
     def cost(names: list[str]) -> int:
         with stage(f"Linking {' '.join(names) or 'the core'} alone", progress):
             alone = workload.library_spec(deployment.library.spec.api, names)
-            return len(workload.linker.relink(alone)[0].content)
+            return len(workload.linker.relink(alone)[0].draft.content)
 
     empty = cost([])
     parts = [Part(name, shares[name]) for name in (CORE, XNNPACK, SHARED) if shares[name]]
@@ -203,7 +203,8 @@ def _parts(deployment: Deployment, progress: Progress) -> tuple[list[Part], list
         Part(name, shares[name], cost([name]) - empty)
         for name in sorted(kernels, key=lambda n: -shares[n])
     ]
-    parts.append(Part("ELF tables and padding", len(linked.content) - shares.total()))
+    tables = f"{workload.platform.linker_format.title} tables and padding"
+    parts.append(Part(tables, len(linked.content) - shares.total()))
     del inside[""]
     large = [Part(name, count) for name, count in inside.most_common() if count >= _LEAST_SHOWN]
     rest = inside.total() - sum(part.bytes for part in large)

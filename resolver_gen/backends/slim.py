@@ -13,7 +13,6 @@ from resolver_gen.backends.self_test import is_self_test_data, is_self_test_of
 from resolver_gen.backends.symbols import debug_paths, is_debug_file
 from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError, ValidationError
-from resolver_gen.link import debug_file
 from resolver_gen.litert.link_map import LINK_MAP_HEADING, make_link_map
 from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.litert.package import find_package, installed
@@ -161,16 +160,13 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
 
     def link(self, selected: SlimSelected, *, to_run: bool = True) -> SlimBuild:
         spec, workloads, check = self.spec, selected.workloads, None
-        link_checks: list[Callable[[], None]] = []
         if spec.validate and to_run:
             # Stock runs while we link, and the links are checked while the result runs.
             stock = workloads[0].stock(spec.validation, spec.target, self.scratch)
             self.workers.enter_context(stock)
             check = self.workers.enter_context(SlimCheck(stock, self.client))
-        libraries = [
-            each.link(self.api(), link_checks.append) if check else each.link(self.api())
-            for each in workloads
-        ]
+        libraries = [each.link(self.api()) for each in workloads]
+        link_checks = [each.structural_check for each in libraries]
         deployments = tuple(map(self.deploy, workloads, libraries))
         warnings = (*selected.warnings, *self.warnings(workloads[0]))
         return SlimBuild(deployments, warnings, check, link_checks)
@@ -183,7 +179,9 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
             maps = (make_link_map(d.library.linked, d.library_name) for d in linked.deployments)
             files[path] = b"".join(maps)
         for path, deployment in zip(self._debug_files, linked.deployments, strict=False):
-            files[path] = debug_file(deployment.library.linked)
+            files[path] = deployment.workload.platform.linker_format.debug_file(
+                deployment.library.linked
+            )
         for deployment in linked.deployments:
             files |= deployment.files
         return Product(files, linked.warnings, footprints)

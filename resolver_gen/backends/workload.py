@@ -1,6 +1,5 @@
 """Some models, where they will run, and the choices that decide what a slim library keeps."""
 
-import operator
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +7,6 @@ from pathlib import Path
 from typing import Protocol
 
 from resolver_gen.errors import InputError
-from resolver_gen.link import Runner
 from resolver_gen.litert.cuts import Facts, facts_of
 from resolver_gen.litert.linker import LibrarySpec, Linker, SlimLibrary
 from resolver_gen.litert.package import OLDEST_PYTHON, StockPackage, find_package
@@ -105,8 +103,8 @@ class Workload:
         )
         return LibrarySpec(api, record, kernels, facts)
 
-    def link(self, api: Api, run_check: Runner = operator.call) -> SlimLibrary:
-        return self.linker.link(self.library_spec(api), run_check)
+    def link(self, api: Api) -> SlimLibrary:
+        return self.linker.link(self.library_spec(api))
 
     def stock(
         self, options: Validation, target: Target, scratch: Path, *, lenient: bool = False

@@ -1,11 +1,11 @@
 """Runs the phases in order. None changes what it is given."""
 
-import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
 
-from resolver_gen.link.atoms import Atom
 from resolver_gen.link.check import check_structure
-from resolver_gen.link.frame.tables import Interface
+from resolver_gen.link.formats import file_formats, read_library
 from resolver_gen.link.input.binary import Binary
 from resolver_gen.link.input.program import Program, read_shim
 from resolver_gen.link.options import Cut, CutPolicy, LinkOptions
@@ -18,11 +18,27 @@ from resolver_gen.link.passes.redirect import apply_cuts, apply_twins, with_all_
 from resolver_gen.link.passes.share_lsdas import find_equal_lsdas
 from resolver_gen.link.passes.stubs import add_stubs
 from resolver_gen.link.result import Linked
-from resolver_gen.link.write.archive import write_archive
 from resolver_gen.link.write.kept import Kept
-from resolver_gen.link.write.library import write_library
 
-Runner = Callable[[Callable[[], None]], object]
+
+@dataclass(frozen=True)
+class UncheckedLink:
+    """A link's result before its structural check, which may run while the `draft` is tried."""
+
+    draft: Linked
+    inputs: Program
+    options: LinkOptions
+
+    def verify(self) -> Linked:
+        """Check the draft against the inputs, and return it. Raise `LinkError` at a difference."""
+        inputs, options, draft = self.inputs, self.options, self.draft
+        stored = file_formats()[options.file_format].read_back(inputs, options, draft)
+        check_structure(inputs, options, draft, stored)
+        return draft
+
+
+def read_binary(content: bytes) -> Binary:
+    return Binary(read_library(content))
 
 
 def survey(main: Binary, symbols: Iterable[str], policy: CutPolicy) -> None:
@@ -30,12 +46,10 @@ def survey(main: Binary, symbols: Iterable[str], policy: CutPolicy) -> None:
     mark(Program(main), [*map(main.symbol, symbols)], policy)
 
 
-def link(main: Binary, options: LinkOptions, run_check: Runner = operator.call) -> Linked:
-    """Make a library of what the exports need, and check it against `main` and the shim.
-
-    `run_check` may put the check off. The library must not be shipped until that has passed.
-    """
-    inputs = Program(main, read_shim(options.shim.content, main) if options.shim else None)
+def link(main: Binary, options: LinkOptions) -> UncheckedLink:
+    """Make a library of what the exports need."""
+    shim = read_shim(partial(read_library, options.shim.content), main) if options.shim else None
+    inputs = Program(main, shim)
     bound = bind(inputs, options.shim) if options.shim else inputs
     exports = {name: inputs.symbol(symbol) for name, symbol in options.exports.items()}
     relocator = options.shim and options.shim.relocator
@@ -64,21 +78,11 @@ def link(main: Binary, options: LinkOptions, run_check: Runner = operator.call) 
         next(iter(head), None),
         last,
     )
-    content, addresses = _written(main, options, kept)
+    kept = replace(kept, needed=needed_libraries(main, options, kept.imports))
+    content, addresses = file_formats()[options.file_format].write(kept, options)
 
     frameless &= graph.keys()
     linked = Linked(
         content, extended, graph, addresses, exports, kept.imports, marks, stubs, twins, frameless
     )
-    run_check(lambda: check_structure(inputs, options, linked))
-    return linked
-
-
-def _written(main: Binary, options: LinkOptions, kept: Kept) -> tuple[bytes, dict[Atom, int]]:
-    if options.archive:
-        return write_archive(kept)
-    needed = needed_libraries(main, options, kept.imports)
-    interface = Interface(
-        kept.imports, kept.exports, needed, options.soname, options.export_version
-    )
-    return write_library(kept, interface, options.page_size)
+    return UncheckedLink(linked, inputs, options)

@@ -83,7 +83,7 @@ class Shim:
 
 @dataclass(frozen=True)
 class LinkOptions:
-    """What to link.
+    """What to link, and the name of the `file_format` to write it in.
 
     `exports` maps each new public name to a symbol of the shim, or else of the main input. A
     trapped reference leads to a tail call of `trap_function` with `trap_message`. That is the
@@ -107,6 +107,7 @@ class LinkOptions:
     policy: CutPolicy
     trap_function: str
     trap_message: str
+    file_format: str
     page_size: int
     private_libraries: Collection[str] = ()
     shim: Shim | None = None

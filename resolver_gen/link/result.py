@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from resolver_gen.link.atoms import Atom, Graph, Ref
-from resolver_gen.link.elf import Import
 from resolver_gen.link.input.program import Program
+from resolver_gen.link.library import (
+    Import,
+)
 from resolver_gen.link.options import Cut
 
 

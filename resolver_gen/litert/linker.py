@@ -3,24 +3,22 @@
 import gc
 import hashlib
 import json
-import operator
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from resolver_gen.link import (
-    ARCHIVE_MAGIC,
     Binary,
     Linked,
     LinkError,
     LinkOptions,
-    Runner,
-    SharedObject,
     Source,
+    UncheckedLink,
+    read_binary,
+    read_library,
     survey,
-    wrap,
 )
 from resolver_gen.litert.cache import Entry
 from resolver_gen.litert.cuts import Facts, Matches, Policy
@@ -72,13 +70,22 @@ class LibrarySpec:
 
 @dataclass(frozen=True)
 class SlimLibrary:
-    """`left_out` has, for each op and for any, the traits that would need what was cut."""
+    """A library that may be run and measured, but not yet published.
+
+    `left_out` has, for each op and for any, the traits that would need what was cut.
+    """
 
     content: bytes
     spec: LibrarySpec
     left_out: dict[str, list[str]]
     link: Callable[[], Linked]
     """Gives where everything in it came from. One from the cache is linked again for that."""
+    structural_check: Callable[[], None]
+
+    def verify(self) -> "VerifiedLibrary":
+        """Run the structural check, unless it has passed before."""
+        self.structural_check()
+        return VerifiedLibrary(self.content, self.spec, self.left_out, self.link, lambda: None)
 
     @cached_property
     def linked(self) -> Linked:
@@ -90,15 +97,21 @@ class SlimLibrary:
 
     @cached_property
     def requirements(self) -> Requirements:
-        return self.spec.platform.requirements({*SharedObject(self.loadable).imports.values()})
+        return self.spec.platform.requirements({*read_library(self.loadable).imports.values()})
+
+
+class VerifiedLibrary(SlimLibrary):
+    """A library that has passed its structural check. Only `verify` makes one."""
 
 
 def loadable(content: bytes, platform: Platform) -> bytes:
     """A shared library as it is, or an archive linked into one."""
-    if not content.startswith(ARCHIVE_MAGIC):
+    if not platform.linker_format.is_archive(content):
         return content
     sources = {name: Source(*origin) for name, origin in platform.libc.origins.items()}
-    return wrap(content, platform.page_size, sources, platform.libc.cxx_runtime, _WRAPPED_NAME)
+    return platform.linker_format.link_archive(
+        content, platform.page_size, sources, platform.libc.cxx_runtime, _WRAPPED_NAME
+    )
 
 
 class Linker:
@@ -121,7 +134,7 @@ class Linker:
     @cached_property
     def binary(self) -> Binary:
         with self._linking():
-            binary = Binary(self._library)
+            binary = read_binary(self._library)
         known = Entry("analysis", self._hash).read()
         binary.recall(known)
         self._matches |= json.loads(known.get("matches", "{}"))
@@ -140,28 +153,26 @@ class Linker:
             if collecting:
                 gc.enable()
 
-    def link(self, spec: LibrarySpec, run_check: Runner = operator.call) -> SlimLibrary:
-        """`run_check` may put the link's check off, but it must pass before the library ships."""
+    def link(self, spec: LibrarySpec) -> SlimLibrary:
         entry = Entry("libraries", self._hash, self._private, *spec.described())
         if stored := entry.read():
             left_out = json.loads(stored["left_out"])
-            return SlimLibrary(stored["library"], spec, left_out, lambda: self.relink(spec)[0])
-        checks: list[Callable[[], None]] = []
-        linked, left_out = self.relink(spec, checks.append)
+            return SlimLibrary(
+                stored["library"], spec, left_out, lambda: self.relink(spec)[0].draft, lambda: None
+            )
+        unchecked, left_out = self.relink(spec)
 
+        @cache
         def check_and_store() -> None:
             with self._linking():
-                for check in checks:
-                    check()
-            entry.write({"library": linked.content, "left_out": json.dumps(left_out).encode()})
+                content = unchecked.verify().content
+            entry.write({"library": content, "left_out": json.dumps(left_out).encode()})
 
-        run_check(check_and_store)
-        return SlimLibrary(linked.content, spec, left_out, lambda: linked)
+        draft = unchecked.draft
+        return SlimLibrary(draft.content, spec, left_out, lambda: draft, check_and_store)
 
-    def relink(
-        self, spec: LibrarySpec, run_check: Runner = operator.call
-    ) -> tuple[Linked, dict[str, list[str]]]:
-        """Link, whatever the cache holds. Give the result, and what it leaves out."""
+    def relink(self, spec: LibrarySpec) -> tuple[UncheckedLink, dict[str, list[str]]]:
+        """Link without the cache. Return the result, and the traits that it leaves out."""
         api, record, binary, libc = spec.api, spec.record, self.binary, spec.platform.libc
         symbols = {entry.kernel: kernel_symbol(entry) for entry in spec.kernels}
         dropped = {symbols[e.kernel] for e in spec.kernels if e.name in record.without_fallback}
@@ -177,6 +188,7 @@ class Linker:
                 policy,
                 front_end.TRAP_FUNCTION,
                 _TRAP_MESSAGE,
+                spec.platform.file_format,
                 spec.platform.page_size,
                 self._private,
                 front_end.bound_shim(bindings, replace(record, left_out=left_out), spec.kernels),
@@ -186,7 +198,8 @@ class Linker:
                 calls_no_thrower=_calls_no_thrower,
                 archive=api.archive,
             )
-            linked = link_portably(binary, options, libc, run_check)
+            unchecked = link_portably(binary, options, libc)
+            linked = unchecked.draft
             for objection in spec.platform.objections(loadable(linked.content, spec.platform)):
                 raise LinkError(f"{spec.platform.name} would not load the result: {objection}")
             _refuse_private_imports(linked, libc)
@@ -195,7 +208,7 @@ class Linker:
         if tables := binary.learnt():
             matches = json.dumps(self._matches).encode()
             Entry("analysis", self._hash).write(tables | {"matches": matches})
-        return linked, left_out
+        return unchecked, left_out
 
 
 def _calls_no_thrower(function: str) -> bool:

@@ -7,12 +7,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from resolver_gen.platforms.libc import Libc, read_libc
 
 if TYPE_CHECKING:  # The linker is slow to import, and every command knows the platforms.
-    from resolver_gen.link import Import
+    from resolver_gen.link import FileFormat, Import
 
 _SHARED_SHIM = Path(__file__).parents[1] / "shipped/shim"
 
@@ -37,6 +37,14 @@ class Platform(ABC):
     """The largest that its kernels use."""
     folder: Path
     shim_flags: tuple[str, ...] = ()
+    file_format: ClassVar[str]
+    """The name of a folder in `link/formats/`."""
+
+    @property
+    def linker_format(self) -> FileFormat:
+        from resolver_gen.link import file_formats
+
+        return file_formats()[self.file_format]
 
     @cached_property
     def libc(self) -> Libc:

@@ -5,16 +5,15 @@ from dataclasses import replace
 
 from resolver_gen.link import (
     Binary,
-    Linked,
     LinkError,
     LinkOptions,
     Relocator,
-    Runner,
-    SharedObject,
     Shim,
     Source,
     ThreadLocals,
+    UncheckedLink,
     link,
+    read_library,
 )
 from resolver_gen.platforms.libc import Libc
 
@@ -35,15 +34,15 @@ _THREAD_IMPORT = "__tls_get_addr"
 """A system has thread-local storage for us if a library may import this."""
 
 
-def link_portably(binary: Binary, options: LinkOptions, libc: Libc, run_check: Runner) -> Linked:
-    linked = link(binary, _portable(binary, options, libc, left_alone=()), run_check)
-    if all(symbol.library not in libc.cxx_runtime for symbol in linked.imports):
+def link_portably(binary: Binary, options: LinkOptions, libc: Libc) -> UncheckedLink:
+    linked = link(binary, _portable(binary, options, libc, left_alone=()))
+    if all(symbol.library not in libc.cxx_runtime for symbol in linked.draft.imports):
         return linked
     # The real library must not be handed the shim's memory, streams or threads: all or nothing.
     imports = binary.library.imports.values()
     cxx = {symbol.name for symbol in imports if symbol.library in libc.cxx_runtime}
     options = replace(options, calls_no_thrower=lambda _: False)  # Its `new` throws.
-    return link(binary, _portable(binary, options, libc, left_alone=cxx), run_check)
+    return link(binary, _portable(binary, options, libc, left_alone=cxx))
 
 
 def _portable(
@@ -52,7 +51,7 @@ def _portable(
     assert options.shim
     imports = binary.library.imports.values()
     untouched = {*left_alone, *(s.name for s in imports if libc.is_too_new(s.version))}
-    symbols = [symbol.name for symbol in SharedObject(options.shim.content).symbols()]
+    symbols = [symbol.name for symbol in read_library(options.shim.content).symbols()]
     overrides = {n: s for n, s in _marked(symbols, _SUPPLIED).items() if n not in untouched}
     keeps_thread_data = options.archive or _THREAD_IMPORT not in libc.origins
     if not keeps_thread_data:

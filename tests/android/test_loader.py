@@ -17,7 +17,7 @@ from zoo import APPS, CASES
 
 import resolver_gen
 from resolver_gen import Target, UnsupportedError
-from resolver_gen.link import SharedObject
+from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.platforms.android import LIBRARY_NAME
 
 PAGE = 16384

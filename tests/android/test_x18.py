@@ -15,7 +15,8 @@ from support.null_calls import calls, declarations, program_of
 from support.tool import run
 from zoo import APPS
 
-from resolver_gen.link import Area, SharedObject
+from resolver_gen.link import Area
+from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.shim.api import android_api
 
 ARM = System("aarch64")

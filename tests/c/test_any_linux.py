@@ -27,7 +27,8 @@ from zoo import APPS, CASES, Graph
 import resolver_gen
 from resolver_gen import Target
 from resolver_gen.existing.c_library import IN_SDK
-from resolver_gen.link import Import, SharedObject
+from resolver_gen.link import Import
+from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.platforms import host_platform, platforms
 from resolver_gen.shipped.c_client import CClient
 
@@ -169,7 +170,10 @@ def test_a_version_that_was_not_reviewed_is_kept(monkeypatch, tmp_path, save):
 )
 def test_wheel_tags_count_every_family_of_versions(extra, tags):
     name, *source = extra
-    imports = [Import("memcpy", 0, "libc.so.6", "GLIBC_2.14"), Import(name, 0, *source)]
+    imports = [
+        Import("memcpy", False, 0, "libc.so.6", "GLIBC_2.14"),
+        Import(name, False, 0, *source),
+    ]
     assert platforms()["linux-x86_64"].requirements(imports).wheel_tags == tuple(
         f"{tag}_x86_64" for tag in tags.split()
     )

@@ -12,7 +12,8 @@ from zoo import APPS
 import resolver_gen
 from resolver_gen import ResolverGenError, ValidationError
 from resolver_gen.existing.c_library import ARCHIVE_IN_SDK
-from resolver_gen.link import LinkError, wrap
+from resolver_gen.link import LinkError
+from resolver_gen.link.formats.elf.static.wrap import wrap
 
 RUN_AS = "the archive, as resolver-gen links it into a shared library: "
 

@@ -12,7 +12,7 @@ from zoo import APPS, Graph, Spec
 
 import resolver_gen
 from resolver_gen import InputError, Target, ValidationError
-from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.platforms import platforms
 from resolver_gen.shim import front_end as shim_front_end
 from resolver_gen.shim.api import c_functions

@@ -8,7 +8,7 @@ from elftools.elf.elffile import ELFFile
 from support.bench import linker_of
 from support.machines import HOST, each_release, release_for
 
-from resolver_gen.link import MACHINES, Binary, LinkError
+from resolver_gen.link import MACHINES, LinkError, read_binary
 from resolver_gen.litert.release import LIBRARY
 from resolver_gen.manifest import RELEASES
 from resolver_gen.shim.layouts import confirm_layouts, needs, witness_digest
@@ -28,7 +28,7 @@ def changed(change):
     package = release_for(HOST)
     content = bytearray((package.release.folder / LIBRARY).read_bytes())
     change(content, ELFFile(BytesIO(content)), linker_of(package).binary)
-    return Binary(bytes(content))
+    return read_binary(bytes(content))
 
 
 def test_a_moved_field_is_refused():

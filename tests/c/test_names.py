@@ -7,7 +7,7 @@ from support.tool import run, tool
 
 import resolver_gen
 from resolver_gen import InputError, Target
-from resolver_gen.link import SharedObject
+from resolver_gen.link.formats.elf.reader import SharedObject
 
 
 def build(save, output, **options):

@@ -8,7 +8,7 @@ from support.null_calls import calls, declarations, program_of
 from support.tool import run
 
 from resolver_gen.existing.c_library import IN_SDK
-from resolver_gen.link import SharedObject
+from resolver_gen.link.formats.elf.reader import SharedObject
 
 
 def test_null_is_an_error_and_no_crash(sdk, save, tmp_path):

@@ -22,7 +22,7 @@ from support.tool import run
 from zoo import Graph, Spec
 
 from resolver_gen.backends.python.api import python_api
-from resolver_gen.link import SharedObject
+from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.shim.api import c_api, c_functions
 
 # What a library exported of c_api_opaque.h and common.h before it served all of them.

@@ -11,7 +11,7 @@ from support.machines import HOST, OTHER
 from support.models import chain
 from support.tool import ROOT, run, snapshot, tool, tool_json
 
-from resolver_gen.link import SharedObject
+from resolver_gen.link.formats.elf.reader import SharedObject
 
 RELEASED = ROOT / "tests/released"
 C_LIBRARY = "libtensorflowlite_c.so"

@@ -12,7 +12,7 @@ from support.tool import CORPUS, ROOT, run, tool_json
 from zoo import APPS, CASES, Graph, Spec
 
 import resolver_gen
-from resolver_gen.link import SharedObject
+from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.platforms.android import LIBRARY_NAME
 
 LINUX = f"linux-{HOST}"

@@ -11,7 +11,7 @@ from functools import cache
 import capstone
 from support.machines import release_for
 
-from resolver_gen.link import Binary
+from resolver_gen.link import read_binary
 from resolver_gen.link.arch import aarch64
 from resolver_gen.link.arch import aarch64_decode as decode
 from resolver_gen.litert.release import LIBRARY
@@ -39,7 +39,7 @@ FORMS = {
 @cache
 def disassembly():
     """Each word that Capstone knows with its address, mnemonic and operands, and the others."""
-    program = Binary((release_for("aarch64").release.folder / LIBRARY).read_bytes())
+    program = read_binary((release_for("aarch64").release.folder / LIBRARY).read_bytes())
     distinct = set(RARE)
     for function in program.functions.values():
         distinct.update(aarch64.instructions(function, program))

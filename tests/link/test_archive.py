@@ -8,8 +8,9 @@ from support.c_programs import compiler
 from support.tiny import each_machine, relink
 from support.tool import run
 
-from resolver_gen.link import LinkError, linker
-from resolver_gen.link.write import archive
+from resolver_gen.link import LinkError
+from resolver_gen.link.formats import elf
+from resolver_gen.link.formats.elf.write import archive
 
 pytestmark = each_machine
 ALL = f"[{', '.join(f'lib.{call}' for call in RESULTS)}]"
@@ -75,12 +76,12 @@ def test_an_index_that_lacks_a_name(machine, monkeypatch):
 
 
 def test_another_global_symbol(machine, monkeypatch):
-    real = linker.write_archive
+    real = elf.write_archive
 
     def with_one_more(kept):
         return real(replace(kept, exports=kept.exports | {"extra": kept.exports["calls"]}))
 
-    monkeypatch.setattr(linker, "write_archive", with_one_more)
+    monkeypatch.setattr(elf, "write_archive", with_one_more)
     with pytest.raises(LinkError, match="export table"):
         relinked(machine)
 

@@ -7,9 +7,10 @@ from shims import EXPORTS, MAIN, MAPPINGS, RESULTS, SHIM
 from support.c_programs import SHIM as SHIM_SOURCES
 from support.tiny import each_machine, relink, shim_of
 
-from resolver_gen.link import Area, LinkError, Relocator, SharedObject
-from resolver_gen.link.elf import CHAIN_HEAD
-from resolver_gen.link.write import library
+from resolver_gen.link import Area, LinkError, Relocator
+from resolver_gen.link.chain import CHAIN_HEAD
+from resolver_gen.link.formats.elf.reader import SharedObject
+from resolver_gen.link.formats.elf.write import library
 
 pytestmark = each_machine
 RELOCATOR = """

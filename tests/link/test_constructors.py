@@ -2,9 +2,9 @@
 
 import pytest
 from shims import relink_with_shim
-from support.tiny import compiled, each_machine, options_for, relink
+from support.tiny import compiled, each_machine, link, options_for, relink
 
-from resolver_gen.link import Binary, LinkError, link
+from resolver_gen.link import LinkError, read_binary
 from resolver_gen.link.passes.constructors import Constructors
 
 pytestmark = each_machine
@@ -108,6 +108,6 @@ def test_the_check_counts_a_variable_that_only_the_shim_reads(machine, monkeypat
 
 
 def test_streams_are_set_up_by_a_call_through_a_slot_too(machine):
-    binary = Binary(compiled(SOURCE, machine, "-fno-plt"))
+    binary = read_binary(compiled(SOURCE, machine, "-fno-plt"))
     kept = link(binary, options_for("get_stream")).marks.constructors
     assert [*map(binary.name, kept)] == ["start_streams"]

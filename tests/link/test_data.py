@@ -4,18 +4,20 @@ import pytest
 from support.tiny import each_machine, relink
 
 from resolver_gen.link.atoms import Area
-from resolver_gen.link.elf import STT_OBJECT, Section, Symbol
 from resolver_gen.link.input.data import DataSection
+from resolver_gen.link.library import Role, Section, Symbol, SymbolKind
 
 POOL = b"".join(b"string number %02d\0" % number for number in range(40))
-ARRAYS = [Symbol(name, 1024 + 256 * index, 256, STT_OBJECT) for index, name in enumerate("abc")]
+ARRAYS = [
+    Symbol(name, 1024 + 256 * index, 256, SymbolKind.OBJECT) for index, name in enumerate("abc")
+]
 
 
 def section(area, name=".data"):
     image = POOL.ljust(1024, b"\0") + bytes(768)
     edges = [symbol.start for symbol in ARRAYS]
     return DataSection(
-        Section(name, 0, len(image), 16, False, False, False), area, image, ARRAYS, edges
+        Section(name, 0, len(image), 16, Role.DATA, name.isidentifier()), area, image, ARRAYS, edges
     )
 
 

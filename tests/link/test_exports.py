@@ -12,7 +12,7 @@ from support.tiny import ZIG, each_machine, relink, shim_of
 from support.tool import run
 
 from resolver_gen.link import LinkError
-from resolver_gen.link.frame.hash_table import HashTable
+from resolver_gen.link.formats.elf.structures.hash_table import HashTable
 
 NAMES = [f"TfLiteFunction{number}" for number in range(140)]
 MANY = "".join(f"FN int {name}() {{ return {number}; }}" for number, name in enumerate(NAMES))

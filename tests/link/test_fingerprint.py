@@ -3,7 +3,7 @@
 import pytest
 from support.tiny import compiled, each_machine
 
-from resolver_gen.link import Binary, LinkError, fingerprint
+from resolver_gen.link import LinkError, fingerprint, read_binary
 
 pytestmark = each_machine
 
@@ -17,7 +17,9 @@ FN int field(int* object) { return helper(object[INDEX]) + total++; }
 
 
 def program_with(machine, gap, index):
-    return Binary(compiled(SOURCE.replace("GAP", str(gap)).replace("INDEX", str(index)), machine))
+    return read_binary(
+        compiled(SOURCE.replace("GAP", str(gap)).replace("INDEX", str(index)), machine)
+    )
 
 
 def test_it_ignores_addresses_and_sees_offsets(machine):

@@ -6,10 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-from support.tiny import ZIG, each_machine, options_for, relink, shim_of
+from support.tiny import ZIG, each_machine, link, options_for, relink, shim_of
 from support.tool import run
 
-from resolver_gen.link import Binary, LinkError, SharedObject, Source, link, linker
+from resolver_gen.link import LinkError, Source, linker, read_binary
+from resolver_gen.link.formats.elf.reader import SharedObject
 
 pytestmark = each_machine
 MOVED = {"first": Source("moved.so", "OLD_0"), "second": Source(weak=True)}
@@ -31,7 +32,7 @@ def core_for(machine):
             build(name, f"void {name}(void) {{}}", "--version-script=versions")
         source = "void first(), second(), third(); void root() { first(); second(); third(); }"
         build("main", source, *(f"{name}.so" for name in names))
-        return Binary(Path(folder, "main.so").read_bytes())
+        return read_binary(Path(folder, "main.so").read_bytes())
 
 
 def output_of(machine, **options):
@@ -67,11 +68,11 @@ def test_needed_libraries(machine, drop, needed):
     ],
 )
 def test_the_check_refuses_what_was_not_requested(machine, monkeypatch, wrong):
-    real = linker._written
+    real = linker.Kept
     if "needed" in wrong:
         monkeypatch.setattr(linker, "needed_libraries", lambda *_: wrong["needed"])
     else:
-        monkeypatch.setattr(linker, "_written", lambda *g: real(*g[:-1], replace(g[-1], **wrong)))
+        monkeypatch.setattr(linker, "Kept", lambda *given: replace(real(*given), **wrong))
     with pytest.raises(LinkError, match="differs from the original"):
         output_of(machine, sources=MOVED, drop_unused_libraries=True)
 

@@ -11,18 +11,17 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from support.bench import Bench, workload_of
 from support.machines import HOST, emulator, release_for
-from support.tiny import PAGE_SIZE, each_machine
+from support.tiny import PAGE_SIZE, each_machine, link
 from zoo import APPS, Graph, layers
 
 from resolver_gen import UnsupportedError
 from resolver_gen.backends.python.api import python_api
-from resolver_gen.link import Cut, LinkOptions, Program, link
+from resolver_gen.link import Cut, LinkOptions, Program, UncheckedLink, read_binary
 from resolver_gen.link.arch import aarch64
 from resolver_gen.link.atoms import INDIRECT, KEEPS, POINTER, Area, LinkError
-from resolver_gen.link.check import check_structure
-from resolver_gen.link.input.binary import Binary
-from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.link.passes.constructors import Constructors
+from resolver_gen.litert.linker import Linker
 from resolver_gen.litert.release import LIBRARY
 
 
@@ -91,7 +90,7 @@ def test_the_check_finds_each_constructor_that_is_wrongly_dropped(machine, monke
             lambda *given, lost=lost: [atom for atom in needed_by(*given) if atom != lost],
         )
         with pytest.raises(UnsupportedError, match=f"{binary.name(lost)} is dropped, but may"):
-            workload.linker.relink(spec)
+            Linker.link(workload.linker, spec).verify()
 
 
 @each_machine
@@ -197,7 +196,7 @@ def interpreter_alone(machine):
         return Cut.TRAP if re.search("Register_|XNNPack|XNNPACK", targets[0]) else None
 
     entry = "Wrapped_PyInit__pywrap_litert_interpreter_wrapper"
-    request = LinkOptions({"entry": entry}, policy, "abort", "cut", PAGE_SIZE)
+    request = LinkOptions({"entry": entry}, policy, "abort", "cut", "elf", PAGE_SIZE)
     return program, request, link(program, request)
 
 
@@ -206,7 +205,7 @@ def check_with_flipped_bits(machine, address, flip):
     (offset,) = ELFFile(BytesIO(linked.content)).address_offsets(address)
     content = bytearray(linked.content)
     content[offset] ^= flip
-    check_structure(Program(program), request, replace(linked, content=bytes(content)))
+    UncheckedLink(replace(linked, content=bytes(content)), Program(program), request).verify()
 
 
 @each_machine
@@ -246,11 +245,11 @@ def test_an_unknown_relocation_is_refused(machine):
     content = bytearray((release_for(machine).release.folder / LIBRARY).read_bytes())
     table = ELFFile(BytesIO(content)).get_section_by_name(".rela.dyn")
     struct.pack_into("<I", content, table["sh_offset"] + 8, 999)
-    with pytest.raises(LinkError, match="unknown type 999"):
-        Binary(bytes(content))
+    with pytest.raises(LinkError, match="relocation of an unknown type"):
+        read_binary(bytes(content))
 
 
 @pytest.mark.parametrize("content", [b"", b"\x7fELF", b"MZ" + bytes(200)])
 def test_what_is_no_library_is_refused(content):
     with pytest.raises(LinkError, match="ELF"):
-        Binary(content)
+        read_binary(content)

@@ -2,11 +2,20 @@
 
 import pytest
 from shims import EXPORTS, MAIN, MAPPINGS, RESULTS, SHIM, relink_with_shim
-from support.tiny import TRAP_MESSAGE, ZIG, compiled, each_machine, options_for, relink, shim_of
+from support.tiny import (
+    TRAP_MESSAGE,
+    ZIG,
+    compiled,
+    each_machine,
+    link,
+    options_for,
+    relink,
+    shim_of,
+)
 from support.tool import run
 
-from resolver_gen.link import MACHINES, Area, Binary, Cut, LinkError, Shim, link
-from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link import MACHINES, Area, Cut, LinkError, Shim, read_binary
+from resolver_gen.link.formats.elf.reader import SharedObject
 
 pytestmark = each_machine
 
@@ -40,7 +49,7 @@ def test_an_import_takes_the_core_s_version(machine, tmp_path):
     versioned("old.so", "void known(void) {} void other(void) {}", "--version-script=versions")
     main = versioned("main.so", "void known(void); void dead(void) { known(); }", "old.so")
     source = "IMPORT void known(), other(); FN void root() { known(); other(); }"
-    linked = link(Binary(main), options_for("root", shim=shim_of(source, machine)))
+    linked = link(read_binary(main), options_for("root", shim=shim_of(source, machine)))
     output = SharedObject(linked.content)
     found = {name: (symbol.library, symbol.version) for name, symbol in output.imports.items()}
     assert found == {"known": ("old.so", "OLD_1"), "other": ("", "")}
@@ -112,10 +121,10 @@ def test_two_libraries_in_one_process_keep_to_themselves(machine, tmp_path):
 
 def test_a_link_leaves_the_core_as_it_was(machine):
     content, plain = compiled(MAIN, machine), options_for("parse", "fatal")
-    shared = Binary(content)
+    shared = read_binary(content)
     request = options_for(*EXPORTS, shim=shim_of(SHIM, machine, **MAPPINGS))
     first = link(shared, request).content
-    assert link(shared, plain).content == link(Binary(content), plain).content
+    assert link(shared, plain).content == link(read_binary(content), plain).content
     assert link(shared, request).content == first
     assert "calls" not in shared.addresses
 

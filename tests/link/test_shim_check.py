@@ -7,6 +7,7 @@ from shims import EXPORTS, MAPPINGS, relink_with_shim
 from support.tiny import each_machine
 
 from resolver_gen.link import Cut, LinkError, linker
+from resolver_gen.link.formats import elf
 from resolver_gen.link.passes import bind
 
 pytestmark = each_machine
@@ -77,11 +78,11 @@ def test_a_trap_that_is_not_the_shim_s(machine, monkeypatch, wrong):
 
 
 def test_damaged_data_of_the_shim(machine, monkeypatch):
-    def damage(*given, write=linker.write_library):
+    def damage(*given, write=elf.write_library):
         content, layout = write(*given)
         return content.replace(b"many", b"most"), layout
 
-    monkeypatch.setattr(linker, "write_library", damage)
+    monkeypatch.setattr(elf, "write_library", damage)
     with pytest.raises(LinkError, match="content of"):
         relink_with_shim(machine, "word")
 
@@ -91,9 +92,9 @@ def test_damaged_data_of_the_shim(machine, monkeypatch):
     [({"soname": None}, "soname"), ({"soname": "b.so"}, "soname"), ({"needed": ["c"]}, "needed")],
 )
 def test_library_names_that_are_not_the_requested_ones(machine, monkeypatch, wrong, message):
-    real = linker.write_library
+    real = elf.write_library
     monkeypatch.setattr(
-        linker, "write_library", lambda kept, face, page: real(kept, replace(face, **wrong), page)
+        elf, "write_library", lambda kept, face, page: real(kept, replace(face, **wrong), page)
     )
     with pytest.raises(LinkError, match=message):
         relink_with_shim(machine, "calls", soname="a.so")

@@ -6,7 +6,8 @@ import pytest
 from support.tiny import TRAP_MESSAGE, each_machine, options_for, relink
 
 from resolver_gen.link import Area, Cut, LinkError, linker
-from resolver_gen.link.write import layout
+from resolver_gen.link.formats import elf
+from resolver_gen.link.formats.elf.write import layout
 
 pytestmark = each_machine
 
@@ -175,7 +176,7 @@ def test_the_stubs_in_each_other_s_place(machine, plant, cuts):
 
 
 def test_a_change_to_constants(machine, plant):
-    plant("write_library", lambda made, *_: (made[0].replace(b"more", b"less"), made[1]))
+    plant("write_library", lambda made, *_: (made[0].replace(b"more", b"less"), made[1]), elf)
     with pytest.raises(LinkError, match="content of"):
         relink(SOURCE, machine, "key")
 
@@ -209,13 +210,13 @@ def test_a_misplaced_variable(machine, plant, distance, message):
 
 def test_damaged_thread_local_data(machine, plant):
     source = "thread_local int own = 'WXYZ'; FN int root() { return own++; }"
-    plant("write_library", lambda made, *_: (made[0].replace(b"ZYXW", b"ZYXX"), made[1]))
+    plant("write_library", lambda made, *_: (made[0].replace(b"ZYXW", b"ZYXX"), made[1]), elf)
     with pytest.raises(LinkError, match="thread-local data"):
         relink(source, machine, "root")
 
 
 def test_segments_that_are_laid_out_for_smaller_pages(machine, monkeypatch):
-    real = linker.write_library
-    monkeypatch.setattr(linker, "write_library", lambda kept, face, _: real(kept, face, 0x1000))
+    real = elf.write_library
+    monkeypatch.setattr(elf, "write_library", lambda kept, face, _: real(kept, face, 0x1000))
     with pytest.raises(LinkError, match="cannot be mapped in pages of 65536 bytes"):
         relink(SOURCE, machine, "root")

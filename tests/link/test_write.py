@@ -4,10 +4,10 @@ from io import BytesIO
 from itertools import pairwise
 
 from elftools.elf.elffile import ELFFile
-from support.tiny import compiled, each_machine, options_for, relink
+from support.tiny import compiled, each_machine, link, options_for, relink
 
-from resolver_gen.link import Area, Binary, Cut, link
-from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link import Area, Cut, read_binary
+from resolver_gen.link.formats.elf.reader import SharedObject
 
 pytestmark = each_machine
 
@@ -73,7 +73,7 @@ def test_a_link_leaves_the_program_as_it_was(machine):
         return bytes(program.image), [*program.relocations(0, 2**64)], names, [*map(dict, tables)]
 
     content = compiled(SOURCE, machine)
-    shared = Binary(content)
+    shared = read_binary(content)
     before = state(shared)
     one = options_for(
         "dispatch",
@@ -82,7 +82,7 @@ def test_a_link_leaves_the_program_as_it_was(machine):
     )
     other = options_for("dispatch", "key", "bump", cuts={("pointers", "second"): Cut.TRAP})
     link(shared, one)
-    assert link(shared, other).content == link(Binary(content), other).content
+    assert link(shared, other).content == link(read_binary(content), other).content
     assert state(shared) == before
 
 

@@ -36,7 +36,7 @@ class RememberingLinker(Linker):
         super().__init__(release)
         self._recent = deque(maxlen=12)
 
-    def link(self, spec, run_check=None):
+    def link(self, spec):
         key, active = (
             replace(spec, facts=sorted(spec.facts), record=replace(spec.record, types={})),
             spec.policy().active.keys(),
@@ -44,8 +44,9 @@ class RememberingLinker(Linker):
         for earlier, met, made, library in self._recent:
             if earlier == key and met & active == made:
                 return library
-        linked, left_out = self.relink(spec)
-        library = SlimLibrary(linked.content, spec, left_out, lambda: linked)
+        unchecked, left_out = self.relink(spec)
+        linked = unchecked.verify()
+        library = SlimLibrary(linked.content, spec, left_out, lambda: linked, lambda: None)
         program = linked.program
         targets = {ref.target for atom in linked.marks.keeper for ref in program.references(atom)}
         met = {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from resolver_gen.link import SharedObject
+from resolver_gen.link.formats.elf.reader import SharedObject
 from support.c_programs import OUR_HEADERS, compiler, source_of
 from support.needs import require
 from support.tool import ROOT, run

@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from resolver_gen.link import MACHINES, Area, Binary, Linked, LinkOptions, Shim, link, wrap
+from resolver_gen.link import MACHINES, Area, Binary, Linked, LinkOptions, Shim, linker, read_binary
+from resolver_gen.link.formats.elf.static.wrap import wrap
 from support.tool import run
 
 each_machine = pytest.mark.parametrize("machine", MACHINES)
@@ -58,7 +59,7 @@ def options_for(*exports, cuts=None, trap="puts", **options):
         return (cuts or {}).get((sources[0] if sources else None, targets[0]))
 
     return LinkOptions(
-        {name: name for name in exports}, policy, trap, TRAP_MESSAGE, PAGE_SIZE, **options
+        {name: name for name in exports}, policy, trap, TRAP_MESSAGE, "elf", PAGE_SIZE, **options
     )
 
 
@@ -108,6 +109,10 @@ class Tiny:
         return ast.literal_eval(self.output(expression)[-1])
 
 
+def link(binary, options):
+    return linker.link(binary, options).verify()
+
+
 def relink(source, machine, *exports, **options):
-    binary, asked = Binary(compiled(source, machine)), options_for(*exports, **options)
+    binary, asked = read_binary(compiled(source, machine)), options_for(*exports, **options)
     return Tiny(binary, asked, link(binary, asked))

@@ -12,7 +12,7 @@ from resolver_gen.backends.workload import stored_workload
 from resolver_gen.errors import ValidationError
 from resolver_gen.existing.c_library import CLibrary
 from resolver_gen.existing.compare import compare_resolver
-from resolver_gen.link import ARCHIVE_MAGIC, LinkError
+from resolver_gen.link import LinkError
 from resolver_gen.litert.linker import loadable
 from resolver_gen.litert.target import Target
 from resolver_gen.model.records import Model
@@ -46,7 +46,7 @@ def validate_stored(
     else:
         with workload.stock(options, target, scratch) as stock, SlimCheck(stock, CLIENT) as check:
             evidence = check.run(with_client(_loadable(stored[0])))
-            if stored[0].content.startswith(ARCHIVE_MAGIC):
+            if workload.platform.linker_format.is_archive(stored[0].content):
                 evidence = of_an_archive(evidence)
             for archive in archives:
                 evidence = with_archive_run(evidence, stock, _loadable(archive))

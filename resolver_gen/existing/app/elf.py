@@ -11,7 +11,7 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.enums import ENUM_E_MACHINE
 
-from resolver_gen.link.frame.build_id import ID_BYTES, build_id
+from resolver_gen.link.formats.elf.structures.build_id import ID_BYTES, build_id
 from resolver_gen.platforms.android import BY_ABI
 from resolver_gen.shim.record import FIRST_WITH_LASTING_ID, MARK
 

@@ -5,12 +5,12 @@ from resolver_gen.link.arch.interface import Architecture
 from resolver_gen.link.arch.x86_64 import X86_64
 from resolver_gen.link.atoms import LinkError
 
-_ARCHITECTURES = {"EM_X86_64": X86_64(), "EM_AARCH64": AArch64()}
-MACHINES = tuple(architecture.name for architecture in _ARCHITECTURES.values())
+_ARCHITECTURES = {each.name: each for each in (X86_64(), AArch64())}
+MACHINES = tuple(_ARCHITECTURES)
 """The supported CPUs, as `uname -m` and wheel tags name them."""
 
 
-def architecture_of(elf_machine: str) -> Architecture:
-    if elf_machine not in _ARCHITECTURES:
-        raise LinkError(f"it is built for {elf_machine}")
-    return _ARCHITECTURES[elf_machine]
+def architecture_of(machine: str) -> Architecture:
+    if machine not in _ARCHITECTURES:
+        raise LinkError(f"it is built for {machine}")
+    return _ARCHITECTURES[machine]

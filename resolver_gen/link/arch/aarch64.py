@@ -4,12 +4,9 @@ import struct
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from elftools.elf.enums import ENUM_E_MACHINE
-from elftools.elf.enums import ENUM_RELOC_TYPE_AARCH64 as RELOCATIONS
-
 import resolver_gen.link.arch.aarch64_decode as decode
 from resolver_gen.link.arch.aarch64_flow import Flow
-from resolver_gen.link.arch.interface import Architecture, RelocationTypes, Surroundings
+from resolver_gen.link.arch.interface import Architecture, Surroundings
 from resolver_gen.link.atoms import (
     COMMON_FORMS,
     INDIRECT,
@@ -21,7 +18,9 @@ from resolver_gen.link.atoms import (
     signed,
     unsigned,
 )
-from resolver_gen.link.elf import WORD, Symbol
+from resolver_gen.link.library import (
+    WORD,
+)
 
 _PAGE_BITS = 12
 _IN_PAGE = (1 << _PAGE_BITS) - 1
@@ -29,10 +28,6 @@ _ADR_FIELD = decode.Encoding("x 11 xxxxx 1111111111111111111").mask
 _LOW_FIELD = decode.Encoding("xxxxxxxxxx 111111111111").mask
 _LAST_TWO_WORDS = 0xFF8
 _WIDEST_LITERAL = 16
-_R_AARCH64_TLSDESC = 1031
-_R_AARCH64_ADR_PREL_PG_HI21 = 275
-_R_AARCH64_LO12 = {0: 277, 1: 278, 2: 284, 4: 285, 8: 286, 16: 299}
-"""By the width of the access. An ADD has none."""
 # The scheduler may put other work between loading a table's entry and adding the table to it.
 _TABLE_WINDOW = 16
 
@@ -124,20 +119,8 @@ FORM_BY_TOP_BYTE = [
 
 class AArch64(Architecture):
     name = "aarch64"
-    elf_machine = ENUM_E_MACHINE["EM_AARCH64"]
     function_alignment = 16
     code_alignment = 1 << _PAGE_BITS
-    plt_entry_size = 16
-    relocations = RelocationTypes(
-        relative=RELOCATIONS["R_AARCH64_RELATIVE"],
-        absolute=RELOCATIONS["R_AARCH64_ABS64"],
-        global_data=RELOCATIONS["R_AARCH64_GLOB_DAT"],
-        jump_slot=RELOCATIONS["R_AARCH64_JUMP_SLOT"],
-        distances={4: RELOCATIONS["R_AARCH64_PREL32"], 8: RELOCATIONS["R_AARCH64_PREL64"]},
-        thread_local=frozenset({_R_AARCH64_TLSDESC}),
-        paired=frozenset({_R_AARCH64_TLSDESC}),
-        descriptor=_R_AARCH64_TLSDESC,
-    )
     forms = (*COMMON_FORMS, BRANCH, CONDITIONAL, TEST, LITERAL, PAGE, LOW, PAIR, NEAR)
     padding = 0
     return_zero = struct.pack("<2I", 0xD2800000, 0xD65F03C0)  # mov x0, #0; ret
@@ -151,26 +134,6 @@ class AArch64(Architecture):
             Ref(stub.start + 4 * index, form, stub.start + 4 * index, atom.start, atom)
             for index, (form, atom) in enumerate(fields)
         ]
-
-    def static_relocations(self, form: Form, word: int) -> list[tuple[int, int]]:
-        if form is LOW:
-            return [(0, _R_AARCH64_LO12[decode.access_width(word)])]
-        if form in (PAGE, PAIR):
-            return [(0, _R_AARCH64_ADR_PREL_PG_HI21), *[(4, _R_AARCH64_LO12[0])] * (form is PAIR)]
-        return super().static_relocations(form, word)
-
-    def data_boundaries(self, symbols: list[Symbol]) -> set[int]:
-        # `$d` marks the start of each input section. Object symbols would not do: the compiler
-        # merges neighbouring variables here, and reaches them all from one address.
-        return {symbol.start for symbol in symbols if symbol.name.startswith("$d")}
-
-    def inline_data(self, symbols: list[Symbol]) -> list[int]:
-        edges: list[int] = []
-        marks = ((s.start, s.name[1] == "x") for s in symbols if s.name.startswith(("$d", "$x")))
-        for address, is_code in sorted(marks):
-            if is_code == len(edges) % 2:
-                edges.append(address)
-        return edges
 
     def only_reads(self, image: bytes, ref: Ref) -> bool:
         # Every atomic operation reads a flag that one constructor sets.

@@ -22,7 +22,9 @@ from functools import cache, cached_property
 import resolver_gen.link.arch.aarch64_decode as decode
 from resolver_gen.link.arch.interface import Surroundings
 from resolver_gen.link.atoms import Atom, LinkError, signed
-from resolver_gen.link.elf import WORD
+from resolver_gen.link.library import (
+    WORD,
+)
 
 Place = int | tuple[int, int]
 """A register, or a stack slot as its base register and offset."""

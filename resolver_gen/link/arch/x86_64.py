@@ -1,9 +1,6 @@
 """x86-64: addresses are 32-bit distances from the end of their instruction."""
 
-from elftools.elf.enums import ENUM_E_MACHINE
-from elftools.elf.enums import ENUM_RELOC_TYPE_x64 as RELOCATIONS
-
-from resolver_gen.link.arch.interface import Architecture, RelocationTypes, Surroundings
+from resolver_gen.link.arch.interface import Architecture, Surroundings
 from resolver_gen.link.arch.x86_64_decode import (
     ADD_TO_OPERAND,
     ADD_TO_REGISTER,
@@ -30,7 +27,6 @@ from resolver_gen.link.atoms import (
     Use,
     relative,
 )
-from resolver_gen.link.elf import STT_OBJECT, Symbol
 
 BRANCH = relative("branch", 4, branch=True)
 _JUMP_TO_REGISTER = 0xE0  # The ModRM byte after `THROUGH_OPERAND`, without its operand.
@@ -43,20 +39,7 @@ _TABLE_WINDOW = 64
 
 class X86_64(Architecture):
     name = "x86_64"
-    elf_machine = ENUM_E_MACHINE["EM_X86_64"]
     function_alignment = 16
-    plt_entry_size = 6
-    relocations = RelocationTypes(
-        relative=RELOCATIONS["R_X86_64_RELATIVE"],
-        absolute=RELOCATIONS["R_X86_64_64"],
-        global_data=RELOCATIONS["R_X86_64_GLOB_DAT"],
-        jump_slot=RELOCATIONS["R_X86_64_JUMP_SLOT"],
-        distances={4: RELOCATIONS["R_X86_64_PC32"], 8: RELOCATIONS["R_X86_64_PC64"]},
-        thread_local=frozenset(
-            {RELOCATIONS["R_X86_64_DTPMOD64"], RELOCATIONS["R_X86_64_DTPOFF64"]}
-        ),
-        paired=frozenset({RELOCATIONS["R_X86_64_DTPMOD64"]}),
-    )
     forms = (*COMMON_FORMS, BRANCH)
     padding = _INT3
     return_zero = bytes.fromhex("31c0 c3")  # xor eax, eax; ret
@@ -68,10 +51,6 @@ class X86_64(Architecture):
             Ref(stub.start + 3, REL32, stub.start + 7, argument.start, argument),
             Ref(stub.start + 9, REL32, stub.start + 13, slot.start, slot),
         ]
-
-    def data_boundaries(self, symbols: list[Symbol]) -> set[int]:
-        objects = [symbol for symbol in symbols if symbol.type == STT_OBJECT and symbol.size]
-        return {edge for symbol in objects for edge in (symbol.start, symbol.start + symbol.size)}
 
     def scan(self, function: Atom, program: Surroundings) -> list[Use]:
         code = program.image

@@ -1,4 +1,4 @@
-"""Reads a linked library afresh and holds it against the original and what was asked.
+"""The structural check: reads a linked library again, and compares it with the original.
 
 The check shares the reader and the decoders with the linker, and nothing with its passes or its
 writers. It takes from them only claims, and tests each: where an atom went, which atoms are twins,
@@ -10,51 +10,56 @@ out for itself. So it covers the code that no run of a model reaches.
     so the check needs  that the policy does not cut f --> g, that g does what h does,
                         and that the bytes at 0x1209 are a call of 0x1240
 
-An archive is first linked into a library, by a static linker of our own.
+Each file format reads its own output back, and checks the tables that only it has.
 """
 
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 
+from resolver_gen.link.atoms import Atom
 from resolver_gen.link.check.chain import unchained
 from resolver_gen.link.check.constructors import check_dropped_constructors
 from resolver_gen.link.check.contents import check_contents
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.frames import check_frameless
-from resolver_gen.link.check.lookup import check_lookup
 from resolver_gen.link.check.placement import check_pages, check_placement
 from resolver_gen.link.check.stubs import check_stubs
 from resolver_gen.link.check.tables import (
-    check_destructors,
     check_exports,
-    check_library_names,
     check_relocations,
-    check_search_table,
     check_thread_data,
     constructor_relocations,
 )
 from resolver_gen.link.check.twins import check_twins
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.input.shared_object import SharedObject
-from resolver_gen.link.objects import SECTIONS
+from resolver_gen.link.library import Library, Relocation
 from resolver_gen.link.options import LinkOptions
 from resolver_gen.link.result import Linked
-from resolver_gen.link.static.wrap import wrap
 
 
-def check_structure(program: Program, options: LinkOptions, linked: Linked) -> None:
+class Output(ABC):
+    """A link's result, as its format reads it back."""
+
+    library: Library
+    addresses: dict[Atom, int]
+    """Where each atom is said to lie in `library`."""
+
+    def as_stored(self, relocation: Relocation) -> Relocation:
+        """Return the relocation of an import without what the format has no field for."""
+        return relocation
+
+    @abstractmethod
+    def check_tables(self, frames: Mapping[int, int]) -> None:
+        """Check the format's own tables. `frames` has each function's unwind record."""
+
+
+def check_structure(program: Program, options: LinkOptions, linked: Linked, stored: Output) -> None:
     """Raise `LinkError` at the first difference that the options do not call for.
 
     If the options have a shim, `program` is the two inputs joined, and not bound.
     """
-    if options.archive:
-        output = SharedObject(wrap(linked.content, options.page_size, {}))
-        check_destructors(program, options, linked)
-        starts = [output.sections[name].start for name in SECTIONS]
-        addresses = {atom: starts[atom.area] + at for atom, at in linked.addresses.items()}
-        linked = replace(linked, addresses=addresses)
-    else:
-        output = SharedObject(linked.content)
-        check_library_names(program.main.library, options, output)
+    output, linked = stored.library, replace(linked, addresses=stored.addresses)
     destinations, first = Destinations(program, options, linked), []
     if relocator := options.shim and options.shim.relocator:
         output = unchained(program, relocator, output, destinations)
@@ -70,8 +75,7 @@ def check_structure(program: Program, options: LinkOptions, linked: Linked) -> N
     constructors = linked.marks.constructors
     relocations |= constructor_relocations(program, output, destinations, first, constructors)
     check_dropped_constructors(program, destinations, constructors)
-    check_relocations(program, options, output, relocations)
-    check_search_table(output, frames)
+    check_relocations(options, output, relocations, stored.as_stored)
     check_exports(program, options, output, destinations)
-    check_lookup(output)
     check_thread_data(program.main.library, options, output)
+    stored.check_tables(frames)

@@ -4,9 +4,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from resolver_gen.link.atoms import Area, Atom, Ref
 from resolver_gen.link.check.mismatch import Mismatch
-from resolver_gen.link.elf import BINDING_SHIFT, SYMBOL_TYPE_MASK, WORD, Import, Relocation
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.library import (
+    THREAD_LOCAL,
+    WORD,
+    Import,
+    Library,
+    Relocation,
+    RelocationKind,
+    pointer_to,
+)
 from resolver_gen.link.options import Shim
 from resolver_gen.link.result import Linked
 
@@ -31,12 +38,9 @@ class Bindings:
             if atom in linked.addresses
         }
 
-    def _pointer(self, target: int) -> Relocation:
-        return Relocation(self._program.arch.relocations.relative, None, target)
-
     def _pointer_to_input(self, target: int) -> Relocation:
         atom = self._program.atom(target)
-        return self._pointer(self._address_of(atom) + target - atom.start)
+        return pointer_to(self._address_of(atom) + target - atom.start)
 
     def _in_main(self, name: str) -> int | None:
         """The address in the main input that an import of the shim stands for, if any."""
@@ -50,11 +54,11 @@ class Bindings:
 
     def words(self, site: int, original: Relocation) -> list[Relocation]:
         """What must fill the copy of a word in the output, and the next. With none, it is null."""
-        types, emulation = self._program.arch.relocations, self._shim.thread_locals
-        if not emulation or original.symbol or original.type not in types.thread_local:
+        emulation = self._shim.thread_locals
+        if not emulation or original.symbol or original.kind not in THREAD_LOCAL:
             return [*filter(None, [self._word(site, original)])]
-        variable = self._pointer(self._given_address(emulation.template) + original.addend)
-        if original.type != types.descriptor:
+        variable = pointer_to(self._given_address(emulation.template) + original.addend)
+        if original.kind is not RelocationKind.THREAD_DESCRIPTOR:
             return [variable]
         return [self._pointer_to_input(self._shim_binary.address(emulation.resolver)), variable]
 
@@ -69,14 +73,14 @@ class Bindings:
                 self._shim_binary.address(self._shim.overrides[symbol.name]) + addend
             )
         if symbol.name in self._shim.given_names:
-            return self._pointer(self._given_address(symbol.name) + addend)
+            return pointer_to(self._given_address(symbol.name) + addend)
         if (address := self._in_main(symbol.name)) is not None:
             return self._pointer_to_input(address + addend)
         if symbol.name in self._shim.bindings:
             return None
-        _, info, library, version = self._program.main.library.imports.get(symbol.name, symbol)
-        info = symbol.info >> BINDING_SHIFT << BINDING_SHIFT | info & SYMBOL_TYPE_MASK
-        return Relocation(kind, Import(symbol.name, info, library, version), addend)
+        known = self._program.main.library.imports.get(symbol.name, symbol)
+        imported = Import(symbol.name, symbol.is_weak, known.kind, known.library, known.version)
+        return Relocation(kind, imported, addend)
 
     def targets(self, kept: Iterable[Atom]) -> Iterator[int]:
         """The addresses in the main input that the shim's imports and arrays stand for."""
@@ -111,7 +115,7 @@ class Bindings:
             return ref
         return ref._replace(target=address, atom=self._program.functions[address])
 
-    def check_given(self, output: SharedObject) -> Iterator[tuple[int, Relocation]]:
+    def check_given(self, output: Library) -> Iterator[tuple[int, Relocation]]:
         """Compare the constants that were kept, and give the relocations of the arrays."""
         for name, (atom, address) in self._given.items():
             symbols = self._shim.pointer_arrays.get(name, ())

@@ -1,20 +1,20 @@
 """Follows the chain of pointers as the relocator will, so that the rest can be checked as usual."""
 
 from resolver_gen.link.atoms import POINTER, Area, Atom
+from resolver_gen.link.chain import CHAIN_HEAD, CHAIN_LINK
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
-from resolver_gen.link.elf import CHAIN_HEAD, CHAIN_LINK, WORD, Relocation
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.library import WORD, Library, pointer_to
 from resolver_gen.link.options import Relocator
 
 
 def unchained(
     program: Program,
     relocator: Relocator,
-    output: SharedObject,
+    output: Library,
     destinations: Destinations,
-) -> SharedObject:
+) -> Library:
     """The output as if the loader filled every pointer."""
     head = program.symbol(relocator.head)
     image, at = bytearray(output.image), destinations.address_of(head)
@@ -28,7 +28,7 @@ def unchained(
         if site in relocations or site < start or site + WORD > len(image):
             raise Mismatch(f"link of the chain at {site:#x}")
         target, step = CHAIN_LINK.unpack_from(image, site)
-        relocations[site] = Relocation(program.arch.relocations.relative, None, target)
+        relocations[site] = pointer_to(target)
         image[site : site + WORD] = bytes(WORD)
         site += step
     return output.with_memory(bytes(image), relocations)

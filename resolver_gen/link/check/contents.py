@@ -8,13 +8,17 @@ from collections.abc import Collection
 from resolver_gen.link.atoms import DISTANCE, KEEPS, POINTER, Atom, Form
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
-from resolver_gen.link.elf import WORD, Relocation
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.library import (
+    WORD,
+    Library,
+    Relocation,
+    pointer_to,
+)
 
 
 def check_contents(
-    program: Program, output: SharedObject, destinations: Destinations, frameless: Collection[Atom]
+    program: Program, output: Library, destinations: Destinations, frameless: Collection[Atom]
 ) -> tuple[dict[int, Relocation], dict[int, int]]:
     """Give the relocations that the atoms need, by site, and their FDEs, by function."""
     relocations: dict[int, Relocation] = {}
@@ -37,9 +41,7 @@ def check_contents(
                 DISTANCE.pack_into(expected, site - atom.start, target - base - shift)
                 continue
             if form is POINTER:
-                relocations[site + shift] = Relocation(
-                    program.arch.relocations.relative, None, target
-                )
+                relocations[site + shift] = pointer_to(target)
                 continue
             found = output.image[site + shift : site + shift + form.size]
             field = slice(site - atom.start, site - atom.start + form.size)

@@ -10,7 +10,9 @@ from resolver_gen.link.atoms import INDIRECT, SPLIT_OFF, Atom
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.library import (
+    Library,
+)
 from resolver_gen.link.options import Cut, LinkOptions
 from resolver_gen.link.result import Linked
 
@@ -18,7 +20,7 @@ from resolver_gen.link.result import Linked
 def check_frameless(
     program: Program,
     options: LinkOptions,
-    output: SharedObject,
+    output: Library,
     linked: Linked,
     destinations: Destinations,
 ) -> None:

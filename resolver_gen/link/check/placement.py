@@ -4,9 +4,11 @@ from collections.abc import Mapping
 
 from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.check.mismatch import Mismatch
-from resolver_gen.link.elf import Access
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.library import (
+    Access,
+    Library,
+)
 
 _ACCESS = {
     **dict.fromkeys((Area.LSDA, Area.CONST, Area.TABLE, Area.UNWIND), Access.READ),
@@ -15,7 +17,7 @@ _ACCESS = {
 }
 
 
-def check_placement(program: Program, output: SharedObject, addresses: Mapping[Atom, int]) -> None:
+def check_placement(program: Program, output: Library, addresses: Mapping[Atom, int]) -> None:
     segments = iter(output.segments)
     segment, taken_to, last_shift = next(segments), 0, 0
     for atom in sorted(addresses, key=addresses.__getitem__):
@@ -33,7 +35,7 @@ def check_placement(program: Program, output: SharedObject, addresses: Mapping[A
         taken_to, last_shift = max(taken_to, end), shift
 
 
-def check_pages(output: SharedObject, page: int) -> None:
+def check_pages(output: Library, page: int) -> None:
     """The loader maps whole pages, so each segment needs its own, at its offset in the file's."""
     last_page = -1
     for start, end, offset, _ in output.segments:

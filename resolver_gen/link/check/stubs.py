@@ -4,9 +4,15 @@ from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.check.contents import address_in
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
-from resolver_gen.link.elf import GLOBAL_FUNCTION, Import, Relocation
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.library import (
+    Import,
+    Library,
+    Relocation,
+    RelocationKind,
+    SymbolKind,
+    pointer_to,
+)
 from resolver_gen.link.options import Cut, LinkOptions
 from resolver_gen.link.result import Linked
 
@@ -17,7 +23,7 @@ _MESSAGE, _SLOT = Atom(0, 0, Area.CONST, 1), Atom(0, 0, Area.RELRO, 1)
 def check_stubs(
     program: Program,
     options: LinkOptions,
-    output: SharedObject,
+    output: Library,
     linked: Linked,
     destinations: Destinations,
 ) -> dict[int, Relocation]:
@@ -46,6 +52,6 @@ def check_stubs(
         raise Mismatch("message of the trap stub")
     if own := program.shim_function(options.trap_function):
         address = destinations.address_of(own)
-        return {targets[_SLOT]: Relocation(arch.relocations.relative, None, address)}
-    function = Import(options.trap_function, GLOBAL_FUNCTION)
-    return {targets[_SLOT]: Relocation(arch.relocations.global_data, function, 0)}
+        return {targets[_SLOT]: pointer_to(address)}
+    function = Import(options.trap_function, kind=SymbolKind.FUNCTION)
+    return {targets[_SLOT]: Relocation(RelocationKind.SLOT, function, 0)}

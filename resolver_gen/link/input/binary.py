@@ -12,19 +12,28 @@ from functools import cached_property
 from resolver_gen.link.arch import architecture_of
 from resolver_gen.link.atoms import KEEPS, REL32, Area, Atom, LinkError, Ref, Use, records
 from resolver_gen.link.dwarf import CallSite
-from resolver_gen.link.elf import STT_FUNC, STT_OBJECT, WORD, Section, Symbol
 from resolver_gen.link.input.analysis import Analysis
 from resolver_gen.link.input.data import REACH, DataSection
 from resolver_gen.link.input.image import Image
 from resolver_gen.link.input.jump_tables import ENTRY_SIZE, entries, likely_tables
-from resolver_gen.link.input.shared_object import SharedObject
 from resolver_gen.link.input.unwind import UnwindTables
+from resolver_gen.link.library import (
+    PAIRED,
+    WORD,
+    Library,
+    RelocationKind,
+    Role,
+    Section,
+    Symbol,
+    SymbolKind,
+)
 
-_OFFSET_TABLES = (".got", ".got.plt")
-_NOT_DATA = (
-    ".dyn", ".gnu", ".hash", ".rela", ".note", ".eh_frame", ".gcc_except_table", ".init_array",
-    ".fini_array", ".relro_padding", ".got",
-)  # fmt: skip
+_DATA_AREAS = {
+    Role.CONST: Area.CONST,
+    Role.RELRO: Area.RELRO,
+    Role.DATA: Area.DATA,
+    Role.ZEROED: Area.BSS,
+}
 _LEAST_ALIGN, _CACHE_LINE = 4, 64
 _WORTH_A_SEARCH = 256
 # The C runtime's own destructor only matters to dlclose, which the output forbids.
@@ -33,21 +42,13 @@ _HARMLESS_DESTRUCTOR = "__do_global_dtors_aux"
 _LIBRARY_TOKEN = "__dso_handle"
 
 
-def _area(section: Section) -> Area:
-    if not section.writable:
-        return Area.CONST
-    if section.zeroed:
-        return Area.BSS
-    return Area.RELRO if section.name == ".data.rel.ro" else Area.DATA
-
-
 class Binary(Image):
     """The atoms of a library and the references between them."""
 
     _indivisible_areas: tuple[Area, ...] = ()
 
-    def __init__(self, data: bytes, base: int = 0) -> None:
-        self.library = library = SharedObject(data, base)
+    def __init__(self, library: Library, base: int = 0) -> None:
+        self.library = library
         super().__init__(library.relocations)
         self.image = library.image
         self.arch = architecture_of(library.machine)
@@ -57,6 +58,8 @@ class Binary(Image):
             (s for s in library.sections.values() if s.end > s.start), key=lambda s: s.start
         )
         self._section_starts = [section.start for section in self._sections]
+        stubs = library.section_with(Role.IMPORT_STUBS)
+        self._import_stubs = range(stubs.start, stubs.end) if stubs else range(0)
         self._references: dict[Atom, Sequence[Ref]] = {}
         self._scans: dict[Atom, tuple[list[Use], dict[int, Atom | None]]] = {}
         # `__dso_handle` may be the library's base. Any address of its own serves as well.
@@ -69,12 +72,12 @@ class Binary(Image):
             if kind:
                 names.setdefault(start, []).append(name)
                 addresses[name] = start
-                if kind == STT_FUNC and size >= sizes.get(start, 0):
+                if kind is SymbolKind.FUNCTION and size >= sizes.get(start, 0):
                     sizes[start] = size
         self.names, self.addresses = names, addresses
         self.functions = self._find_functions(sizes)
         self._function_starts = list(self.functions)
-        self.inline_data = self.arch.inline_data(symbols)
+        self.inline_data = library.inline_data(symbols)
         self._data = dict(self._split_data(symbols))
         self._refuse_the_unknown()
 
@@ -104,24 +107,24 @@ class Binary(Image):
         return dict(zip(starts, records(Atom, rows), strict=True))
 
     def _split_data(self, symbols: list[Symbol]) -> Iterator[tuple[str, DataSection]]:
-        objects = [symbol for symbol in symbols if symbol.type == STT_OBJECT and symbol.size]
-        boundaries = self.arch.data_boundaries(symbols)
+        objects = [symbol for symbol in symbols if symbol.kind is SymbolKind.OBJECT and symbol.size]
+        boundaries = self.library.data_boundaries(symbols)
         for section in self._sections:
-            if not section.executable and not section.name.startswith(_NOT_DATA):
+            if section.role in _DATA_AREAS:
                 inside = [s for s in objects if section.start <= s.start < section.end]
-                area = _area(section)
+                area = _DATA_AREAS[section.role]
                 whole = area in self._indivisible_areas
                 data = DataSection(section, area, self.image, inside, boundaries, indivisible=whole)
                 yield section.name, data
 
     def _refuse_the_unknown(self) -> None:
-        kinds = {relocation.type for relocation in self.library.relocations.values()}
-        if unknown := kinds - self.arch.relocations.known:
-            raise LinkError(f"it has relocations of the unknown type {min(unknown)}")
+        for site, relocation in self.library.relocations.items():
+            if relocation.kind is RelocationKind.UNKNOWN:
+                raise LinkError(f"it has a relocation of an unknown type, at {site:#x}")
         threads = self.library.thread_data
         if threads and any(self.relocations(threads.start, threads.start + threads.filled)):
             raise LinkError("its thread-local data holds pointers")
-        for destructor in self._listed_in(".fini_array"):
+        for destructor in self._listed_in(Role.DESTRUCTORS):
             if self.name(destructor) != _HARMLESS_DESTRUCTOR:
                 raise LinkError(f"it has the destructor {self.name(destructor)}")
 
@@ -132,13 +135,13 @@ class Binary(Image):
         return section
 
     def zeroed_sections(self) -> list[Section]:
-        return [section for section in self._sections if section.name == ".bss"]
+        return [section for section in self._sections if section.role is Role.ZEROED]
 
     def constructors(self) -> list[Atom]:
-        return self._listed_in(".init_array")
+        return self._listed_in(Role.CONSTRUCTORS)
 
-    def _listed_in(self, name: str) -> list[Atom]:
-        section = self.library.sections.get(name)
+    def _listed_in(self, role: Role) -> list[Atom]:
+        section = self.library.section_with(role)
         pointers = self.relocations(section.start, section.end) if section else ()
         return [self.atom(relocation.addend) for _, relocation in pointers]
 
@@ -153,7 +156,7 @@ class Binary(Image):
 
     def past_slot(self, ref: Ref) -> Ref:
         """What code means by a reference. On aarch64 it takes many addresses from GOT slots."""
-        if ref.atom.area is Area.RELRO and self.section(ref.target).name in _OFFSET_TABLES:
+        if ref.atom.area is Area.RELRO and self.section(ref.target).role is Role.ADDRESS_SLOTS:
             return next((r for r in self.references(ref.atom) if r.site == ref.target), ref)
         return ref
 
@@ -169,19 +172,19 @@ class Binary(Image):
 
     def _find_atom(self, address: int, width: int) -> Atom:
         section = self.section(address)
-        if section.name == ".plt":
-            return Atom(address, address + self.arch.plt_entry_size, Area.CODE, _LEAST_ALIGN)
-        if section.executable:
+        if section.role is Role.IMPORT_STUBS:
+            return Atom(address, address + self.library.import_stub_size, Area.CODE, _LEAST_ALIGN)
+        if section.role is Role.CODE:
             return self._code_atom(address, section)
-        if section.name in _OFFSET_TABLES:
+        if section.role is Role.ADDRESS_SLOTS:
             relocation = self.library.relocations.get(address)
-            paired = relocation and relocation.type in self.arch.relocations.paired
+            paired = relocation and relocation.kind in PAIRED
             return Atom(
                 address, address + max(width, 2 * WORD if paired else WORD), Area.RELRO, WORD
             )
-        if section.name == ".eh_frame":
+        if section.role is Role.UNWIND:
             return self.unwind.record(address)
-        if section.name == ".gcc_except_table":
+        if section.role is Role.LSDA:
             return self.unwind.lsda(address)
         if section.name not in self._data:
             raise LinkError(f"it refers into {section.name}")
@@ -270,8 +273,7 @@ class Binary(Image):
             yield Ref(function.start, KEEPS, function.start, record.start, record)
 
     def is_import_stub(self, atom: Atom) -> bool:
-        plt = self.library.sections.get(".plt")
-        return plt is not None and plt.start <= atom.start < plt.end
+        return atom.start in self._import_stubs
 
     def imported_name(self, stub: Atom) -> str:
         """The name of the function that an import stub leads to, if that is another library's."""
@@ -283,7 +285,7 @@ class Binary(Image):
 
     def _offset_table(self, start: int, limit: int, function: Atom) -> Atom | None:
         section = self.section(start)
-        if start % ENTRY_SIZE or section.writable or section.executable or start in self.names:
+        if start % ENTRY_SIZE or section.role is not Role.CONST or start in self.names:
             return None
         limit, in_pool = min(limit, section.end), self._data[section.name].in_string_pool
         cases = entries(self.image, start, limit, lambda to: function.start <= to <= function.end)

@@ -20,7 +20,11 @@ from collections.abc import Collection
 from functools import cached_property
 
 from resolver_gen.link.atoms import Area, Atom
-from resolver_gen.link.elf import WORD, Section, Symbol
+from resolver_gen.link.library import (
+    WORD,
+    Section,
+    Symbol,
+)
 
 # How far before an array an address that is meant for it may lie.
 REACH = 64
@@ -49,8 +53,7 @@ class DataSection:
     ) -> None:
         self._section, self._area, self._image = section, area, image
         self._objects = {symbol.start: symbol for symbol in objects}
-        # Code may walk a section with such a name from `__start_NAME` to `__stop_NAME`.
-        self._indivisible = indivisible or section.name.isidentifier()
+        self._indivisible = indivisible or section.indivisible
         self._has_pools, self._boundaries = area is Area.CONST and not indivisible, boundaries
         self.may_hold_tables = area is Area.CONST and not self._indivisible
 

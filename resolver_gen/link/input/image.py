@@ -6,7 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from resolver_gen.link.arch.interface import Architecture
 from resolver_gen.link.atoms import POINTER, Atom, LinkError, Ref
-from resolver_gen.link.elf import Relocation
+from resolver_gen.link.library import (
+    THREAD_LOCAL,
+    Relocation,
+)
 
 
 class Image(ABC):
@@ -48,5 +51,5 @@ class Image(ABC):
 
     def _pointers(self, data: Atom) -> Iterator[Ref]:
         for site, relocation in self.relocations(data.start, data.end):
-            if self.arch.relocations.is_internal_pointer(relocation):
+            if relocation.symbol is None and relocation.kind not in THREAD_LOCAL:
                 yield Ref(site, POINTER, site, relocation.addend, self.atom(relocation.addend))

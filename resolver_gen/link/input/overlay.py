@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from resolver_gen.link.atoms import Area, Atom, Ref
-from resolver_gen.link.elf import WORD, Relocation
+from resolver_gen.link.library import (
+    WORD,
+    Relocation,
+)
 
 # The gap keeps the new atoms from touching, which would tie them together.
 _SPACING = 16

@@ -10,13 +10,19 @@ address tells whose it is, and each input goes on decoding its own atoms.
 A program never changes. A pass that adds to one gets another, over the same inputs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from resolver_gen.link.atoms import Area, Atom, LinkError, Ref
-from resolver_gen.link.elf import WORD, Relocation, Section
 from resolver_gen.link.input.binary import Binary
 from resolver_gen.link.input.image import Image
 from resolver_gen.link.input.overlay import Overlay
+from resolver_gen.link.library import (
+    THREAD_LOCAL,
+    WORD,
+    Library,
+    Relocation,
+    Section,
+)
 
 _RELOCATED = (Area.RELRO, Area.DATA)
 _SHIM_ALIGN = 0x10000  # More than any section or instruction counts on.
@@ -29,17 +35,19 @@ class _ShimBinary(Binary):
 
     def _refuse_the_unknown(self) -> None:
         super()._refuse_the_unknown()
-        kinds = {relocation.type for relocation in self.library.relocations.values()}
-        if self.library.thread_data or kinds & self.arch.relocations.thread_local:
+        kinds = {relocation.kind for relocation in self.library.relocations.values()}
+        if self.library.thread_data or kinds & THREAD_LOCAL:
             raise LinkError("it uses thread-local data")
         if constructors := self.constructors():
             raise LinkError(f"it has the static constructor {self.name(constructors[0])}")
 
 
-def read_shim(content: bytes, main: Binary) -> Binary:
+def read_shim(read_at: Callable[[int], Library], main: Binary) -> Binary:
+    """`read_at` reads the shim as if it were loaded at an address."""
     end = len(main.image)
+    base = end + _SHIM_ALIGN - end % _SHIM_ALIGN
     try:
-        shim = _ShimBinary(content, end + _SHIM_ALIGN - end % _SHIM_ALIGN)
+        shim = _ShimBinary(read_at(base), base)
     except LinkError as error:
         raise LinkError(f"the shim cannot be linked: {error}") from None
     if shim.arch is not main.arch:

@@ -26,8 +26,11 @@ from resolver_gen.link.dwarf import (
     RECORD_LENGTH,
     CallSite,
 )
-from resolver_gen.link.elf import WORD
-from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.library import (
+    WORD,
+    Library,
+    Role,
+)
 
 _FORMS = {
     DW_EH_PE_PCREL | DW_EH_PE_SDATA4: REL32,
@@ -93,12 +96,12 @@ class _Cie(NamedTuple):
 class UnwindTables:
     """The unwind records of one library, by the function that they describe."""
 
-    def __init__(self, library: SharedObject) -> None:
+    def __init__(self, library: Library) -> None:
         self._image = library.image
         self._cies: dict[int, _Cie] = {}
         self._lsda_of: dict[int, Use] = {}
         self.fde_of: dict[int, int] = {}
-        if not (frames := library.sections.get(".eh_frame")):
+        if not (frames := library.section_with(Role.UNWIND)):
             raise LinkError("it has no unwind tables")
         position = frames.start
         while position < frames.end and (record := self.record(position)).size > RECORD_LENGTH.size:
@@ -106,7 +109,9 @@ class UnwindTables:
             position = record.end
         self._lsda_starts = sorted({use.target for use in self._lsda_of.values()})
         if self._lsda_starts:
-            self._lsda_starts.append(library.sections[".gcc_except_table"].end)
+            if not (tables := library.section_with(Role.LSDA)):
+                raise LinkError("its unwind records point to exception tables that it lacks")
+            self._lsda_starts.append(tables.end)
 
     def _index(self, position: int) -> None:
         back, distance = _FDE_DISTANCES.unpack_from(self._image, position + _FDE_CIE)

@@ -16,9 +16,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from resolver_gen.link.atoms import POINTER, Area, Atom, LinkError, Ref
-from resolver_gen.link.elf import SYMBOL_TYPE_MASK, WORD, Import, Relocation
 from resolver_gen.link.input.overlay import Addition, FreeSpace, Overlay
 from resolver_gen.link.input.program import Program
+from resolver_gen.link.library import (
+    PAIRED,
+    WORD,
+    Import,
+    Relocation,
+    RelocationKind,
+    pointer_to,
+)
 from resolver_gen.link.options import Shim
 
 _Rewiring = Iterator[tuple[int, Relocation | None]]
@@ -40,7 +47,7 @@ def bind(joined: Program, shim: Shim) -> Program:
 
 def _new_data(joined: Program, shim: Shim) -> Iterator[Addition]:
     # None is left empty, so that each has an address of its own.
-    space, relative = FreeSpace(len(joined.image)), joined.arch.relocations.relative
+    space = FreeSpace(len(joined.image))
     for name, content in sorted(shim.constants.items()):
         atom = space.take(Area.CONST, len(content) or 1)
         yield Addition(atom, content.ljust(atom.size, b"\0"), name)
@@ -51,13 +58,13 @@ def _new_data(joined: Program, shim: Shim) -> Iterator[Addition]:
             Ref(site, POINTER, site, target, joined.atom(target))
             for site, target in zip(range(atom.start, atom.end, WORD), targets, strict=False)
         ]
-        relocations = [Relocation(relative, None, target) for target in targets]
+        relocations = [pointer_to(target) for target in targets]
         yield Addition(atom, bytes(atom.size), name, references, relocations)
 
 
 def _shim_imports(joined: Program, shim: Shim, given: Mapping[str, Atom]) -> _Rewiring:
     assert joined.shim
-    main, relative = joined.main, joined.arch.relocations.relative
+    main = joined.main
     declared = {name: atom.start for name, atom in given.items()}
     declared |= {name: main.address(to) for name, to in shim.bindings.items() if to is not None}
     for site, (kind, symbol, addend) in joined.shim.library.relocations.items():
@@ -68,36 +75,36 @@ def _shim_imports(joined: Program, shim: Shim, given: Mapping[str, Atom]) -> _Re
                 raise LinkError(f"the shim's import {symbol.name} is not weak, so cannot be null")
             yield site, None
         elif (address := declared.get(symbol.name, main.addresses.get(symbol.name))) is not None:
-            yield site, Relocation(relative, None, address + addend)
+            yield site, pointer_to(address + addend)
         elif known := main.library.imports.get(symbol.name):
             yield site, Relocation(kind, _as_weak_as(symbol, known), addend)
 
 
 def _as_weak_as(own: Import, known: Import) -> Import:
-    return known._replace(info=own.info & ~SYMBOL_TYPE_MASK | known.info & SYMBOL_TYPE_MASK)
+    return known._replace(is_weak=own.is_weak)
 
 
 def _overridden_imports(joined: Program, shim: Shim) -> _Rewiring:
     assert joined.shim
-    addresses, relative = {}, joined.arch.relocations.relative
+    addresses = {}
     for name, replacement in shim.overrides.items():
         if replacement not in joined.shim.addresses:
             raise LinkError(f"the shim lacks the symbol {replacement}, to override {name}")
         addresses[name] = joined.shim.addresses[replacement]
     for site, (_, symbol, addend) in joined.main.library.relocations.items():
         if symbol and symbol.name in addresses:
-            yield site, Relocation(relative, None, addresses[symbol.name] + addend)
+            yield site, pointer_to(addresses[symbol.name] + addend)
 
 
 def _thread_slots(joined: Program, shim: Shim, given: Mapping[str, Atom]) -> _Rewiring:
     if not shim.thread_locals:
         return
-    types, template = joined.arch.relocations, given[shim.thread_locals.template].start
+    template = given[shim.thread_locals.template].start
     for site, (kind, symbol, addend) in joined.main.library.relocations.items():
-        if kind not in types.paired or symbol:  # Another library's variable stays an import.
+        if kind not in PAIRED or symbol:  # Another library's variable stays an import.
             continue
         words = [template + addend]
-        if kind == types.descriptor:
+        if kind is RelocationKind.THREAD_DESCRIPTOR:
             words.insert(0, joined.address(shim.thread_locals.resolver))
         for index, target in enumerate(words):
-            yield site + WORD * index, Relocation(types.relative, None, target)
+            yield site + WORD * index, pointer_to(target)

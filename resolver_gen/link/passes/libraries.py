@@ -7,8 +7,10 @@ the output needs   libm, libc, libpthread, and libstdc++ unless unused ones are 
 
 from collections.abc import Iterable
 
-from resolver_gen.link.elf import Import
 from resolver_gen.link.input.binary import Binary
+from resolver_gen.link.library import (
+    Import,
+)
 from resolver_gen.link.options import LinkOptions
 
 

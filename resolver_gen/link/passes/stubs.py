@@ -9,9 +9,16 @@ They become atoms past the end of the input, so the later passes treat them like
 """
 
 from resolver_gen.link.atoms import POINTER, Area, Atom, Ref
-from resolver_gen.link.elf import GLOBAL_FUNCTION, WORD, Import, Relocation
 from resolver_gen.link.input.overlay import Addition, FreeSpace, Overlay
 from resolver_gen.link.input.program import Program
+from resolver_gen.link.library import (
+    WORD,
+    Import,
+    Relocation,
+    RelocationKind,
+    SymbolKind,
+    pointer_to,
+)
 from resolver_gen.link.options import Cut, LinkOptions
 
 
@@ -24,10 +31,10 @@ def add_stubs(program: Program, options: LinkOptions) -> tuple[Program, dict[Cut
     accept = space.take(Area.CODE, len(arch.return_one))
     if own := program.shim_function(options.trap_function):
         pointers = [Ref(slot.start, POINTER, slot.start, own.start, own)]
-        relocation = Relocation(arch.relocations.relative, None, own.start)
+        relocation = pointer_to(own.start)
     else:
-        pointers, function = [], Import(options.trap_function, GLOBAL_FUNCTION)
-        relocation = Relocation(arch.relocations.global_data, function, 0)
+        pointers, function = [], Import(options.trap_function, kind=SymbolKind.FUNCTION)
+        relocation = Relocation(RelocationKind.SLOT, function, 0)
     additions = (
         Addition(message, text),
         Addition(slot, bytes(WORD), references=pointers, relocations=[relocation]),

@@ -1,1 +1,1 @@
-"""Turns the live atoms into a file."""
+"""What every format's writer needs: the kept atoms, their new addresses and their patches."""

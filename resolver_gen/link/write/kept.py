@@ -1,20 +1,17 @@
 """Everything that goes into the output, before any of it has an address."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from resolver_gen.link.atoms import KEEPS, POINTER, Area, Atom, Graph, Ref
-from resolver_gen.link.elf import (
-    BINDING_SHIFT,
-    STB_WEAK,
-    SYMBOL_TYPE_MASK,
+from resolver_gen.link.input.program import Program
+from resolver_gen.link.library import (
     WORD,
     Import,
     Relocation,
     ThreadData,
 )
-from resolver_gen.link.input.program import Program
 from resolver_gen.link.options import Source
 
 
@@ -31,6 +28,8 @@ class Kept:
     """With one, the first constructor fills the pointers."""
     destructors: list[Atom]
     """Only an archive has any: a shared library of ours is never unloaded."""
+    needed: Sequence[str] = ()
+    """The libraries that the loader must bring in."""
 
     def atoms(self, area: Area) -> list[Atom]:
         return sorted(atom for atom in self.graph if atom.area is area)
@@ -55,11 +54,9 @@ class Kept:
     def _with_source(self, relocation: Relocation) -> Relocation:
         if not relocation.symbol or relocation.symbol.name not in self.sources:
             return relocation
-        name, info, *_ = relocation.symbol
+        name, is_weak, kind, *_ = relocation.symbol
         library, version, weak = self.sources[name]
-        if weak:
-            info = STB_WEAK << BINDING_SHIFT | info & SYMBOL_TYPE_MASK
-        return relocation._replace(symbol=Import(name, info, library, version))
+        return relocation._replace(symbol=Import(name, is_weak or weak, kind, library, version))
 
     def is_blank(self, start: int, end: int) -> bool:
         """Whether part of the program's image is zero, but for words that the loader overwrites."""

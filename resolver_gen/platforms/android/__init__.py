@@ -27,6 +27,7 @@ _FIRST_64_BIT_API = 21
 @dataclass(frozen=True)
 class Android(Platform):
     abi: str = ""
+    file_format = "elf"
 
     @property
     def stored_runner(self) -> Path:

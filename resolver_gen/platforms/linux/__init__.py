@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Linux(Platform):
+    file_format = "elf"
+
     def is_host(self) -> bool:
         return (sys.platform, platform.machine()) == ("linux", self.machine)
 

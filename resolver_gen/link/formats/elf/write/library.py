@@ -18,20 +18,27 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 from resolver_gen.link.atoms import Atom
-from resolver_gen.link.elf import CHAIN_HEAD, CHAIN_LINK, WORD, Relocation
-from resolver_gen.link.frame.segments import Layout
-from resolver_gen.link.frame.tables import Interface, Tables
+from resolver_gen.link.chain import CHAIN_HEAD, CHAIN_LINK
+from resolver_gen.link.formats.elf.machines import (
+    ELF_MACHINES,
+)
+from resolver_gen.link.formats.elf.structures.segments import Layout
+from resolver_gen.link.formats.elf.structures.tables import Interface, Tables
+from resolver_gen.link.formats.elf.write.layout import lay_out
+from resolver_gen.link.library import (
+    WORD,
+    pointer_to,
+)
 from resolver_gen.link.write.kept import Kept
-from resolver_gen.link.write.layout import lay_out
 from resolver_gen.link.write.patch import patch
 
 
 def write_library(
     kept: Kept, interface: Interface, page_size: int
 ) -> tuple[bytes, dict[Atom, int]]:
-    arch = kept.program.arch
+    machine = ELF_MACHINES[kept.program.arch.name]
     for_loader = len(kept.relocations) - (len(kept.pointers) if kept.chain_head else 0)
-    tables = Tables(arch, interface, for_loader + len(kept.constructors), len(kept.frames))
+    tables = Tables(machine, interface, for_loader + len(kept.constructors), len(kept.frames))
     layout, addresses = lay_out(kept, page_size, tables.sizes)
     memory = _filled_memory(kept, layout, addresses)
 
@@ -47,7 +54,7 @@ def write_library(
         pointers = {}
     array = layout.sections[".init_array"].address
     pointers |= {array + WORD * n: addresses[atom] for n, atom in enumerate(kept.constructors)}
-    relocations |= {s: Relocation(arch.relocations.relative, None, t) for s, t in pointers.items()}
+    relocations |= {s: pointer_to(t) for s, t in pointers.items()}
 
     exports = {name: (addresses[atom], atom.size) for name, atom in kept.exports.items()}
     frames = ((addresses[function], addresses[fde]) for function, fde in kept.frames)

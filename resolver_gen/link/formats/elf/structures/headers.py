@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from elftools.elf.enums import ENUM_E_TYPE, ENUM_P_TYPE_BASE, ENUM_SH_TYPE_BASE
 
-from resolver_gen.link.elf import (
+from resolver_gen.link.formats.elf.constants import (
     DYNAMIC_ENTRY,
     FILE_HEADER,
     RELOCATION,
@@ -12,10 +12,12 @@ from resolver_gen.link.elf import (
     SEGMENT_HEADER,
     SYMBOL,
     VERSION_INDEX,
+)
+from resolver_gen.link.formats.elf.structures.segments import OutputSection, OutputSegment
+from resolver_gen.link.formats.elf.structures.symbols import Strings
+from resolver_gen.link.library import (
     WORD,
 )
-from resolver_gen.link.frame.segments import OutputSection, OutputSegment
-from resolver_gen.link.frame.symbols import Strings
 
 _ELFCLASS64, _ELFDATA2LSB, _EV_CURRENT = 2, 1, 1
 _IDENTITY = b"\x7fELF" + bytes([_ELFCLASS64, _ELFDATA2LSB, _EV_CURRENT])

@@ -16,9 +16,12 @@ from elftools.elf.constants import SH_FLAGS
 
 from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.dwarf import RECORD_LENGTH
-from resolver_gen.link.elf import WORD, Access
-from resolver_gen.link.frame.segments import READ_WRITE, Layout
-from resolver_gen.link.objects import SECTIONS
+from resolver_gen.link.formats.elf.objects import SECTIONS
+from resolver_gen.link.formats.elf.structures.segments import READ_WRITE, Layout
+from resolver_gen.link.library import (
+    WORD,
+    Access,
+)
 from resolver_gen.link.write.kept import Kept
 from resolver_gen.link.write.placement import Run, place, runs_of, split_off_zeros
 

@@ -8,7 +8,11 @@ from typing import NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
 
-from resolver_gen.link.elf import FILE_HEADER, SEGMENT_HEADER, WORD, Access
+from resolver_gen.link.formats.elf.constants import FILE_HEADER, SEGMENT_HEADER
+from resolver_gen.link.library import (
+    WORD,
+    Access,
+)
 
 READ_WRITE = Access.READ | Access.WRITE
 BUILD_ID = ".note.gnu.build-id"

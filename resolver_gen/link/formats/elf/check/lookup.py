@@ -5,8 +5,13 @@ import struct
 from elftools.elf.hash import GNUHashTable
 
 from resolver_gen.link.check.mismatch import Mismatch
-from resolver_gen.link.elf import BLOOM_WORD_BITS, END_OF_CHAIN, HASH_HEADER, SYMBOL
-from resolver_gen.link.input.shared_object import SharedObject
+from resolver_gen.link.formats.elf.constants import (
+    BLOOM_WORD_BITS,
+    END_OF_CHAIN,
+    HASH_HEADER,
+    SYMBOL,
+)
+from resolver_gen.link.formats.elf.reader import SharedObject
 
 
 def check_lookup(output: SharedObject) -> None:

@@ -6,17 +6,27 @@ No section lands where its offsets would have it, so a relocation that is missin
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 
-from resolver_gen.link.arch import architecture_of
-from resolver_gen.link.arch.interface import Architecture
 from resolver_gen.link.atoms import LinkError
 from resolver_gen.link.dwarf import RECORD_LENGTH
-from resolver_gen.link.elf import WORD, Access, Import, Relocation
-from resolver_gen.link.frame.segments import READ_WRITE, Layout
-from resolver_gen.link.frame.tables import Interface, Tables
-from resolver_gen.link.objects import CONSTRUCTORS
+from resolver_gen.link.formats.elf.constants import import_from
+from resolver_gen.link.formats.elf.machines import (
+    ElfMachine,
+    machine_named,
+)
+from resolver_gen.link.formats.elf.objects import CONSTRUCTORS
+from resolver_gen.link.formats.elf.static.archive import Archive
+from resolver_gen.link.formats.elf.static.relocate import relocate
+from resolver_gen.link.formats.elf.structures.segments import READ_WRITE, Layout
+from resolver_gen.link.formats.elf.structures.tables import Interface, Tables
+from resolver_gen.link.library import (
+    WORD,
+    Access,
+    Import,
+    Relocation,
+    RelocationKind,
+    pointer_to,
+)
 from resolver_gen.link.options import Source
-from resolver_gen.link.static.archive import Archive
-from resolver_gen.link.static.relocate import relocate
 
 _FDE_DISTANCES = struct.Struct("<Ii")
 """After a record's length: back to its CIE, or zero in a CIE, and then to its function."""
@@ -44,9 +54,10 @@ def _wrapped(
     libraries: Sequence[str],
     soname: str | None,
 ) -> bytes:
-    arch = architecture_of(archive.machine)
+    machine = machine_named(archive.machine)
+    absolute = machine.relocation_types[RelocationKind.ABSOLUTE]
     imports = {
-        name: Import(name, info, *sources.get(name, Source())[:2])
+        name: import_from(name, info, *sources.get(name, Source())[:2])
         for name, info, section, *_ in archive.symbols[1:]
         if not section
     }
@@ -56,7 +67,7 @@ def _wrapped(
     kinds = [row[1] for section in archive.sections.values() for row in section.relocations]
     fdes = [*_fde_offsets(archive.sections[".eh_frame"].content)]
     interface = Interface({*imports.values()}, archive.exports, needed, soname)
-    tables = Tables(arch, interface, kinds.count(arch.relocations.absolute), len(fdes))
+    tables = Tables(machine, interface, kinds.count(absolute), len(fdes))
 
     layout = _lay_out(archive, page_size, tables.sizes)
     starts = {name: section.address for name, section in layout.sections.items()}
@@ -64,7 +75,7 @@ def _wrapped(
     memory = bytearray(layout.address)
     for name, section in archive.sections.items():
         memory[starts[name] : starts[name] + len(section.content)] = section.content
-    relocations = dict(_relocated(archive, arch, imports, starts, memory))
+    relocations = dict(_relocated(archive, machine, imports, starts, memory))
     exports = {n: (starts[s.section] + s.value, s.size) for n, s in archive.exports.items()}
     frames = [
         (_function_of(memory, starts[".eh_frame"] + at), starts[".eh_frame"] + at) for at in fdes
@@ -99,26 +110,26 @@ def _lay_out(archive: Archive, page_size: int, table_sizes: Mapping[str, int]) -
 
 def _relocated(
     archive: Archive,
-    arch: Architecture,
+    machine: ElfMachine,
     imports: Mapping[str, Import],
     starts: Mapping[str, int],
     memory: bytearray,
 ) -> Iterator[tuple[int, Relocation]]:
     """Fill each field, and give the words that only the loader can."""
-    types = arch.relocations
+    absolute = machine.relocation_types[RelocationKind.ABSOLUTE]
     for name, section in archive.sections.items():
         for offset, kind, row, addend in section.relocations:
             symbol, site = archive.symbols[row], starts[name] + offset
-            if offset + (WORD if kind == types.absolute else 4) > len(section.content):
+            if offset + (WORD if kind == absolute else 4) > len(section.content):
                 raise LinkError(f"a relocation lies outside {name}")
-            if kind == types.absolute and not symbol.section:
-                yield site, Relocation(kind, imports[symbol.name], addend)
+            if kind == absolute and not symbol.section:
+                yield site, Relocation(RelocationKind.ABSOLUTE, imports[symbol.name], addend)
                 continue
             value = starts[symbol.section] + symbol.value + addend
-            if kind == types.absolute:
-                yield site, Relocation(types.relative, None, value)
+            if kind == absolute:
+                yield site, pointer_to(value)
             else:
-                relocate(arch.name, kind, memory, site, value)
+                relocate(machine.name, kind, memory, site, value)
 
 
 def _fde_offsets(frames: bytes) -> Iterator[int]:

@@ -9,8 +9,8 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from resolver_gen.link.atoms import LinkError
-from resolver_gen.link.elf import BINDING_SHIFT, RELOCATION, SYMBOL
-from resolver_gen.link.objects import (
+from resolver_gen.link.formats.elf.constants import BINDING_SHIFT, RELOCATION, SYMBOL
+from resolver_gen.link.formats.elf.objects import (
     ARCHIVE_MAGIC,
     CONSTRUCTORS,
     DESTRUCTORS,

@@ -14,7 +14,7 @@ from collections.abc import Collection
 
 from elftools.elf.hash import GNUHashTable
 
-from resolver_gen.link.elf import BLOOM_WORD_BITS, END_OF_CHAIN, HASH_HEADER
+from resolver_gen.link.formats.elf.constants import BLOOM_WORD_BITS, END_OF_CHAIN, HASH_HEADER
 
 _NAMES_PER_BUCKET, _NAMES_PER_BLOOM_WORD = 4, 8
 # The second bit comes from the top of the hash, as the bottom picks the word and the first bit.

@@ -9,12 +9,19 @@ from elftools.elf.elffile import ELFFile
 
 from resolver_gen.link.atoms import KEEPS, Area, Atom
 from resolver_gen.link.dwarf import RECORD_LENGTH
-from resolver_gen.link.elf import STT_FUNC, WORD, Access
-from resolver_gen.link.frame.headers import ElfFile
-from resolver_gen.link.frame.segments import BUILD_ID, OutputSection, OutputSegment
-from resolver_gen.link.frame.symbols import symbol_tables
+from resolver_gen.link.formats.elf.constants import STT_FUNC
+from resolver_gen.link.formats.elf.machines import (
+    ELF_MACHINES,
+)
+from resolver_gen.link.formats.elf.structures.headers import ElfFile
+from resolver_gen.link.formats.elf.structures.segments import BUILD_ID, OutputSection, OutputSegment
+from resolver_gen.link.formats.elf.structures.symbols import symbol_tables
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.input.unwind import frame_rules
+from resolver_gen.link.library import (
+    WORD,
+    Access,
+)
 from resolver_gen.link.result import Linked
 
 _CIE_OPENING = b"\xff\xff\xff\xff\x01\0"
@@ -48,7 +55,7 @@ def debug_file(linked: Linked) -> bytes:
         )
         for h in (segment.header for segment in elf.iter_segments())
     ]
-    file = ElfFile(linked.program.arch.elf_machine, segments)
+    file = ElfFile(ELF_MACHINES[linked.program.arch.name].number, segments)
     for section in elf.iter_sections():
         if (h := section.header).sh_addr:
             kind = "NOTE" if section.name == BUILD_ID else "NOBITS"

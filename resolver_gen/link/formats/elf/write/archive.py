@@ -17,16 +17,18 @@ from collections.abc import Iterator, Mapping
 from elftools.elf.constants import SH_FLAGS
 
 from resolver_gen.link.atoms import REL64, Area, Atom, LinkError, Ref
-from resolver_gen.link.elf import (
+from resolver_gen.link.formats.elf.constants import (
     GLOBAL_FUNCTION,
     RELOCATION,
     STT_SECTION,
     SYMBOL_TYPE_MASK,
-    WORD,
+    symbol_info,
 )
-from resolver_gen.link.frame.headers import ElfFile
-from resolver_gen.link.frame.symbols import symbol_tables
-from resolver_gen.link.objects import (
+from resolver_gen.link.formats.elf.machines import (
+    ELF_MACHINES,
+    instruction_relocations,
+)
+from resolver_gen.link.formats.elf.objects import (
     ARCHIVE_MAGIC,
     CONSTRUCTORS,
     DESTRUCTORS,
@@ -34,8 +36,14 @@ from resolver_gen.link.objects import (
     MEMBER_HEADER,
     SECTIONS,
 )
+from resolver_gen.link.formats.elf.structures.headers import ElfFile
+from resolver_gen.link.formats.elf.structures.symbols import symbol_tables
+from resolver_gen.link.formats.elf.write.debug_file import function_symbols
+from resolver_gen.link.library import (
+    WORD,
+    RelocationKind,
+)
 from resolver_gen.link.write.kept import Kept
-from resolver_gen.link.write.names import function_symbols
 from resolver_gen.link.write.patch import patch
 from resolver_gen.link.write.placement import place, runs_of
 
@@ -55,14 +63,14 @@ def write_archive(kept: Kept) -> tuple[bytes, dict[Atom, int]]:
     offsets = {atom: at for addresses, _ in placed.values() for atom, at in addresses.items()}
     local = [("", STT_SECTION, _number(area), 0, 0) for area in Area]
     local += function_symbols(kept.program, offsets, _number(Area.CODE))
-    imports = {s.name: s.info & ~SYMBOL_TYPE_MASK for s in sorted(kept.imports)}
+    imports = {s.name: symbol_info(s) & ~SYMBOL_TYPE_MASK for s in sorted(kept.imports)}
     exports = sorted(kept.exports.items())
     if both := sorted(imports.keys() & kept.exports):
         raise LinkError(f"the output would both import and export {both[0]}")
     rows = local + [(name, info, 0, 0, 0) for name, info in imports.items()]
     rows += [(n, GLOBAL_FUNCTION, _number(Area.CODE), offsets[a], a.size) for n, a in exports]
 
-    arch, file = kept.program.arch, ElfFile(kept.program.arch.elf_machine)
+    arch, file = kept.program.arch, ElfFile(ELF_MACHINES[kept.program.arch.name].number)
     relocations = _pointers(kept, offsets, {n: r for r, n in enumerate(imports, 1 + len(local))})
     for area, (addresses, size) in placed.items():
         memory = bytearray([arch.padding if area is Area.CODE else 0]) * size
@@ -101,7 +109,7 @@ def _pointers(
     kept: Kept, offsets: Mapping[Atom, int], import_rows: Mapping[str, int]
 ) -> dict[str, dict[int, _Row]]:
     """The relocations of whole words, by section and site."""
-    absolute = kept.program.arch.relocations.absolute
+    absolute = ELF_MACHINES[kept.program.arch.name].relocation_types[RelocationKind.ABSOLUTE]
     arrays = {CONSTRUCTORS: kept.constructors, DESTRUCTORS: kept.destructors}
     rows: dict[str, dict[int, _Row]] = {name: {} for name in (*SECTIONS, *arrays)}
     for site, (atom, (_, symbol, addend)) in kept.relocations.items():
@@ -124,14 +132,15 @@ def _left_open(
 ) -> Iterator[_Row]:
     """Clear a field's address, and give the relocations that fill it."""
     site, form, base, target, atom = ref
-    arch, field = kept.program.arch, slice(site + shift, site + shift + form.size)
+    field = slice(site + shift, site + shift + form.size)
     word = form.encode(int.from_bytes(memory[field], "little"), 0, 0)
     memory[field] = word.to_bytes(form.size, "little")
     symbol, addend = _number(atom.area), target + offsets[atom] - atom.start
     if form.plain or form is REL64:
-        yield field.start, arch.relocations.distances[form.size], symbol, addend + site - base
+        kind = ELF_MACHINES[kept.program.arch.name].distances[form.size]
+        yield field.start, kind, symbol, addend + site - base
         return
-    for offset, kind in arch.static_relocations(form, word):
+    for offset, kind in instruction_relocations(form, word):
         yield field.start + offset, kind, symbol, addend
 
 

@@ -7,9 +7,18 @@ from itertools import groupby
 from elftools.elf.hash import ELFHashTable
 
 from resolver_gen.link.atoms import LinkError
-from resolver_gen.link.elf import GLOBAL_FUNCTION, GLOBAL_OBJECT, SYMBOL, VERSION_INDEX, Import
-from resolver_gen.link.frame.hash_table import HashTable
-from resolver_gen.link.frame.segments import Layout
+from resolver_gen.link.formats.elf.constants import (
+    GLOBAL_FUNCTION,
+    GLOBAL_OBJECT,
+    SYMBOL,
+    VERSION_INDEX,
+    symbol_info,
+)
+from resolver_gen.link.formats.elf.structures.hash_table import HashTable
+from resolver_gen.link.formats.elf.structures.segments import Layout
+from resolver_gen.link.library import (
+    Import,
+)
 
 _VER_NDX_LOCAL, _VER_NDX_GLOBAL, _FIRST_VERSION = 0, 1, 2
 _VER_NEED_CURRENT = _VER_DEF_CURRENT = _VER_FLG_BASE = 1
@@ -66,7 +75,9 @@ class DynamicSymbols:
     def table(self, extents: dict[str, tuple[int, int]], layout: Layout) -> bytes:
         """`extents` has the address and the size of each export."""
         rows = [bytes(SYMBOL.size)]
-        rows += [SYMBOL.pack(self.strings[s.name], s.info, 0, 0, 0, 0) for s in self._imports]
+        rows += [
+            SYMBOL.pack(self.strings[s.name], symbol_info(s), 0, 0, 0, 0) for s in self._imports
+        ]
         for name in self._exports:
             section = layout.section_at(extents[name][0])
             kind = GLOBAL_FUNCTION if section == ".text" else GLOBAL_OBJECT

@@ -1,18 +1,25 @@
 """Builds the tables that the loader and the unwinder read, and makes a shared library with them."""
 
 import struct
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from elftools.elf.enums import ENUM_D_TAG_COMMON, ENUM_DT_FLAGS, ENUM_DT_FLAGS_1
 
-from resolver_gen.link.arch.interface import Architecture
 from resolver_gen.link.dwarf import SEARCH_FORMAT, SEARCH_HEADER, SEARCH_ROW
-from resolver_gen.link.elf import DYNAMIC_ENTRY, RELOCATION, SYMBOL, Import, Relocation
-from resolver_gen.link.frame.build_id import ID_BYTES, build_id
-from resolver_gen.link.frame.headers import ElfFile
-from resolver_gen.link.frame.segments import BUILD_ID, Layout
-from resolver_gen.link.frame.symbols import DynamicSymbols
+from resolver_gen.link.formats.elf.constants import DYNAMIC_ENTRY, RELOCATION, SYMBOL
+from resolver_gen.link.formats.elf.machines import (
+    ElfMachine,
+)
+from resolver_gen.link.formats.elf.structures.build_id import ID_BYTES, build_id
+from resolver_gen.link.formats.elf.structures.headers import ElfFile
+from resolver_gen.link.formats.elf.structures.segments import BUILD_ID, Layout
+from resolver_gen.link.formats.elf.structures.symbols import DynamicSymbols
+from resolver_gen.link.library import (
+    Import,
+    Relocation,
+    RelocationKind,
+)
 
 _FIRST_GLOBAL_SYMBOL = 1
 _NT_GNU_BUILD_ID = 3
@@ -25,7 +32,7 @@ class Interface:
 
     imports: set[Import]
     exports: Collection[str]
-    needed: list[str]
+    needed: Sequence[str]
     soname: str | None = None
     export_version: str | None = None
 
@@ -34,9 +41,9 @@ class Tables:
     """The sizes are known before the layout, which needs them, and the contents after it."""
 
     def __init__(
-        self, arch: Architecture, interface: Interface, relocation_count: int, frame_count: int
+        self, machine: ElfMachine, interface: Interface, relocation_count: int, frame_count: int
     ) -> None:
-        self._arch, self._interface = arch, interface
+        self._machine, self._interface = machine, interface
         soname, version = interface.soname, interface.export_version
         libraries = [*interface.needed, *filter(None, [soname])]
         defined = [soname, version] if soname and version else []
@@ -72,15 +79,14 @@ class Tables:
         """`memory` holds all but the tables. An export has its address and its size, and a frame
         the addresses of its function and of its FDE.
         """
-        relative = self._arch.relocations.relative
-        relative_count = sum(each.type == relative for each in relocations.values())
+        relative_count = sum(each.kind is RelocationKind.RELATIVE for each in relocations.values())
         contents = self._fixed | {
             ".dynsym": self._symbols.table(exports, layout),
             ".rela.dyn": self._relocation_table(relocations),
             ".eh_frame_hdr": _search_table(layout, frames),
             ".dynamic": self._dynamic_table(layout, relative_count),
         }
-        file = ElfFile(self._arch.elf_machine, layout.segments)
+        file = ElfFile(self._machine.number, layout.segments)
         info = {".dynsym": _FIRST_GLOBAL_SYMBOL, **self._version_counts}
         filled = {
             name: bytes(contents.get(name) or memory[section.address : section.end])
@@ -96,12 +102,11 @@ class Tables:
         return file.finished()
 
     def _relocation_table(self, relocations: Mapping[int, Relocation]) -> bytes:
-        types, rows = self._arch.relocations, []
+        types, rows = self._machine.relocation_types, []
         for site, (kind, symbol, addend) in relocations.items():
-            at_load = types.global_data if kind == types.jump_slot else kind
-            rows.append((site, at_load, self._symbols.row[symbol] if symbol else 0, addend))
+            rows.append((site, types[kind], self._symbols.row[symbol] if symbol else 0, addend))
         # DT_RELACOUNT promises the relative ones first. Rows of one symbol share its look-up.
-        rows.sort(key=lambda row: (row[1] != types.relative, row[2], row[0]))
+        rows.sort(key=lambda row: (row[1] != types[RelocationKind.RELATIVE], row[2], row[0]))
         return b"".join(RELOCATION.pack(*row) for row in rows)
 
     def _dynamic_entries(self, relative: int, array_size: int) -> list[tuple[str, int | str]]:

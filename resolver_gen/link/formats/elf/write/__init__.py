@@ -1,0 +1,1 @@
+"""Writes shared libraries, static archives and debug files."""
