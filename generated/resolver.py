@@ -52,11 +52,11 @@ class Op(enum.IntEnum):
 
 
 BUILD = {
-    "format": 3,
+    "format": 4,
     "litert": "2.4.1",
-    "platform": "linux-x86_64",
-    "machine": "x86_64",
-    "library": "libslim_ad06ce354835a9b8.so",
+    "libraries": {
+        "linux-x86_64": "libslim_ad06ce354835a9b8.so",
+    },
     "embedded": False,
     "xnnpack": True,
     "trimmed": True,
@@ -64,6 +64,11 @@ BUILD = {
     "without_fallback": [],
     "spare_ops": [],
     "signatures": [],
+}
+# Each system that can have a slim library, with its name for --target.
+TARGETS = {
+    "linux-x86_64": "linux-x86_64",
+    "linux-aarch64": "linux-aarch64",
 }
 # The types that each op was built for.
 BUILT_FOR = {
@@ -86,17 +91,15 @@ LEFT_OUT = {
     "DEPTHWISE_CONV_2D": "hybrid",
     "FULLY_CONNECTED": "hybrid",
 }
-EMBEDDED_LIBRARY = b""
+EMBEDDED_LIBRARIES = {}
 
 
 def _for_pyinstaller():
     """Never called. Packagers that follow imports find the library by these."""
     TYPE_CHECKING = False
     if not TYPE_CHECKING:  # Outside a package, a relative import stops mypy altogether.
-        import libslim_ad06ce354835a9b8 as beside
-        from . import libslim_ad06ce354835a9b8 as in_this_package
-
-        return beside, in_this_package
+        import libslim_ad06ce354835a9b8
+        from . import libslim_ad06ce354835a9b8
 
 
 TYPE_CHECKING = False
@@ -105,7 +108,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
-# Finds the slim library and loads it.
+# Finds this system's slim library and loads it.
 
 import ctypes
 import os
@@ -116,47 +119,56 @@ class _Library(ctypes.CDLL):
     _func_restype_ = ctypes.c_void_p
 
 
+def _this_target():
+    bits = 8 * ctypes.sizeof(ctypes.c_void_p)
+    here = f"{sys.platform}-{os.uname().machine}" if hasattr(os, "uname") else sys.platform
+    target = TARGETS.get(here, "") if bits == 64 else ""
+    if target in BUILD["libraries"]:
+        return target
+    advice = f"Regenerate it, and add --target {target}."
+    if not target:
+        advice = "No slim library can be made for that, so use the stock runtime there."
+    raise ImportError(
+        f"This interpreter was built for {', '.join(BUILD['libraries'])}, but this is {bits}-bit "
+        f"Python on {here}. {advice}"
+    )
+
+
 def _library_path():
-    machine = os.uname().machine if sys.platform == "linux" else "unknown"
-    here = f"{8 * ctypes.sizeof(ctypes.c_void_p)}-bit Python on {sys.platform}-{machine}"
-    built = f"64-bit Python on linux-{BUILD['machine']}"
-    if here != built:
-        raise ImportError(
-            f"This interpreter needs {built}, but this is {here}. "
-            "Regenerate it with resolver-gen's --target."
-        )
+    target = _this_target()
+    name = BUILD["libraries"][target]
     if BUILD["embedded"]:
         import binascii
         import zlib
 
-        return _as_a_file(zlib.decompress(binascii.a2b_base64(EMBEDDED_LIBRARY)))
-    path = os.path.join(os.path.dirname(os.path.realpath(__file__)), BUILD["library"])
+        return _as_a_file(name, zlib.decompress(binascii.a2b_base64(EMBEDDED_LIBRARIES[target])))
+    path = os.path.join(os.path.dirname(os.path.realpath(__file__)), name)
     if os.path.isfile(path):
         return path
     try:  # In a zip archive, only the importer can read it.
-        beside = os.path.join(os.path.dirname(__file__), BUILD["library"])
-        return _as_a_file(globals()["__loader__"].get_data(beside))
+        beside = os.path.join(os.path.dirname(__file__), name)
+        return _as_a_file(name, globals()["__loader__"].get_data(beside))
     except (OSError, AttributeError):
         raise ImportError(
-            f"{path} is missing. Copy it along with {__file__}, list it as your package's data, "
-            "or regenerate with resolver-gen --embed."
+            f"{path} is missing, which is the library for {target}. Copy it along with {__file__}, "
+            "list it as your package's data, or regenerate with resolver-gen --embed."
         ) from None
 
 
-def _as_a_file(content):
+def _as_a_file(name, content):
     """The file has no name and stays open, so nothing is left behind."""
     if hasattr(os, "memfd_create"):
-        file = os.memfd_create(BUILD["library"])
+        file = os.memfd_create(name)
     else:
         import tempfile
 
-        file, name = tempfile.mkstemp()
-        os.unlink(name)
+        file, path = tempfile.mkstemp()
+        os.unlink(path)
     with open(file, "wb", closefd=False) as stream:
         stream.write(content)
     # The loader knows a library by its path, and a daemon closes descriptors and gets them again.
     # So the path spells the content's hash, in steps that lead nowhere.
-    bits = f"{int(BUILD['library'][len('libslim_') : -len('.so')], 16):b}"
+    bits = f"{int(name[len('libslim_') : -len('.so')], 16):b}"
     return "/proc/self/fd/" + bits.replace("0", "/").replace("1", "./") + str(file)
 
 
@@ -1758,4 +1770,4 @@ class CompiledModel:
                     taken.add(at)
                     pending += {*map(int, own[at][1])} - given
         return len(taken) == len(own)
-# resolver-gen checksum: 9435e8be15bf9c60
+# resolver-gen checksum: fc5b4bedc3b3d357

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from resolver_gen.litert.target import Target
     from resolver_gen.validate.options import Validation
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError", "Problem", "ResolverGenError", "Target", "UnsupportedError", "Validation",
     "ValidationError", "build", "check", "inspect", "inspect_build", "size", "verify", "write_cpp",

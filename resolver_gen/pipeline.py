@@ -1,13 +1,14 @@
 """A build of any format: models, selection, link, render, validate, publish."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from resolver_gen import backends
-from resolver_gen.backends.base import Backend
+from resolver_gen.backends.base import Backend, Product, VerifiedProduct
 from resolver_gen.errors import UnsupportedError
 from resolver_gen.model.exclusions import refusal_of_embedded, with_way_out
 from resolver_gen.model.records import Model
@@ -21,7 +22,7 @@ from resolver_gen.selection import external_weights
 from resolver_gen.spec import BuildSpec
 from resolver_gen.stages import Progress, quiet, stage
 from resolver_gen.text import listed, printable
-from resolver_gen.validate.verdict import nothing_run, verdict
+from resolver_gen.validate.verdict import Evidence, nothing_run, verdict
 
 _T = TypeVar("_T")
 
@@ -40,7 +41,7 @@ def _with_models(
     spec: BuildSpec, progress: Progress, job: Callable[[BuildSpec, Found, list[str], Progress], _T]
 ) -> _T:
     """A model inside another file may be another runtime's, so the job goes on if it is refused."""
-    backends.named(spec.format).refuse_other_flags(spec.particular_flags)
+    backends.named(spec.format).refuse_other_flags(spec.library_flags, spec.options)
     with stage("Reading the models", progress):
         found = find_models(spec.models, spec.exclude)
         models = found.all_models() if spec.models or spec.needs_a_model else []
@@ -73,17 +74,14 @@ def _build(spec: BuildSpec, found: Found, left_out: list[str], progress: Progres
         evidence = nothing_run(models, "nothing was run (--no-validate)")
         if spec.validate:
             with stage("Validating", progress):
-                product, evidence = backend.validate(linked, product)
+                product, evidence = _validate(backend, linked, product)
         if spare := [op.name for op in spec.spare_ops]:
             evidence.limits.append(f"the spare ops were not run as such: {listed(spare)}")
         evidence.unsearched += left_out
         validation = verdict(evidence, strict=spec.validation.strict)
         product = backend.complete(linked, product)
     with stage("Publishing", progress):
-        _guard(backend, found, product.files)
-        superseded = set(backend.superseded(product)) - {*product.files}
-        publish(product.files)
-        left_behind = [*_remove(superseded)]
+        left_behind = _publish(backend, found, product.verify(), backend.superseded(product))
     return Report(
         format=spec.format,
         models=tuple(model.label for model in models),
@@ -105,10 +103,34 @@ def _build(spec: BuildSpec, found: Found, left_out: list[str], progress: Progres
     )
 
 
+def _validate(
+    backend: Backend[Any, Any], linked: Any, product: Product
+) -> tuple[Product, Evidence]:
+    """Run the models, while a thread checks the structure of the libraries."""
+    with ThreadPoolExecutor(1) as pool:
+        structural_check = pool.submit(product.verify)
+        try:
+            return backend.validate(linked, product)
+        finally:  # A fault in the link says more than the wrong output that it gives.
+            structural_check.result()
+
+
+def _publish(
+    backend: Backend[Any, Any], found: Found, product: VerifiedProduct, superseded: Iterable[Path]
+) -> list[str]:
+    """Write the files, and return a warning for each earlier one that could not be removed."""
+    _guard(backend, found, product.files)
+    earlier = {*superseded} - {*product.files}
+    publish(product.files)
+    return [*_remove(earlier)]
+
+
 def _compare(spec: BuildSpec, found: Found, _: list[str], progress: Progress) -> list[Path]:
     with _opened(spec, found) as backend, stage("Comparing", progress):
         linked = backend.link(backend.select(), to_run=False)
-        return backend.stale(linked, backend.render(linked))
+        product = backend.render(linked)
+        product.verify()  # That puts the libraries into the cache, for the next build.
+        return backend.stale(linked, product)
 
 
 @contextmanager
@@ -119,7 +141,7 @@ def _opened(spec: BuildSpec, found: Found) -> Iterator[Backend[Any, Any]]:
 
 def _guard(backend: Backend[Any, Any], found: Found, outputs: Iterable[Path]) -> None:
     spec, outputs = backend.spec, list(outputs)
-    refuse_bad_outputs(outputs, [*found.files, *spec.other_inputs])
+    refuse_bad_outputs(outputs, [*found.files, *backend.inputs()])
     if not spec.force:
         refuse_foreign_files(outputs, backend.recognises)
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from resolver_gen.litert.target import Target
 from resolver_gen.model.sources import Paths
@@ -16,7 +17,7 @@ class BuildSpec:
 
     `custom_ops` maps an op to the C++ function that registers it, or to None if the application or
     a delegate adds the op by itself. `validation` also gives a self-test its inputs, so it counts
-    even where `validate` is off.
+    even where `validate` is off. `options` has those of the format's own options that are set.
     """
 
     models: Paths
@@ -31,39 +32,24 @@ class BuildSpec:
     self_test: bool = False
     max_bytes: int | None = None
     link_map: Path | None = None
-    namespace: str = ""
-    tflite_path: str | None = None
-    header: Path | None = None
-    build_op_resolver: bool = False
-    embed: bool = False
     force: bool = False
-    wheel_name: str | None = None
     fallback: bool = True
-    clean: bool = False
     needs_a_model: bool = True
-    aar: Path | None = None
     spare_ops: Sequence[SpareOp] = ()
     signatures: Collection[str] = ()
     all_versions: bool = False
     symbols: Path | None = None
     exclude: Collection[str] = ()
-    library_name: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def other_inputs(self) -> list[Path]:
-        """The files besides models that the build reads."""
-        others = filter(None, [self.target.litert_wheel, self.aar])
-        return [*self.validation.files, *map(Path, others)]
-
-    @property
-    def particular_flags(self) -> list[str]:
-        """The flags in use that only some formats take."""
+    def library_flags(self) -> list[str]:
+        """The flags in use that bear on a slim library, most of which a format of text refuses."""
         in_use = {
             "--no-xnnpack": not self.xnnpack,
             "--no-fallback": not self.fallback,
             "--keep-all-types": self.keep_all_types,
             "--target": self.target.platform,
-            "--python-version": self.target.python_version,
             "--litert-version": self.target.litert_version,
             "--litert-wheel": self.target.litert_wheel,
             "--target-python": self.target.python_command,
@@ -71,19 +57,10 @@ class BuildSpec:
             "--reference": self.validation.tensorflow,
             "--self-test": self.self_test,
             "--max-bytes": self.max_bytes is not None,
-            "--embed": self.embed,
             "--link-map": self.link_map,
             "--symbols": self.symbols,
-            "--namespace": self.namespace,
-            "--tflite-path": self.tflite_path,
-            "--header": self.header,
-            "--build-op-resolver": self.build_op_resolver,
-            "--wheel-name": self.wheel_name is not None,
-            "--clean": self.clean,
             "--signature": self.signatures,
             "--all-versions": self.all_versions,
-            "--aar": self.aar,
-            "--library-name": self.library_name is not None,
             "--device": self.validation.device,
         }
         return [flag for flag, value in in_use.items() if value]

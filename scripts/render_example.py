@@ -13,7 +13,7 @@ GENERATED = Path(__file__).parents[1] / "generated"
 
 def render(folder: Path) -> None:
     model, release = GENERATED / "example.tflite", LITERT_RELEASES[-1]
-    target = resolver_gen.Target("linux-x86_64", "3.11", release)
+    target = resolver_gen.Target("linux-x86_64", litert_version=release)
     with tempfile.TemporaryDirectory() as scratch:
         resolver_gen.build(model, Path(scratch, "resolver.py"), target=target, validation=None)
         shutil.copy(Path(scratch, "resolver.py"), folder)

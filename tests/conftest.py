@@ -88,9 +88,7 @@ def slim_path(tmp_path_factory):
 
     def slim_path(*contents, **options):
         folder = tmp_path_factory.mktemp("slim")
-        for name, content in (
-            workload_of(*contents, **options).bundle().files("resolver.py").items()
-        ):
+        for name, content in workload_of(*contents, **options).files().items():
             (folder / name).write_bytes(content)
         return folder / "resolver.py"
 

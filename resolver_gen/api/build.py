@@ -1,11 +1,11 @@
 """The functions that write files. Each describes its build, and the pipeline does the rest."""
 
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from resolver_gen import pipeline
-from resolver_gen.errors import InputError
+from resolver_gen import backends, pipeline
 from resolver_gen.litert.target import Target
 from resolver_gen.model import spare
 from resolver_gen.model.sources import Paths, StrPath
@@ -25,7 +25,6 @@ def build(
     custom_ops: Collection[str] = (),
     target: Target = Target(),
     validation: Validation | None = Validation(),
-    wheel: bool = False,
     wheel_name: str | None = None,
     format: str | None = None,
     self_test: bool | Validation = False,
@@ -44,19 +43,26 @@ def build(
 ) -> Report:
     """Write a slim interpreter or a slim C library for some models.
 
-    `output` is a `.py`, `.so` or `.a` file. It is a folder with `format="wheel"`, for which `wheel`
-    is short, or with `format="c"` for an SDK. For Android, it is a library, an SDK, a `jniLibs`
-    folder, or an `.aar` file that is copied from the official `aar`. `wheel_name` makes the wheel
-    stand in for another distribution, and `clean` removes the wheels that it replaces.
+    `output` chooses the format as `-o` does: a `.py`, `.so`, `.a` or `.aar` file, or a folder for
+    wheels or for Android's `jniLibs`. `format="c"` makes a folder an SDK. An AAR is a copy of the
+    official `aar`. `wheel_name` makes the wheel stand in for another distribution, and `clean`
+    removes the wheels that it replaces.
     `validation=None` skips validation; `self_test` may then be a `Validation` that gives the
     self-test its inputs. Nothing is written unless every check passes, and only `force` replaces a
     file that is not ours, or that was edited. `spare_ops`, `signatures`, `exclude` and
     `library_name` take what `--op`, `--signature`, `--exclude` and `--library-name` do.
     """
+    options = backends.given_options(
+        embed=embed,
+        wheel_name=wheel_name,
+        clean=clean,
+        aar=aar and Path(aar),
+        library_name=library_name,
+    )
     spec = BuildSpec(
         models,
         Path(output),
-        _slim_format(Path(output), format, target, wheel=wheel),
+        backends.choose_format(format, os.fspath(output), target.platforms[0], options).name,
         xnnpack=xnnpack,
         fallback=fallback,
         keep_all_types=keep_all_types,
@@ -67,26 +73,14 @@ def build(
         self_test=bool(self_test),
         max_bytes=max_bytes,
         link_map=Path(link_map) if link_map else None,
-        embed=embed,
         force=force,
-        wheel_name=wheel_name,
-        clean=clean,
-        aar=Path(aar) if aar else None,
         symbols=Path(symbols) if symbols else None,
         spare_ops=spare.spare_ops(spare_ops),
         signatures=signatures,
         exclude=exclude,
-        library_name=library_name,
+        options=options,
     )
     return pipeline.run(spec, progress)
-
-
-def _slim_format(output: Path, name: str | None, target: Target, *, wheel: bool) -> str:
-    if wheel and name not in (None, "wheel"):
-        raise InputError(f"wheel=True has no meaning with format={name!r}. Drop one of them.")
-    otherwise = "jnilibs" if target.is_android else "python"
-    by_ending = {".so": "c", ".a": "c", ".py": "python", ".aar": "aar"}
-    return "wheel" if wheel else name or by_ending.get(output.suffix.lower(), otherwise)
 
 
 def write_cpp(
@@ -119,10 +113,12 @@ def write_cpp(
         target=Target(litert_version=litert_version),
         validate=validation is not None,
         validation=validation or Validation(),
-        namespace=namespace,
-        tflite_path=tflite_path,
-        header=Path(header) if header else None,
-        build_op_resolver=build_op_resolver,
+        options=backends.given_options(
+            namespace=namespace,
+            tflite_path=tflite_path,
+            header=Path(header) if header else None,
+            build_op_resolver=build_op_resolver,
+        ),
         spare_ops=spare.spare_ops(spare_ops),
         all_versions=all_versions,
         force=force,
@@ -159,8 +155,7 @@ def write_micro(
         custom_ops=custom_ops or {},
         validate=validation is not None,
         validation=replace(validation or Validation(), tensorflow=False),
-        namespace=namespace,
-        tflite_path=tflite_path,
+        options={"namespace": namespace, "tflite_path": tflite_path},
         force=force,
         exclude=exclude,
     )

@@ -10,7 +10,7 @@ from resolver_gen.backends import named
 from resolver_gen.backends.python.api import python_api
 from resolver_gen.backends.python.bundle import CLIENT, make_bundle
 from resolver_gen.backends.slim import Deployment, SlimBackend
-from resolver_gen.backends.workload import Workload
+from resolver_gen.backends.workload import LinkedLibrary, Workload
 from resolver_gen.errors import InputError, UnsupportedError
 from resolver_gen.model.records import Model
 from resolver_gen.reports import Footprint
@@ -41,10 +41,11 @@ class Mode:
 def deployed(
     spec: BuildSpec, models: Sequence[Model], stack: ExitStack
 ) -> tuple[Deployment, Footprint]:
-    """A build's first library, neither validated nor written."""
+    """Link the library of a build for one platform, without running or writing it."""
     scratch = stack.enter_context(scratch_folder())
     backend: SlimBackend = named(spec.format).load()(spec, models, scratch, stack)
-    deployment = backend.link(backend.select()).deployments[0]
+    (deployment,) = backend.link(backend.select()).deployments
+    deployment.library.verify()  # That puts it into the cache, for the build that may follow.
     return deployment, backend.footprint(deployment)
 
 
@@ -76,7 +77,7 @@ def compare_modes(
         sizes |= {name: deployment.installed_bytes for name, deployment in built.items()}
         timings = [Timing([None] * len(sizes), {})] * len(models)
         note = f"not timed, since {built['default'].workload.platform.name} cannot run here"
-        if package.runs_here and not spec.target.is_android:
+        if package.runs_here and built["default"].workload.can_run:
             with stage("Timing", progress):
                 timings = _timings([each.workload for each in built.values()], trials, stack)
             note = "a model that does not run on generated inputs is not timed"
@@ -99,9 +100,8 @@ def _timings(workloads: Sequence[Workload], trials: Trials, stack: ExitStack) ->
     engines = [stock_engine(workloads[0].package, models, xnnpack=True)]
     for workload in workloads:
         root = Path(mkdtemp(dir=scratch))
-        for name, data in (
-            make_bundle(workload, workload.link(python_api())).files("resolver.py").items()
-        ):
+        bundle = make_bundle([LinkedLibrary(workload, workload.link(python_api()).verify())])
+        for name, data in bundle.files("resolver.py", workload.platform.name).items():
             (root / name).write_bytes(data)
         kind, modules = CLIENT
         engines.append(Engine(kind, modules[-1], str(root), workload.xnnpack, imports, modules))

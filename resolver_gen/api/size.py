@@ -12,7 +12,7 @@ from resolver_gen.api.runtimes import RuntimeInfo, runtimes_in
 from resolver_gen.api.stored_size import bytes_by_part
 from resolver_gen.backends.slim import Deployment, SlimBackend
 from resolver_gen.errors import InputError
-from resolver_gen.existing.app.inventory import library_places
+from resolver_gen.existing.app.inventory import targets_of
 from resolver_gen.existing.c_library import has_record, libraries_in
 from resolver_gen.link import Linked
 from resolver_gen.litert.link_map import readable_name
@@ -22,7 +22,6 @@ from resolver_gen.model import spare
 from resolver_gen.model.records import Model
 from resolver_gen.model.signatures import chosen
 from resolver_gen.model.sources import Paths, StrPath, as_paths, find_models, is_app
-from resolver_gen.platforms.android import BY_ABI
 from resolver_gen.reports import Footprint
 from resolver_gen.shim.front_end import kernel_symbol
 from resolver_gen.spec import BuildSpec
@@ -54,7 +53,8 @@ class SizeReport:
 
     Each of `chains` leads from a root to a function asked about. `models` has what each of several
     adds to the others, and `spare_ops` the same.
-    `footprints` has each library's totals, and the rest is about the first.
+    `footprints` has each library's totals, and the rest is about the first. With several,
+    `modes_by_platform` has the `modes` of each.
     `shapes` has, by model, those of the inputs that `modes` were timed on. `runtimes` are an app's.
     """
 
@@ -70,6 +70,7 @@ class SizeReport:
     runtimes: tuple[RuntimeInfo, ...] = ()
     excluded: tuple[str, ...] = ()
     not_read: tuple[str, ...] = ()
+    modes_by_platform: dict[str, tuple[Mode, ...]] = field(default_factory=dict, hash=False)
 
 
 def size(
@@ -123,31 +124,43 @@ def size(
         loaded = chosen(found.all_models(), signatures)
     supplied: dict[str, str | None] = dict.fromkeys(custom_ops)
     if target == Target() and not format and (apps := [*filter(is_app, paths)]):
-        abis = {abi for abi, _ in library_places(apps)} & {*BY_ABI}
-        target = Target(abis.pop() if len(abis) == 1 else "android")
-    format = format or ("jnilibs" if target.is_android else "python")
-    form = backends.named(format)
+        target = Target(targets_of(apps))
+    form = backends.choose_format(format or None, None, target.platforms[0])
+    targets = target.each()
     if not issubclass(form.load(), SlimBackend):
         raise InputError(f"--format {form.name} is text, and has no library to measure. Drop it.")
     if compare and why is not None:
         raise InputError("--why has no meaning with --compare. Drop one of them.")
     spec = BuildSpec(
         models,
-        Path("sdk" if format == "c" and target.is_android else form.default_output),
-        format,
+        form.output_for(target.platforms[0]),
+        form.name,
         xnnpack=xnnpack,
         fallback=fallback,
         keep_all_types=keep_all_types,
         custom_ops=supplied,
-        target=target.each()[0],
+        target=targets[0],
         validate=False,
         spare_ops=spare.spare_ops(spare_ops),
         signatures=signatures,
     )
     if compare:
         options = Validation(inputs, input_shapes=input_shapes or {})
-        modes, shapes = compare_modes(spec, loaded, options, progress)
-        return replace(notes, bytes=modes[1].bytes or 0, modes=(*modes,), shapes=shapes)
+        compared = {
+            each.platforms[0].name: compare_modes(
+                replace(spec, target=each), loaded, options, progress
+            )
+            for each in sorted(targets, key=lambda each: not each.platforms[0].is_host())
+        }
+        modes, shapes = next(iter(compared.values()))
+        by_platform = {name: (*each,) for name, (each, _) in compared.items() if targets[1:]}
+        return replace(
+            notes,
+            bytes=modes[1].bytes or 0,
+            modes=(*modes,),
+            shapes=shapes,
+            modes_by_platform=by_platform,
+        )
     with ExitStack() as stack:
         with stage("Linking", progress):
             deployment, footprint = deployed(spec, loaded, stack)
@@ -155,10 +168,10 @@ def size(
         if why is not None:
             return replace(notes, bytes=total, chains=_chains(linked, why))
         parts, of_xnnpack = _parts(deployment, progress)
-        beside = _BESIDE_THE_LIBRARY.get(format, "other files")
+        beside = _BESIDE_THE_LIBRARY.get(form.name, "other files")
         parts += [Part(beside, total - len(linked.content))] * (total > len(linked.content))
         by_model = _model_parts(spec, loaded, total, progress) if len(loaded) > 1 else ()
-        others = (deployed(replace(spec, target=t), loaded, stack)[1] for t in target.each()[1:])
+        others = (deployed(replace(spec, target=t), loaded, stack)[1] for t in targets[1:])
         footprints = (footprint, *others)
         by_spare_op = tuple(_spare_parts(spec, loaded, total, progress))
         return replace(

@@ -48,7 +48,12 @@ def builds_in(path: Path) -> list[BuildInfo]:
     files = [each.as_resolver() for each in libraries_in(path) if MARK in each.content]
     if _is_python_build(path):
         files = [read_resolver(path)]
-    return [_describe(file, file.build) for file in files if file.build]
+    return [
+        _describe(file, file.build, platform)
+        for file in files
+        if file.build
+        for platform in file.build.platforms
+    ]
 
 
 def _is_python_build(path: Path) -> bool:
@@ -58,7 +63,7 @@ def _is_python_build(path: Path) -> bool:
     return is_wheel(path) and "+slim." in path.name and os.path.isfile(path)
 
 
-def _describe(file: ResolverFile, build: Build) -> BuildInfo:
+def _describe(file: ResolverFile, build: Build, platform: str) -> BuildInfo:
     versions = {entry.op: (*(entry.versions or ()),) for entry in file.entries}
     ops = tuple(
         KeptOp(
@@ -73,5 +78,5 @@ def _describe(file: ResolverFile, build: Build) -> BuildInfo:
     )
     with_xnnpack = "--no-fallback" if file.without_fallback else "default"
     mode = with_xnnpack if build.xnnpack else "--no-xnnpack"
-    place = str(file.path), build.litert, build.platform
+    place = str(file.path), build.litert, platform
     return BuildInfo(*place, mode, not build.trimmed, ops, (*build.signatures,))

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from resolver_gen.errors import InputError
+from resolver_gen.litert.linker import SlimLibrary, VerifiedLibrary
 from resolver_gen.model.records import Model
 from resolver_gen.reports import Footprint
 from resolver_gen.selection import Runtime, Selection
 from resolver_gen.spec import BuildSpec
+from resolver_gen.text import printable
 from resolver_gen.validate.verdict import Evidence
 
 
@@ -24,12 +27,27 @@ class Selected:
 
 @dataclass(frozen=True)
 class Product:
-    """`files` are published in their order, so one that names the others comes last."""
+    """`files` are published in their order, so one that names the others comes last.
+
+    `libraries` are all the slim libraries in those files.
+    """
 
     files: dict[Path, bytes]
     warnings: tuple[str, ...] = ()
     footprints: tuple[Footprint, ...] = ()
     arena_bytes: int | None = None
+    libraries: tuple[SlimLibrary, ...] = ()
+
+    def verify(self) -> "VerifiedProduct":
+        return VerifiedProduct(self.files, tuple(each.verify() for each in self.libraries))
+
+
+@dataclass(frozen=True)
+class VerifiedProduct:
+    """Files whose libraries have passed the structural check. Nothing else is published."""
+
+    files: dict[Path, bytes]
+    libraries: tuple[VerifiedLibrary, ...]
 
 
 SelectedT = TypeVar("SelectedT", bound=Selected)
@@ -50,6 +68,16 @@ class Backend(ABC, Generic[SelectedT, LinkedT]):
     def outputs(self) -> list[Path]:
         """The files whose names are known beforehand, so that a bad one is refused at once."""
         return [self.spec.output]
+
+    def inputs(self) -> list[Path]:
+        """Return the files besides models that the build reads, so that none is overwritten."""
+        wheel = self.spec.target.litert_wheel
+        return [*self.spec.validation.files, *([Path(wheel)] if wheel else [])]
+
+    @classmethod
+    def refuse_sharing(cls, spec: BuildSpec, other: BuildSpec, other_name: str) -> None:
+        """Raise `InputError` unless two builds of a config file can have the same output."""
+        raise InputError(f"build '{printable(other_name)}' has that output too. Change one.")
 
     def recognises(self, path: Path, text: str) -> bool:
         """Whether a file without our banner came from a generator all the same."""

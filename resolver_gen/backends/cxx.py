@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from resolver_gen.backends.cxx_options import CxxOptions
 from resolver_gen.model.records import Model
 from resolver_gen.output import cxx_names
 from resolver_gen.selection import Registration, Selection
@@ -57,12 +58,16 @@ def external_ops(spec: BuildSpec, selection: Selection) -> list[str]:
     return [op.name for op in selection.supplied if not spec.custom_ops[op.name]]
 
 
-def context(spec: BuildSpec, models: Sequence[Model], selection: Selection) -> dict[str, object]:
+def context(
+    spec: BuildSpec, options: CxxOptions, models: Sequence[Model], selection: Selection
+) -> dict[str, object]:
     """What both formats' templates take."""
-    prefix = "tensorflow/lite" if spec.tflite_path is None else spec.tflite_path.rstrip("/")
+    prefix = (options.tflite_path or "tensorflow/lite").rstrip("/")
     return {
         "models": sorted({model.name for model in models}),
-        "namespaces": cxx_names.qualified(spec.namespace, "--namespace") if spec.namespace else (),
+        "namespaces": cxx_names.qualified(options.namespace, "--namespace")
+        if options.namespace
+        else (),
         "tflite": cxx_names.include_path(prefix, "--tflite-path"),
         "own": own_functions(spec, selection),
         "external": external_ops(spec, selection),

@@ -6,6 +6,7 @@ invoked.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,6 @@ from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError
 from resolver_gen.litert.cuts import facts_of
 from resolver_gen.litert.package import StockPackage, package_here
-from resolver_gen.litert.target import Target
 from resolver_gen.model.records import Model, Opcode
 from resolver_gen.model.signatures import as_stock_would_need_it
 from resolver_gen.validate.process import Worker
@@ -32,9 +32,11 @@ class Delegation:
 
 
 def find_delegation(
-    workload: Workload, target: Target, scratch: Path, timeout: float | None
+    workloads: Sequence[Workload], scratch: Path, timeout: float | None
 ) -> Delegation:
-    command = target.command()
+    """XNNPACK takes the same nodes on every CPU, so any workload that runs will do."""
+    workload = max(workloads, key=lambda each: (each.package.runs_here, each.can_run))
+    command = workload.python_command
     package = workload.package if command else _same_release_here(workload.package, scratch)
     ops, warnings = {entry.name for entry in workload.selection.builtins}, []
     with Worker(stock_engine(package, (), xnnpack=True), scratch, command, timeout) as worker:

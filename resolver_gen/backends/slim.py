@@ -1,23 +1,26 @@
-"""What the formats that hold slim libraries share. A build has one for each of its platforms."""
+"""The stages that all formats with slim libraries share.
 
-import os
+A build links a library for each platform, deploys them as files, and validates each.
+"""
+
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from resolver_gen.backends.base import Backend, Product, Selected
 from resolver_gen.backends.fallback import find_delegation
+from resolver_gen.backends.runs import Runs
 from resolver_gen.backends.self_test import is_self_test_data, is_self_test_of
-from resolver_gen.backends.symbols import debug_paths, is_debug_file
-from resolver_gen.backends.workload import Workload
+from resolver_gen.backends.workload import LinkedLibrary, Workload
 from resolver_gen.errors import InputError, ValidationError
+from resolver_gen.link import format_of
 from resolver_gen.litert.link_map import LINK_MAP_HEADING, make_link_map
 from resolver_gen.litert.linker import SlimLibrary
-from resolver_gen.litert.package import find_package, installed
-from resolver_gen.litert.target import Target, host_machine
-from resolver_gen.platforms import android
+from resolver_gen.litert.package import find_packages, installed
+from resolver_gen.litert.target import Target
+from resolver_gen.platforms import platforms
+from resolver_gen.platforms.platform import Platform
 from resolver_gen.reports import Footprint
 from resolver_gen.selection import select
 from resolver_gen.shim.api import Api
@@ -31,6 +34,7 @@ from resolver_gen.validate.verdict import Evidence
 NOTICE = "libslim.NOTICE.txt"
 """Its text is the same for every library, so several in one folder share it."""
 _NOTICE_OPENING = " library beside this file is derived from libpywrap_litert_common.so"
+_MOST_DEBUG_BYTES_READ = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,9 @@ class SlimSelected(Selected):
 
 @dataclass(frozen=True)
 class Deployment:
-    """One library. `files` are written here, and become `installed` on a device.
+    """One platform's part of a build. `files` are written here, and a device has those `installed`.
 
-    That needs `python` or later, if any.
+    `python` is the oldest Python that they need, if any. An SDK has an `archive` too.
     """
 
     workload: Workload
@@ -54,6 +58,7 @@ class Deployment:
     files: dict[Path, bytes]
     installed: dict[str, bytes]
     python: str | None = None
+    archive: SlimLibrary | None = None
 
     @property
     def installed_bytes(self) -> int:
@@ -62,157 +67,166 @@ class Deployment:
 
 @dataclass(frozen=True)
 class SlimBuild:
-    """With a `check`, stock is running, and the links' own checks have been put off."""
+    """`runs` is None in a build that is not validated."""
 
     deployments: tuple[Deployment, ...]
     warnings: tuple[str, ...]
-    check: SlimCheck | None = None
-    link_checks: Sequence[Callable[[], None]] = ()
+    runs: Runs | None = None
 
 
 class SlimBackend(Backend[SlimSelected, SlimBuild]):
-    """A subclass says what its library exports, what it ships, and how validation calls that."""
-
-    serves_android = False
+    """A subclass says what its libraries export, what it ships, and how validation calls that."""
 
     @property
     @abstractmethod
     def client(self) -> Client: ...
 
     @property
-    def is_android(self) -> bool:
-        return self.spec.target.is_android
-
-    @property
     @abstractmethod
     def self_test_script(self) -> Path: ...
 
     @abstractmethod
-    def api(self) -> Api: ...
+    def api(self, platform: Platform) -> Api: ...
 
     @abstractmethod
-    def deploy(self, workload: Workload, library: SlimLibrary) -> Deployment: ...
+    def deploy(self, libraries: Sequence[LinkedLibrary]) -> list[Deployment]:
+        """Return the files of each library. Several libraries may share a file."""
+
+    @abstractmethod
+    def run_models(self, check: SlimCheck, deployment: Deployment) -> Evidence: ...
 
     @abstractmethod
     def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:
         """`foreign` baselines are from another kind of machine than the target."""
 
-    def targets(self) -> list[Target]:
-        """One for each library."""
-        return self.spec.target.each()
+    def run_substitute(self, check: SlimCheck, workload: Workload) -> Evidence:
+        """Link the same kernels for this machine, and run them. That library is not published."""
+        library = workload.link(self.api(workload.platform))
+        (deployment,) = self.deploy([LinkedLibrary(workload, library.verify())])
+        return self.run_models(check, deployment)
+
+    def package(self, deployments: Sequence[Deployment]) -> Product:
+        """Gather the files of all platforms. One that several share comes after each one's own."""
+        files: dict[Path, bytes] = {}
+        for deployment in deployments:
+            files = {
+                p: data for p, data in files.items() if p not in deployment.files
+            } | deployment.files
+        return Product(files)
+
+    @property
+    def target(self) -> Target:
+        return self.spec.target
+
+    def library_outputs(self) -> list[Path]:
+        return []
 
     def outputs(self) -> list[Path]:
         self_test = [self.self_test_script, self.self_test_script.with_suffix(".npz")]
         others = [*filter(None, [self.spec.link_map]), *self._debug_files]
-        return [*others, *(self_test if self.spec.self_test else [])]
+        return [*self.library_outputs(), *others, *(self_test if self.spec.self_test else [])]
 
     @property
     def _debug_files(self) -> list[Path]:
-        given = self.spec.symbols
-        return debug_paths(given, [each.platform for each in self.targets()]) if given else []
+        """With several platforms, `--symbols` names a folder."""
+        given, wanted = self.spec.symbols, self.target.platforms
+        if not given:
+            return []
+        return [given / each.debug_file_in_folder for each in wanted] if wanted[1:] else [given]
 
     def recognises(self, path: Path, text: str) -> bool:
         first_line = text.partition("\n")[0]
         headed = first_line.endswith(LINK_MAP_HEADING) or _NOTICE_OPENING in first_line
-        return headed or is_self_test_data(path) or is_debug_file(path)
+        return headed or is_self_test_data(path) or _is_debug_file(path)
 
     def select(self) -> SlimSelected:
         spec = self.spec
         if not spec.fallback and not spec.xnnpack:
             raise InputError("--no-fallback with --no-xnnpack leaves no kernel. Drop one of them.")
-        self._refuse_for_platform()
-        workloads, warnings = [*map(self._workload, self.targets())], tuple[str, ...]()
-        if not spec.fallback:  # What XNNPACK takes is the same on every CPU.
-            timeout = spec.validation.timeout
-            delegation = find_delegation(workloads[0], spec.target, self.scratch, timeout)
+        for platform in self.target.platforms:
+            if spec.self_test and not platform.runs_python:
+                raise InputError(
+                    f"--self-test needs Python, which {platform.system} lacks. Use "
+                    f"{platform.flag_to_run}."
+                )
+        workloads, warnings = self._workloads(), tuple[str, ...]()
+        if not spec.fallback:
+            delegation = find_delegation(workloads, self.scratch, spec.validation.timeout)
             dropped = delegation.ops - {op.name for op in spec.spare_ops}
             workloads = [replace(each, without_fallback=dropped) for each in workloads]
             warnings = delegation.warnings
-        runtime = workloads[0].runtime
+        runtime = workloads[0].runtime  # Every platform gets the same release.
         in_use = select(self.models, runtime, spec.spare_ops, all_versions=spec.all_versions)
         return SlimSelected(runtime, in_use, (*workloads,), warnings)
 
-    def _refuse_for_platform(self) -> None:
-        if self.is_android and not self.serves_android:
-            raise InputError(
-                f"--format {self.spec.format} is for Linux. For Android, name a jniLibs folder or "
-                "a .so file as the output."
+    def _workloads(self) -> list[Workload]:
+        spec, targets = self.spec, self.target.each()
+        return [
+            Workload(
+                self.models,
+                package,
+                target.platforms[0] if target.platform else package.platform,
+                spec.xnnpack,
+                spec.keep_all_types,
+                spec.custom_ops,
+                spare_ops=spec.spare_ops,
+                signatures=spec.signatures,
+                python_command=target.command(),
             )
-        if self.is_android and self.spec.self_test:
-            raise InputError("--self-test needs Python, which Android lacks. Use --device.")
-
-    def _workload(self, target: Target) -> Workload:
-        spec = self.spec
-        if not target.python_command:  # The library is the same for every Python.
-            target = replace(target, python_version=None)
-        package = find_package(target, self.scratch / (target.platform or "host"))
-        platform = target.destination(str(package.machine))
-        return Workload(
-            self.models,
-            package,
-            platform,
-            spec.xnnpack,
-            spec.keep_all_types,
-            spec.custom_ops,
-            spare_ops=spec.spare_ops,
-            signatures=spec.signatures,
-        )
+            for target, package in zip(targets, find_packages(targets, self.scratch), strict=True)
+        ]
 
     def link(self, selected: SlimSelected, *, to_run: bool = True) -> SlimBuild:
-        spec, workloads, check = self.spec, selected.workloads, None
+        spec, workloads, runs = self.spec, selected.workloads, None
         if spec.validate and to_run:
-            # Stock runs while we link, and the links are checked while the result runs.
-            stock = workloads[0].stock(spec.validation, spec.target, self.scratch)
-            self.workers.enter_context(stock)
-            check = self.workers.enter_context(SlimCheck(stock, self.client))
-        libraries = [each.link(self.api()) for each in workloads]
-        link_checks = [each.structural_check for each in libraries]
-        deployments = tuple(map(self.deploy, workloads, libraries))
-        warnings = (*selected.warnings, *self.warnings(workloads[0]))
-        return SlimBuild(deployments, warnings, check, link_checks)
+            runs = self.workers.enter_context(
+                Runs(workloads, self.client, spec.validation, self.scratch, substitute=True)
+            )
+        libraries = [LinkedLibrary(each, each.link(self.api(each.platform))) for each in workloads]
+        warnings = dict.fromkeys(text for each in workloads for text in self.warnings(each))
+        return SlimBuild((*self.deploy(libraries),), (*selected.warnings, *warnings), runs)
 
     def render(self, linked: SlimBuild) -> Product:
-        footprints, files = tuple(map(self.footprint, linked.deployments)), {}
+        deployments = linked.deployments
+        footprints, files = tuple(map(self.footprint, deployments)), {}
         for footprint in footprints:
-            _enforce_budget(footprint, self.spec.max_bytes)
+            _enforce_budget(footprint, self.spec.max_bytes, is_only_one=not footprints[1:])
         if path := self.spec.link_map:
-            maps = (make_link_map(d.library.linked, d.library_name) for d in linked.deployments)
-            files[path] = b"".join(maps)
-        for path, deployment in zip(self._debug_files, linked.deployments, strict=False):
-            files[path] = deployment.workload.platform.linker_format.debug_file(
-                deployment.library.linked
+            files[path] = b"".join(
+                make_link_map(d.library.linked, d.library_name) for d in deployments
             )
-        for deployment in linked.deployments:
-            files |= deployment.files
-        return Product(files, linked.warnings, footprints)
+        for path, each in zip(self._debug_files, deployments, strict=False):
+            files[path] = each.workload.platform.linker_format.debug_file(each.library.linked)
+        packaged = self.package(deployments)
+        return Product(
+            files | packaged.files,
+            (*linked.warnings, *packaged.warnings),
+            footprints,
+            libraries=tuple(each for d in deployments for each in (d.library, d.archive) if each),
+        )
 
     def validate(self, linked: SlimBuild, product: Product) -> tuple[Product, Evidence]:
-        assert linked.check
-        (deployment,) = linked.deployments
-        with ThreadPoolExecutor(1) as pool:
-            checks = [pool.submit(check) for check in linked.link_checks]
-            try:
-                evidence = self.run_models(linked.check, deployment)
-            finally:  # A fault in the link says more than the wrong output that it gives.
-                for check in checks:
-                    check.result()
+        assert linked.runs
+        deployments = {each.workload.platform.name: each for each in linked.deployments}
+        evidence = linked.runs.evidence(
+            lambda check, workload: self.run_models(check, deployments[workload.platform.name]),
+            self.run_substitute,
+            {name: each.library.loadable for name, each in deployments.items()},
+        )
         return product, evidence
-
-    def run_models(self, check: SlimCheck, deployment: Deployment) -> Evidence:
-        return check.run(deployment.installed)
 
     def complete(self, linked: SlimBuild, product: Product) -> Product:
         if not self.spec.self_test:
             return product
         with stage("Making the self-test"):
-            baselines = [baseline for baseline in self._baselines(linked) if baseline.comparable]
+            machine, baselines = self._baselines(linked)
+            baselines = [baseline for baseline in baselines if baseline.comparable]
             if not baselines:
                 raise InputError(
                     "No model gave repeatable values here, so there is nothing for --self-test to "
                     "store. Give --inputs or --input-shape, or drop --self-test."
                 )
-            machine = linked.deployments[0].workload.platform.machine
-            foreign = not linked.check and machine != host_machine()
+            foreign = any(each.workload.platform.machine != machine for each in linked.deployments)
             files = self.self_test(baselines, foreign=foreign) | product.files
         covered = {baseline.scenario.model for baseline in baselines}
         left_out = [
@@ -230,19 +244,20 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
         stale = super().stale(linked, replace(product, files=files))
         return stale if is_self_test_of(data, self.models) else [*stale, data]
 
-    def _baselines(self, linked: SlimBuild) -> list[Baseline]:
-        """A build that cannot be run here takes its reference from this machine's LiteRT."""
-        if linked.check:
-            return linked.check.stock.baselines()
-        workload = linked.deployments[0].workload
-        if not (package := workload.package if workload.package.runs_here else installed()):
+    def _baselines(self, linked: SlimBuild) -> tuple[str | None, list[Baseline]]:
+        """Return stock's outputs, and the CPU that gave them."""
+        if stock := linked.runs and linked.runs.stock:
+            return stock.setup.package.machine, stock.baselines()
+        workloads = [each.workload for each in linked.deployments]
+        packages = (each.package for each in workloads if each.package.runs_here)
+        if not (package := next(packages, None) or installed()):
             raise InputError(
                 "--self-test needs reference outputs. Install ai-edge-litert, or use "
                 "--target-python."
             )
-        here = replace(workload, package=package)
-        with here.stock(self.spec.validation, Target(), self.scratch) as stock:
-            return stock.baselines()
+        here = replace(workloads[0], package=package)
+        with here.stock(self.spec.validation, self.scratch) as stock:
+            return package.machine, stock.baselines()
 
     def footprint(self, deployment: Deployment) -> Footprint:
         workload, python = deployment.workload, deployment.python
@@ -272,25 +287,26 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
             )
         if not workload.package.release.tested:
             yield f"LiteRT {workload.package.version} is untested, so all types were kept"
-        if not self.is_android and (target := _android_target_for(self.spec.output)):
-            yield (
-                f"{printable(self.spec.output)} looks like a place for Android, which cannot load "
-                f"this build for Linux. For Android, use --target {target}"
-            )
+        system, output = workload.platform.system, self.spec.output
+        for other in (each for each in platforms().values() if each.system != system):
+            if target := other.target_suggested_by(output):
+                yield (
+                    f"{printable(output)} looks like a place for {other.system}, which cannot load "
+                    f"this build for {system}. For {other.system}, use --target {target}"
+                )
 
 
-def _android_target_for(output: Path) -> str | None:
-    folders = Path(os.path.abspath(output)).parts[-3:]
-    for name in folders[:-3:-1]:
-        if name in android.BY_ABI:
-            return android.BY_ABI[name].name
-    is_androids = any(n.lower() == "jnilibs" or n in android.NARROW_ABIS[:2] for n in folders)
-    return "android" if is_androids else None
+def _is_debug_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(_MOST_DEBUG_BYTES_READ)
+    return bool(format_of(start)) and b"\0shim_relocate\0" in start
 
 
-def _enforce_budget(footprint: Footprint, max_bytes: int | None) -> None:
+def _enforce_budget(footprint: Footprint, max_bytes: int | None, *, is_only_one: bool) -> None:
     if max_bytes is not None and footprint.bytes > max_bytes:
+        where = "" if is_only_one else f" on {footprint.platform}"
         raise ValidationError(
-            f"The build takes {footprint.bytes:,} bytes, over the --max-bytes of {max_bytes:,}. "
+            f"The build takes {footprint.bytes:,} bytes{where}, over the --max-bytes of "
+            f"{max_bytes:,}. "
             f"`resolver-gen size` shows where they go, and with --compare what each mode takes."
         )

@@ -4,24 +4,23 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from resolver_gen.errors import InputError
 from resolver_gen.litert.cuts import Facts, facts_of
 from resolver_gen.litert.linker import LibrarySpec, Linker, SlimLibrary
-from resolver_gen.litert.package import OLDEST_PYTHON, StockPackage, find_package
+from resolver_gen.litert.package import OLDEST_PYTHON, StockPackage, find_packages
 from resolver_gen.litert.target import Target
 from resolver_gen.manifest import manifest
 from resolver_gen.model.records import Model
 from resolver_gen.model.signatures import narrowed
 from resolver_gen.model.spare import SpareOp
 from resolver_gen.model.traits import words_for
-from resolver_gen.platforms import platforms
-from resolver_gen.platforms.android import Android
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.selection import Runtime, Selection, select
 from resolver_gen.shim.api import Api
 from resolver_gen.shim.record import ANY_TYPE, FORMAT_VERSION, LibraryRecord
+from resolver_gen.text import listed
 from resolver_gen.validate.options import Validation
 from resolver_gen.validate.stock import Setup, Stock
 
@@ -41,6 +40,12 @@ class Workload:
     spare_ops: Sequence[SpareOp] = ()
     signatures: Collection[str] = ()
     """The models have been narrowed to these."""
+    python_command: Sequence[str] = ()
+    """Starts the platform's Python, if that is not this one."""
+
+    @property
+    def can_run(self) -> bool:
+        return bool(self.python_command) or self.platform.is_host()
 
     @cached_property
     def runtime(self) -> Runtime:
@@ -106,30 +111,25 @@ class Workload:
     def link(self, api: Api) -> SlimLibrary:
         return self.linker.link(self.library_spec(api))
 
-    def stock(
-        self, options: Validation, target: Target, scratch: Path, *, lenient: bool = False
-    ) -> Stock:
-        """The reference on the target. It starts to run when it is entered."""
+    def stock(self, options: Validation, scratch: Path, *, lenient: bool = False) -> Stock:
+        """Return the reference for this workload. It starts to run when it is entered."""
         package = self.package
-        if options.device and not isinstance(self.platform, Android):
-            raise InputError("--device runs a library for Android, and this is for Linux. Drop it.")
         if not package.runs_here and not package.suits_the_target:
             raise InputError(
                 f"Stock LiteRT needs Python {OLDEST_PYTHON} or later, so it cannot be the "
-                "reference in that "
-                "--target-python. Give a newer one, or build with --no-validate --self-test."
-            )
-        if not package.runs_here and not target.python_command:
-            raise InputError(
-                f"LiteRT for Python {package.python} on linux-{package.machine} cannot run here, "
-                "so this build cannot be validated. Give the command that starts that Python "
-                "with --target-python, or build with --no-validate."
+                "reference "
+                "in that --target-python. Give a newer one, or drop it and use --self-test."
             )
         supplied = [entry.name for entry in self.selection.supplied]
-        command = target.command()
+        command = self.python_command
         return Stock(
             Setup(self.models, package, self.xnnpack, supplied, command, scratch, lenient), options
         )
+
+
+class LinkedLibrary(NamedTuple):
+    workload: Workload
+    library: SlimLibrary
 
 
 class StoredBuild(Protocol):
@@ -137,8 +137,6 @@ class StoredBuild(Protocol):
 
     @property
     def litert(self) -> str: ...
-    @property
-    def platform(self) -> str: ...
     @property
     def xnnpack(self) -> bool: ...
     @property
@@ -149,14 +147,37 @@ class StoredBuild(Protocol):
     def signatures(self) -> list[str]: ...
 
 
-def stored_workload(
-    build: StoredBuild, models: Sequence[Model], target: Target, scratch: Path
-) -> tuple[Workload, Target]:
-    """The workload and the target of an earlier build, for some of its models."""
-    target = replace(target, platform=build.platform, litert_version=build.litert)
+def stored_workloads(
+    build: StoredBuild,
+    platform_names: Sequence[str],
+    models: Sequence[Model],
+    target: Target,
+    scratch: Path,
+) -> list[Workload]:
+    """Return a workload for each library of an earlier build, with some of its models."""
+    targets = replace(target, platform=platform_names, litert_version=build.litert).each()
     delegated = {op.name for op in manifest().ops if op.xnnpack and build.xnnpack}
-    supplied = {*build.custom_ops} - delegated
-    package = find_package(target, scratch)
-    platform, models = platforms()[build.platform], [narrowed(m, build.signatures) for m in models]
-    workload = Workload(models, package, platform, build.xnnpack, not build.trimmed, supplied)
-    return replace(workload, signatures=build.signatures), target
+    models = [narrowed(model, build.signatures) for model in models]
+    return [
+        Workload(
+            models,
+            package,
+            each.platforms[0],
+            build.xnnpack,
+            keep_all_types=not build.trimmed,
+            custom_ops={*build.custom_ops} - delegated,
+            signatures=build.signatures,
+            python_command=each.command(),
+        )
+        for each, package in zip(targets, find_packages(targets, scratch), strict=True)
+    ]
+
+
+def refuse_if_none_runs(workloads: Sequence[Workload]) -> None:
+    """Only a platform with rules for its loader can be verified without being run."""
+    if not any(each.can_run or each.platform.has_loader_rules for each in workloads):
+        names = listed(each.platform.name for each in workloads)
+        raise InputError(
+            f"This build is for {names}, so it cannot run here. Give the command that starts a "
+            "Python there with --target-python."
+        )

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import NoneType
 from typing import Any, get_args, get_origin, get_type_hints
 
+from resolver_gen import backends
 from resolver_gen.cli import config_paths
 from resolver_gen.errors import InputError
 from resolver_gen.text import listed, nearest, printable
@@ -20,7 +21,15 @@ from resolver_gen.text import listed, nearest, printable
 FILE_NAME, _PYPROJECT, _TOOL = "resolver-gen.toml", "pyproject.toml", "resolver-gen"
 MOST_BYTES = 1_000_000
 _FLAG_NAMES = {"form": "format", "platform": "target"}
-_OTHER_OUTPUTS = ("header", "link-map", "symbols")
+_OTHER_OUTPUTS = (
+    "link-map",
+    "symbols",
+    *(
+        name.replace("_", "-")
+        for name, each in backends.all_options().items()
+        if each.metadata["is_output"]
+    ),
+)
 _KINDS = {bool: "true or false", float: "a number", list: "a list of strings"}
 
 
@@ -108,7 +117,7 @@ def _build(name: str, table: object, groups: tuple[type, ...], folder: Path) -> 
         raise ValueError("it is not a table. Start it with [builds.NAME]")
     options = dict(_options(groups)) | {"models": (NoneType, "models", list[str])}
     values: dict[type, dict[str, Any]] = {group: {} for group in (*groups, NoneType)}
-    for written, value in table.items():
+    for written, value in _upgraded(table).items():
         key = written.replace("_", "-")
         if f"no-{key}" in options:  # `xnnpack = false`, as the API has it.
             key, value = f"no-{key}", not value if isinstance(value, bool) else value
@@ -127,6 +136,11 @@ def _build(name: str, table: object, groups: tuple[type, ...], folder: Path) -> 
     if "output" not in table:
         raise ValueError('it has no output. Add output = "resolver.py"')
     return Build(name, models, {group: group(**given) for group, given in values.items()})
+
+
+def _upgraded(table: dict[str, Any]) -> dict[str, Any]:
+    """Bring a build of an earlier release up to date. Its `python-version` changed no file."""
+    return {key: value for key, value in table.items() if key.replace("_", "-") != "python-version"}
 
 
 def _typed(key: str, value: Any, kind: Any) -> Any:

@@ -8,6 +8,10 @@ from typing import Any
 
 from typer.core import TyperCommand
 
+_COMMON = "Common options"
+_MOST_USED = ("output", "platform", "no_fallback", "no_xnnpack", "inputs", "resolver", "strict")
+_FIRST = ("Arguments", _COMMON)
+
 
 def flattened(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer each field of such a parameter as an option of the command itself."""
@@ -35,7 +39,7 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
 
 
 class GroupedHelp(TyperCommand):
-    """Lists each group's options under its docstring, and shows no argument's Python type."""
+    """Lists the most used options first, and then each group's under its docstring."""
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         arguments = [param for param in self.params if param.param_type_name == "argument"]
@@ -47,8 +51,13 @@ class GroupedHelp(TyperCommand):
             if param.param_type_name == "argument":
                 sections["Arguments"].append((_shown(param), getattr(param, "help", "")))
             elif record := param.get_help_record(ctx):
-                sections[headings.get(param.name, "Options")].append(record)
-        for heading in sorted(sections, key=lambda heading: heading != "Arguments"):
+                heading = (
+                    _COMMON if param.name in _MOST_USED else headings.get(param.name, "Options")
+                )
+                sections[heading].append(record)
+        for heading in sorted(
+            sections, key=lambda each: _FIRST.index(each) if each in _FIRST else len(_FIRST)
+        ):
             with formatter.section(heading):
                 formatter.write_dl(sections[heading])
 

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 import resolver_gen
 from resolver_gen.errors import InputError
-from resolver_gen.platforms import TARGETS
+from resolver_gen.platforms import target_names
 from resolver_gen.text import printable
 
 # "1,500 MB" could be either of two numbers, so commas group plain bytes only.
@@ -116,12 +116,13 @@ class Kept:
 class Machine:
     """What it is for"""
 
-    platform: Annotated[str | None, Option("--target", metavar="PLATFORM", help=f"{TARGETS}.")] = (
-        None
-    )
-    python_version: Annotated[
-        str | None,
-        Option(metavar="X.Y", help="Only with --target-python: the version that it must be."),
+    platform: Annotated[
+        list[str] | None,
+        Option(
+            "--target",
+            metavar="PLATFORM",
+            help=f"{target_names()}. Repeat it for each. [default: this machine]",
+        ),
     ] = None
     litert_version: Annotated[
         str | None, Option(metavar="X.Y.Z", help="The LiteRT release to use.")
@@ -131,10 +132,9 @@ class Machine:
     def target(self, python_command: str | None = None) -> "resolver_gen.Target":
         return resolver_gen.Target(
             self.platform,
-            self.python_version,
-            self.litert_version,
-            self.litert_wheel,
-            python_command,
+            litert_version=self.litert_version,
+            litert_wheel=self.litert_wheel,
+            python_command=python_command,
         )
 
 

@@ -1,6 +1,6 @@
 """`resolver-gen size MODEL...`"""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -8,7 +8,7 @@ from typer import Option
 import resolver_gen
 from resolver_gen.cli import options
 from resolver_gen.cli.console import field, print_json, table, working
-from resolver_gen.cli.summary import describe_size, print_excluded, print_runtimes
+from resolver_gen.cli.summary import print_excluded, print_runtimes, print_sizes
 from resolver_gen.text import listed_shapes, printable
 
 if TYPE_CHECKING:
@@ -59,6 +59,11 @@ def command(
         return
     if report.chains:
         print("\n\n".join("\n  -> ".join(map(printable, chain)) for chain in report.chains))
+    elif report.modes_by_platform:
+        for number, (platform, modes) in enumerate(report.modes_by_platform.items()):
+            print(end="\n" * bool(number))
+            field("Target", [platform])
+            _print_modes(replace(report, modes=modes, shapes={} if number else report.shapes))
     elif report.modes:
         _print_modes(report)
     elif report.parts:
@@ -78,9 +83,9 @@ def _print_parts(report: "SizeReport") -> None:
             bar = ("#" if part is whole else "-") * round(_BAR_WIDTH * part.bytes / largest)
             rows.append((name, f"{part.bytes:,}", alone, bar))
     print(*table([*rows, ("total", f"{report.bytes:,}", "", "")], right=[1, 2]), sep="\n")
-    if report.footprints and report.footprints[0].zipped_bytes is not None:
+    if report.footprints[1:] or any(each.zipped_bytes for each in report.footprints):
         print(f"\nThat is for {report.footprints[0].platform}.")
-        field("Size", [*map(describe_size, report.footprints)])
+        print_sizes(report.footprints)
     if report.spare_ops:
         costs = [(op.name, f"{op.bytes:,}") for op in report.spare_ops]
         print("", *table([("spare op", "adds"), *costs], right=[1]), sep="\n")

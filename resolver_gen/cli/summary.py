@@ -63,8 +63,8 @@ def print_report(report: Report, *, as_json: bool) -> None:
     field("Spare", wrapped(listed(report.spare_ops)))
     for footprint in report.footprints[:1]:
         field("No fallback", wrapped(listed(footprint.without_fallback)))
-    field("Size", [*map(describe_size, report.footprints)])
-    field("From", [*map(_source, report.footprints)])
+    print_sizes(report.footprints)
+    field("From", dict.fromkeys(map(_source, report.footprints)))
     field("Needs", [*map(_needs, report.footprints)])
     if report.arena_bytes:
         field(
@@ -97,17 +97,26 @@ def _file_rows(report: Report) -> list[tuple[str, str]]:
     return [(printable(path), f"{size:,} bytes") for path, size in sizes.items()]
 
 
-def describe_size(footprint: Footprint) -> str:
+def print_sizes(footprints: Sequence[Footprint]) -> None:
+    """A line starts with its platform if there are several, or if the library goes into an app."""
+    named = [bool(footprints[1:]) or each.zipped_bytes is not None for each in footprints]
+    lines = (
+        f"{each.platform}: " * is_named + _size(each)
+        for each, is_named in zip(footprints, named, strict=True)
+    )
+    field("Size", [*lines])
+
+
+def _size(footprint: Footprint) -> str:
     mode = f"{'with' if footprint.xnnpack else 'without'} XNNPACK"
     before, after = footprint.stock_bytes, footprint.bytes
     if footprint.stock_zipped_bytes and footprint.zipped_bytes:
         zipped = f"{footprint.stock_zipped_bytes:,} -> {footprint.zipped_bytes:,} zipped"
         return (
-            f"{footprint.platform}: {before:,} -> {after:,} bytes {mode}, {zipped}, against "
-            f"{printable(footprint.stock)}"
+            f"{before:,} -> {after:,} bytes {mode}, {zipped}, against {printable(footprint.stock)}"
         )
     if footprint.zipped_bytes is not None:  # A library for Linux is not what an app would ship.
-        return f"{footprint.platform}: {after:,} bytes {mode}, {footprint.zipped_bytes:,} zipped"
+        return f"{after:,} bytes {mode}, {footprint.zipped_bytes:,} zipped"
     ratio = f"{before / after:.0f} times smaller" if before > after else "no smaller"
     stock = printable(footprint.stock or "the ai-edge-litert package")
     return f"{before:,} -> {after:,} bytes {mode}, {ratio} than {stock}"
@@ -125,6 +134,7 @@ def _needs(footprint: Footprint) -> str:
 
 
 def print_validation(report: ValidationReport, warnings: tuple[str, ...] = ()) -> None:
-    field("Validation", [_VERDICTS[report.status], *report.checked])
-    field("Not checked", report.not_checked)
+    status = ": ".join(filter(None, [_VERDICTS[report.status], report.coverage]))
+    field("Validation", [status, *report.checked])
+    field("Not checked", [text for text in report.not_checked if text != report.coverage])
     field("Warning", (*report.warnings, *warnings))

@@ -69,8 +69,7 @@ def command(
             "micro" if micro else "cpp",
             custom_ops={**guessed, **dict.fromkeys(flex), **given},
             validate=bool(models) and not no_validate,
-            namespace=namespace,
-            tflite_path=tflite_path or "tensorflow/lite",
+            options={"namespace": namespace, "tflite_path": tflite_path},
             force=force,
             needs_a_model=not output_registration,  # Bazel's rule gives none by default.
         )

@@ -7,26 +7,23 @@ from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import get_origin
+from typing import Any, get_origin
 
 from resolver_gen.errors import InputError
 from resolver_gen.existing.app.packages import app_files
 from resolver_gen.existing.entries import Build, Entry, Place, Resolver, ResolverFile
 from resolver_gen.model.exclusions import Exclusions
+from resolver_gen.model.reader import is_model
 from resolver_gen.model.sources import is_app
 from resolver_gen.platforms import platforms
-from resolver_gen.platforms.android import BY_ABI
 from resolver_gen.shim.record import FORMAT_VERSION, MARK, LibraryRecord
 from resolver_gen.text import printable
 
 LIBRARY_NAME = "libtensorflowlite_c.so"
-IN_SDK = Path("lib", LIBRARY_NAME)
-ARCHIVE_IN_SDK = IN_SDK.with_suffix(".a")
-ANDROID_SDK_FOLDER = "jni"
 MOST_LIBRARY_BYTES = 32_000_000
 """No library that we make comes near it."""
 _RECORD = re.compile(re.escape(MARK) + rb"(\{[ -~]*\})\0")
-_OPENINGS = (b"\x7fELF", b"!<ar")
+_OPENING_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -44,9 +41,7 @@ class CLibrary:
             raise InputError(
                 f"{printable(self.path)}: a newer resolver-gen wrote it. Upgrade resolver-gen."
             )
-        if table.get("format") == 1 and "machine" in table:
-            table["platform"] = f"linux-{table.pop('machine')}"
-            table |= {"types": {}, "spare_ops": [], "signatures": []}
+        table = _upgraded(table)
         kinds = {each.name: get_origin(each.type) or each.type for each in fields(LibraryRecord)}
         stored = {key: type(value) for key, value in table.items()}
         if stored != kinds or table["platform"] not in platforms():
@@ -67,7 +62,7 @@ class CLibrary:
             without_fallback=record.without_fallback,
             build=Build(
                 record.litert,
-                record.platform,
+                [record.platform],
                 record.xnnpack,
                 record.trimmed,
                 record.types,
@@ -77,19 +72,32 @@ class CLibrary:
         )
 
 
+def _upgraded(table: dict[str, Any]) -> dict[str, Any]:
+    """Bring a record of any earlier format up to the current one. `format` stays as it was."""
+    if table.get("format") == 1 and "machine" in table:
+        table = table | {"types": {}, "spare_ops": [], "signatures": []}
+        table["platform"] = f"linux-{table.pop('machine')}"
+    return table
+
+
 def libraries_in(path: Path) -> list[CLibrary]:
     """Those that a path stands for: itself, or those of an SDK, a jniLibs folder or an app."""
     if is_app(path):
         return _in_app(path)
     if not os.path.isdir(path):
         return _libraries(path)
-    abis = (top / abi for top in (path, path / ANDROID_SDK_FOLDER) for abi in BY_ABI)
-    return slim_libraries_in(path / IN_SDK.parent) or slim_libraries_in(path, *abis)
+    known = platforms().values()
+    in_sdk = {path / each.library_in_sdk(each.c_library_name).parent for each in known}
+    folders = {path, *(path / each.folder_name for each in known if each.ships_in_apps)}
+    return slim_libraries_in(*sorted(in_sdk)) or slim_libraries_in(*sorted(folders))
 
 
 def slim_libraries_in(*folders: Path) -> list[CLibrary]:
     """Whatever their names, but for those that a resolver.py loads."""
-    paths = (path for folder in folders for path in sorted(folder.glob("*.so")))
+    suffixes = {each.library_suffix for each in platforms().values()}
+    paths = (
+        path for folder in folders for end in suffixes for path in sorted(folder.glob(f"*{end}"))
+    )
     found = _libraries(*(path for path in paths if not path.name.startswith("libslim_")))
     return [library for library in found if MARK in library.content]
 
@@ -110,9 +118,17 @@ def _libraries(*paths: Path) -> list[CLibrary]:
     found = []
     for path in filter(os.path.isfile, paths):
         with suppress(OSError), path.open("rb") as file:  # Its next reader says what is wrong.
-            if (start := file.read(4)) in _OPENINGS:
+            if _is_a_library(start := file.read(_OPENING_BYTES)):
                 found.append(CLibrary(path, start + file.read(MOST_LIBRARY_BYTES)))
     return found
+
+
+def _is_a_library(start: bytes) -> bool:
+    if (start.isascii() and start.decode().isprintable()) or is_model(start):
+        return False  # The linker is slow to import, and most files are text or models.
+    from resolver_gen.link import format_of
+
+    return bool(format_of(start))
 
 
 def has_record(path: Path) -> bool:

@@ -123,7 +123,7 @@ class Build:
     """What a slim build records, whatever its format. The earliest have no `types`."""
 
     litert: str
-    platform: str
+    platforms: list[str]
     xnnpack: bool
     trimmed: bool
     types: dict[str, list[str]]

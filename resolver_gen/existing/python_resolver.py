@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from resolver_gen.errors import InputError
+from resolver_gen.existing.build_record import upgraded
 from resolver_gen.existing.entries import (
     Build,
     Condition,
@@ -36,7 +37,7 @@ def read_python_resolver(module: ast.Module, path: Path) -> ResolverFile:
             "call. "
             "Give the file that registers the ops."
         )
-    build = literal_table(module, "BUILD")
+    build = upgraded(literal_table(module, "BUILD"))
     unlisted, dropped = build.get("custom_ops"), build.get("without_fallback")
     return ResolverFile(
         path,
@@ -61,11 +62,12 @@ def _build(table: dict[str, Any], types: dict[str, Any]) -> Build | None:
     def names(key: str) -> list[str]:
         return [*map(str, value)] if isinstance(value := table.get(key), list) else []
 
-    if not {"litert", "machine", "xnnpack", "trimmed"} <= table.keys():
+    libraries = table.get("libraries")
+    if not {"litert", "xnnpack", "trimmed"} <= table.keys() or not isinstance(libraries, dict):
         return None
     return Build(
         str(table["litert"]),
-        str(table.get("platform", f"linux-{table['machine']}")),
+        [*map(str, libraries)],
         bool(table["xnnpack"]),
         bool(table["trimmed"]),
         {op: str(words).split(", ") for op, words in types.items()},

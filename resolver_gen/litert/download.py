@@ -16,15 +16,13 @@ from resolver_gen.errors import ZIP_ERRORS, InputError
 from resolver_gen.litert.cache import CACHE_VARIABLE, cache_folder
 from resolver_gen.litert.release import SLIM_MARK
 from resolver_gen.manifest import LITERT_RELEASES
+from resolver_gen.platforms.source import SourceWheel
 from resolver_gen.text import listed, printable
 
-# pip matches --platform literally, so every glibc that a wheel might ask for is named.
-_GLIBC_MINORS = range(17, 50)
 
-
-def cached_wheel(version: str, python: str, machine: str) -> Path:
+def cached_wheel(version: str, python: str, source: SourceWheel) -> Path:
     cache = cache_folder()
-    folder = cache / f"litert-{version}-python{python}-{machine}"
+    folder = cache / f"litert-{version}-python{python}-{source.machine}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for wheel in sorted(folder.glob("*.whl")):
@@ -33,7 +31,7 @@ def cached_wheel(version: str, python: str, machine: str) -> Path:
                     return wheel
                 wheel.unlink()
         with tempfile.TemporaryDirectory(dir=folder) as partial:
-            wheel = _download(version, python, machine, Path(partial))
+            wheel = _download(version, python, source, Path(partial))
             return wheel.replace(folder / f"{_sha256(wheel)}.whl")
     except OSError as error:
         raise InputError(
@@ -54,13 +52,12 @@ def _sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _download(version: str, python: str, machine: str, folder: Path) -> Path:
-    tags = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in _GLIBC_MINORS)]
+def _download(version: str, python: str, source: SourceWheel, folder: Path) -> Path:
     command = [
         *(sys.executable, "-P", "-m", "pip", "download", "--no-deps", "--only-binary=:all:"),
         *("--quiet", "--disable-pip-version-check", "--no-input", f"--dest={folder}"),
         *("--implementation=cp", f"--python-version={python}"),
-        *(f"--platform={tag}_{machine}" for tag in tags),
+        *(f"--platform={tag}" for tag in source.pip_platforms),
         f"ai-edge-litert==={version}",  # With two signs, a slim wheel's local version would match.
     ]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
@@ -68,7 +65,7 @@ def _download(version: str, python: str, machine: str, folder: Path) -> Path:
     if done.returncode or wheel is None:
         cause = printable(done.stderr.strip().rpartition("\n")[2].removeprefix("ERROR: "))
         raise InputError(
-            f"pip could not get ai-edge-litert {version} for Python {python} on linux-{machine}: "
+            f"pip could not get ai-edge-litert {version} for Python {python} on {source.name}: "
             f"{cause}. Check the version ({listed(LITERT_RELEASES)} work) and your network, "
             "or give the wheel with --litert-wheel."
         )

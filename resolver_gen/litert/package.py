@@ -5,6 +5,7 @@ import hashlib
 import re
 import shutil
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from email.parser import HeaderParser
 from importlib import metadata
@@ -15,8 +16,9 @@ from resolver_gen.errors import ZIP_ERRORS, InputError
 from resolver_gen.litert.release import LIBRARY, SLIM_MARK, Release
 from resolver_gen.litert.target import Target, host_machine, host_python
 from resolver_gen.manifest import LITERT_RELEASES
-from resolver_gen.platforms import TARGETS, platforms
+from resolver_gen.platforms import host_platform, platform_for_wheel, target_names
 from resolver_gen.platforms.libc import numbers
+from resolver_gen.platforms.platform import Platform
 from resolver_gen.text import printable
 
 DISTRIBUTION, PACKAGE = "ai-edge-litert", "ai_edge_litert"
@@ -51,6 +53,13 @@ class StockPackage:
         paths = (self.root / PACKAGE / name for name in ("libLiteRt.so", LIBRARY))
         path = next(filter(Path.is_file, paths))
         return f"{DISTRIBUTION}'s {path.name}", path.stat().st_size
+
+    @property
+    def platform(self) -> Platform:
+        """Where it is installed. Only a package that can be relinked has one."""
+        platform = platform_for_wheel(self.machine)
+        assert platform
+        return platform
 
     @property
     def runs_here(self) -> bool:
@@ -89,21 +98,39 @@ def _refuse_slim(version: str, what: str) -> None:
         )
 
 
+def find_packages(targets: Sequence[Target], scratch: Path) -> list[StockPackage]:
+    """Choose each target's package. A given wheel serves its CPU, and sets the release."""
+    if targets[1:] and (wheel := targets[0].litert_wheel):
+        given = _unpack(Path(wheel), scratch / "given")
+        if any(each.platforms[0].machine == given.machine for each in targets):
+            targets = [
+                each
+                if each.platforms[0].machine == given.machine
+                else replace(
+                    each, litert_wheel=None, litert_version=each.litert_version or given.version
+                )
+                for each in targets
+            ]
+    return [find_package(each, scratch / each.platforms[0].name) for each in targets]
+
+
 def find_package(target: Target, scratch: Path) -> StockPackage:
-    """Choose the package for a target. A wheel is unpacked into `scratch`."""
-    target = target.as_reported()
+    """Choose the package for a target with one platform. A wheel is unpacked into `scratch`."""
+    platform, python = next(iter(target.named_platforms), None), None
+    if target.command():
+        platform, python = target.ask_python()
     if target.litert_wheel:
         package = _unpack(Path(target.litert_wheel), scratch)
-        _refuse_conflict(package, target)
+        _refuse_conflict(package, target, platform, python)
         return package
-    machine, python = target.machine or host_machine(), target.python or host_python()
-    if machine is None:
+    if not (platform := platform or host_platform()):
         raise InputError(
             "A slim interpreter runs on Linux only, or on Android, so it cannot be built for this "
-            f"machine. Name the one that it is for with --target {TARGETS}."
+            f"machine. Name the one that it is for with --target {target_names()}."
         )
+    machine, python = platform.machine, python or host_python()
     if numbers(python) < numbers(OLDEST_PYTHON):
-        here = replace(target, python_version=None, python_command=None)
+        here = replace(target, platform=platform.name, python_command=None)
         return replace(find_package(here, scratch), suits_the_target=False)
     local = installed()
     version = target.litert_version or (local.version if local else LITERT_RELEASES[-1])
@@ -112,7 +139,7 @@ def find_package(target: Target, scratch: Path) -> StockPackage:
         return _copy(local, scratch) if target.python_command else local
     from resolver_gen.litert.download import cached_wheel  # Most builds need no download.
 
-    return _unpack(cached_wheel(version, python, machine), scratch)
+    return _unpack(cached_wheel(version, python, platform.source), scratch)
 
 
 def _copy(package: StockPackage, scratch: Path) -> StockPackage:
@@ -124,10 +151,12 @@ def _copy(package: StockPackage, scratch: Path) -> StockPackage:
     return copy
 
 
-def _refuse_conflict(package: StockPackage, target: Target) -> None:
+def _refuse_conflict(
+    package: StockPackage, target: Target, platform: Platform | None, python: str | None
+) -> None:
     for option, wanted, found in (
-        ("--target", target.machine, package.machine),
-        ("--python-version", target.python, package.python),
+        ("--target", platform and platform.machine, package.machine),
+        ("--target-python", python, package.python),
         ("--litert-version", target.litert_version, package.version),
     ):
         if wanted not in (None, found):
@@ -166,7 +195,7 @@ def _identify(archive: zipfile.ZipFile, wheel: Path) -> tuple[str, str, str]:
     with archive.open(info[0]) as file:
         tag = HeaderParser().parsestr(file.read(10_000).decode()).get("Tag", "")
     parts = re.fullmatch(r"cp3(\d+)-cp3\d+-(?:many)?linux(?:_\d+_\d+|\d*)_(\w+)", tag)
-    if not parts or f"linux-{parts[2]}" not in platforms():
+    if not parts or not platform_for_wheel(parts[2]):
         raise ValueError(f"it is built for {tag}")
     return info[1], f"3.{parts[1]}", parts[2]
 

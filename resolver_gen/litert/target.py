@@ -1,17 +1,17 @@
-"""The machine that a build is for."""
+"""The systems that a build is for."""
 
 import os
 import re
 import shlex
 import subprocess
 import sys
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 
 from resolver_gen.errors import InputError
-from resolver_gen.platforms import host_platform, named, platforms
-from resolver_gen.platforms.android import Android
+from resolver_gen.platforms import default_platform, host_platform, named
 from resolver_gen.platforms.platform import Platform
-from resolver_gen.text import printable
+from resolver_gen.text import listed, printable
 
 _QUESTION = b"""import platform, sys
 print("target %s-%s %d.%d" % (sys.platform, platform.machine(), *sys.version_info[:2]))
@@ -23,25 +23,25 @@ _START_SECONDS = 300
 class Target:
     """Where the result will run. Whatever is left out is as on this machine.
 
-    `platform` is what `--target` takes, such as `linux-aarch64` or `android`. `python_version` is
-    like `3.12`.
+    `platform` is what `--target` takes, such as `linux-aarch64` or `android`, or a list of those.
     `litert_wheel` is an official wheel to use instead of a download. `python_command` starts the
     target's Python, so that validation can run there.
     """
 
-    platform: str | None = None
-    python_version: str | None = None
+    platform: str | Sequence[str] | None = None
+    _: KW_ONLY
     litert_version: str | None = None
     litert_wheel: str | os.PathLike[str] | None = None
     python_command: str | None = None
 
     def __post_init__(self) -> None:
-        if self.is_android and self.python_command:
-            raise InputError("--target-python has no meaning for Android. Use --device.")
-        if self.python_version and not re.fullmatch(r"3\.\d+(\.\d+)?", self.python_version):
-            raise InputError(
-                f"--python-version {printable(self.python_version)}: write it as 3.12."
-            )
+        if not isinstance(self.platform, str):  # A list cannot be hashed.
+            object.__setattr__(self, "platform", tuple(self.platform or ()) or None)
+        for each in self.named_platforms:
+            if self.python_command and not each.runs_python:
+                raise InputError(
+                    f"--target-python has no meaning for {each.system}. Use {each.flag_to_run}."
+                )
         if self.litert_version and not re.fullmatch(
             r"\d+\.\d+\.\d+[a-z0-9.]*", self.litert_version
         ):
@@ -50,31 +50,34 @@ class Target:
             )
 
     @property
-    def is_android(self) -> bool:
-        return self.platform is not None and isinstance(named(self.platform)[0], Android)
+    def named_platforms(self) -> tuple[Platform, ...]:
+        """Each once, and sorted, so that the order of the flags changes no file."""
+        names = [self.platform] if isinstance(self.platform, str) else self.platform or ()
+        return (*sorted({each for name in names for each in named(name)}, key=lambda p: p.name),)
+
+    @property
+    def platforms(self) -> tuple[Platform, ...]:
+        """With none named, a wheel or a Python command may still choose another CPU than this."""
+        return self.named_platforms or (default_platform(),)
 
     def each(self) -> list["Target"]:
-        """One for each library."""
-        if self.platform is None:
+        """Split it into one target for each library. The Python command goes to its own."""
+        names = [each.name for each in self.named_platforms]
+        if not names:
             return [self]
-        return [replace(self, platform=platform.name) for platform in named(self.platform)]
+        runner = self.ask_python()[0].name if self.python_command and names[1:] else None
+        return [
+            replace(
+                self,
+                platform=name,
+                python_command=None if runner not in (None, name) else self.python_command,
+            )
+            for name in names
+        ]
 
-    @property
-    def machine(self) -> str | None:
-        return self.platform and named(self.platform)[0].machine
-
-    @property
-    def python(self) -> str | None:
-        return self.python_version and ".".join(self.python_version.split(".")[:2])
-
-    def destination(self, machine: str) -> Platform:
-        """Where a library goes. `machine` is that of the wheel, for a target that names none."""
-        return platforms()[self.platform or f"linux-{machine}"]
-
-    def as_reported(self) -> "Target":
-        """Fill in the platform and the Python version by asking the target's Python."""
-        if not (command := self.command()):
-            return self
+    def ask_python(self) -> tuple[Platform, str]:
+        """Return the platform and the version of the Python that `python_command` starts."""
+        command = self.command()
         try:
             done = subprocess.run(
                 [*command, "-"],
@@ -92,12 +95,15 @@ class Target:
                 f"{printable(said[-300:]) or 'it printed nothing'}. The command must pass its "
                 "arguments and standard input on."
             )
-        if self.platform not in (None, answer[1]) or self.python not in (None, answer[2]):
+        found = next((each for each in self.named_platforms if each.python_host == answer[1]), None)
+        if self.named_platforms and not found:
             raise InputError(
                 f"--target-python starts Python {answer[2]} on {printable(answer[1])}, which is "
-                "not the target. Change the command, --target or --python-version."
+                "not "
+                f"the target ({listed(each.name for each in self.named_platforms)}). Change the "
+                "command or --target."
             )
-        return replace(self, platform=answer[1], python_version=answer[2])
+        return found or named(answer[1])[0], answer[2]
 
     def command(self) -> list[str]:
         try:

@@ -1,10 +1,9 @@
 """One folder per system that a library can be made for. Each lists its `PLATFORMS`.
 
-It may also have other `NAMES` for one or more of them, and `REFUSALS` for names that it lacks.
-
-The machine code always comes from an official Linux wheel. A platform is where it goes.
+A folder may also have other `NAMES` for one or more of them, and `REFUSALS` for names it lacks.
 """
 
+import re
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
@@ -14,7 +13,12 @@ from resolver_gen.errors import InputError
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.text import printable
 
-TARGETS = "linux-x86_64 or linux-aarch64, or android, android-arm64 or android-x86_64"
+_WITHOUT_A_SOURCE = {
+    r"(linux-)?arm(v[67]l?|hf|el|32)?|linux-arm/v[67]": "32-bit Arm",
+    r"linux-(i[3-6]86|x86)": "32-bit x86",
+    r"(macos|macosx|darwin|osx|mac)-(x86_64|x64|amd64|intel)": "Intel Macs",
+}
+"""The systems for which LiteRT publishes no library to relink."""
 
 
 def _systems() -> list[ModuleType]:
@@ -24,12 +28,12 @@ def _systems() -> list[ModuleType]:
 
 @cache
 def platforms() -> dict[str, Platform]:
-    """By the name that records and reports give."""
+    """Return every platform, by the name that records and reports give it."""
     return {platform.name: platform for system in _systems() for platform in system.PLATFORMS}
 
 
 def named(name: str) -> tuple[Platform, ...]:
-    """Those that `--target` stands for."""
+    """Return the platforms that a value of `--target` stands for."""
     if name in platforms():
         return (platforms()[name],)
     for system in _systems():
@@ -37,9 +41,36 @@ def named(name: str) -> tuple[Platform, ...]:
             return tuple(found)
         if refusal := getattr(system, "REFUSALS", {}).get(name):
             raise InputError(f"--target {name}: {refusal}")
-    raise InputError(f"--target {printable(name)} is unknown. Use {TARGETS}.")
+    for pattern, description in _WITHOUT_A_SOURCE.items():
+        if re.fullmatch(pattern, name):
+            raise InputError(
+                f"--target {name}: there is no slim library for {description}, since LiteRT "
+                "publishes none to make it from. Use the stock runtime there."
+            )
+    raise InputError(f"--target {printable(name)} is unknown. Use {target_names()}.")
+
+
+def target_names() -> str:
+    """List what `--target` takes, for a message."""
+    groups = [
+        name for s in _systems() for name, each in getattr(s, "NAMES", {}).items() if each[1:]
+    ]
+    *others, last = sorted([*platforms(), *groups])
+    return f"{', '.join(others)} or {last}"
+
+
+def platform_for_wheel(machine: str | None) -> Platform | None:
+    """Return the platform on which an official wheel for that CPU is installed."""
+    return next(
+        (p for p in platforms().values() if p.name == p.source.name and p.machine == machine), None
+    )
+
+
+def default_platform() -> Platform:
+    """Return this machine's platform, or a stand-in that gives the usual names of files."""
+    return host_platform() or next(each for each in platforms().values() if each.runs_python)
 
 
 def host_platform() -> Platform | None:
-    """The one whose libraries this process can load."""
+    """Return the platform whose libraries this process can load."""
     return next((platform for platform in platforms().values() if platform.is_host()), None)

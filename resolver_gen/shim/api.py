@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from resolver_gen.assets import ROOT
-from resolver_gen.platforms.android import JAVA_LIBRARIES, LITERT_2_NAME
+from resolver_gen.platforms.java import JAVA_LIBRARIES, LITERT_2_NAME
+from resolver_gen.platforms.platform import Platform
 from resolver_gen.shim.java import java_exports
 
 _DECLARATION = re.compile(rb"TFL_CAPI_EXPORT[^;(]*?\b(TfLite\w+)\(")
@@ -22,18 +23,6 @@ _ALIASES = (
     (r"TfLiteOpaqueTensor(?=Get\w+(Strategy|Stability|KnownStep))", "TfLiteTensor"),
     (r"TfLiteFloatArray", "TfLiteIntArray"),
 )
-# What tflite_flutter and tf-lite-unity-sample look up, and no header of ours declares.
-_FOR_PLUG_INS = {
-    "TfLiteInterpreterOptionsAddOpaqueDelegate": "TfLiteInterpreterOptionsAddDelegate",
-    "TfLiteXNNPackDelegateCreateWithThreadpool": "TfLiteXNNPackDelegateCreate",
-} | {
-    f"TfLiteXNNPackDelegate{ending}": f"TfLiteXNNPackDelegate{ending}"
-    for ending in (
-        "CanUseInMemoryWeightCacheProvider", "GetThreadPool", "InMemoryFilePath",
-        "WeightsCacheCreate", "WeightsCacheCreateWithSize", "WeightsCacheDelete",
-        "WeightsCacheFinalizeHard", "WeightsCacheFinalizeSoft",
-    )
-}  # fmt: skip
 # LiteRT 2's own API is not served. Each use of it starts with one of these, and gets an error.
 _REFUSED_OF_LITERT_2 = {"kLiteRtRuntimeBuiltin": "shim_unsupported_table"} | {
     f"LiteRtCreate{what}": "shim_unsupported"
@@ -61,7 +50,7 @@ class Api:
 
 @cache
 def headers(kind: str = "c") -> dict[Path, bytes]:
-    """Those of every SDK, or those that the `android` one adds."""
+    """Return the headers in a folder of `templates/`. Every SDK has those in `c`."""
     folder = ROOT / "templates" / kind
     return {path.relative_to(folder): path.read_bytes() for path in sorted(folder.rglob("*.h"))}
 
@@ -79,16 +68,15 @@ def c_functions(*only: str) -> dict[str, str]:
     return found
 
 
-def c_api(file_name: str | None) -> Api:
-    """Under a name that Java loads, a library has its natives too."""
-    if not file_name:
-        return Api(c_functions())
-    exports = c_functions() | (java_exports() if file_name in JAVA_LIBRARIES else {})
+def c_api(file_name: str | None, platform: Platform | None = None) -> Api:
+    """Return the C API, with what a platform adds. A name that Java loads adds its natives."""
+    exports = dict(c_functions())
+    exports |= java_exports() if file_name in JAVA_LIBRARIES else {}
     exports |= _REFUSED_OF_LITERT_2 if file_name == LITERT_2_NAME else {}
+    if platform:
+        texts = (t for kind in platform.header_sets if kind != "c" for t in headers(kind).values())
+        exports |= {name.decode(): name.decode() for name in _DECLARATION.findall(b"".join(texts))}
+        exports |= platform.extra_exports
+    if not file_name:
+        return Api(exports)
     return Api(exports, os.fsencode(file_name).decode("latin-1"), version=_UPSTREAM_VERSION)
-
-
-def android_api(file_name: str | None) -> Api:
-    nnapi = _DECLARATION.findall(b"".join(headers("android").values()))
-    api, names = c_api(file_name), [name.decode() for name in nnapi]
-    return replace(api, exports={**api.exports, **{n: n for n in names}, **_FOR_PLUG_INS})

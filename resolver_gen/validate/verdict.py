@@ -17,7 +17,8 @@ class ValidationReport:
     `status` is `skipped` if no value was compared, and `partial` if a model, an output or a kind
     of run was left out. `checked` and `not_checked` say in sentences what was done, and `outputs`
     counts the arrays that held values and agreed with a reference. `device_seconds` has, by model,
-    the time of an inference on a device.
+    the time of an inference on a device. If the library of some system was not run, `coverage` says
+    in one sentence what ran and what did not. `not_checked` has that sentence too.
     """
 
     status: Literal["passed", "partial", "skipped"]
@@ -26,6 +27,7 @@ class ValidationReport:
     not_checked: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     device_seconds: dict[str, float] = field(default_factory=dict, hash=False)
+    coverage: str | None = None
 
 
 @dataclass
@@ -45,6 +47,15 @@ class Evidence:
     unsearched: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     device_seconds: dict[str, float] = field(default_factory=dict)
+    coverage: str | None = None
+
+    def add(self, other: "Evidence") -> None:
+        """Take in what the same models showed on another system."""
+        self.agreed += other.agreed
+        self.gaps += other.gaps
+        self.checked += other.checked
+        self.limits += other.limits
+        self.warnings += other.warnings
 
 
 def verdict(evidence: Evidence, *, strict: bool = False) -> ValidationReport:
@@ -74,6 +85,7 @@ def verdict(evidence: Evidence, *, strict: bool = False) -> ValidationReport:
         tuple(dict.fromkeys([*gaps, *left_out, *evidence.limits])),
         tuple(dict.fromkeys(evidence.warnings)),
         evidence.device_seconds,
+        evidence.coverage,
     )
 
 

@@ -14,7 +14,7 @@ from zoo import APPS
 import resolver_gen
 from resolver_gen import InputError, Target, ValidationError
 from resolver_gen.existing.c_library import libraries_in
-from resolver_gen.platforms.android import LIBRARY_NAME
+from resolver_gen.platforms.java import JNI_LIBRARY
 
 ANDROID_TARGET = Target("android")
 
@@ -28,8 +28,8 @@ def test_a_folder_gets_the_jni_libs_layout_and_an_honest_verdict(save, tmp_path)
     folder = tmp_path / "app/src/main/jniLibs"
     report = tool_json(save(APPS["cnn_float"]()), "--target", "android", "-o", f"{folder}/")
     assert platforms_in(folder) == {
-        f"arm64-v8a/{LIBRARY_NAME}": "android-arm64",
-        f"x86_64/{LIBRARY_NAME}": "android-x86_64",
+        f"arm64-v8a/{JNI_LIBRARY}": "android-arm64",
+        f"x86_64/{JNI_LIBRARY}": "android-x86_64",
     }
     validation = report["validation"]
     assert (validation["status"], validation["outputs"] > 0) == ("partial", True)
@@ -40,8 +40,8 @@ def test_a_folder_gets_the_jni_libs_layout_and_an_honest_verdict(save, tmp_path)
 @pytest.mark.parametrize(
     ("name", "output", "wanted"),
     [
-        ("arm64-v8a", "out", {f"out/arm64-v8a/{LIBRARY_NAME}": "android-arm64"}),
-        ("android-arm64", "arm64-v8a", {f"arm64-v8a/{LIBRARY_NAME}": "android-arm64"}),
+        ("arm64-v8a", "out", {f"out/arm64-v8a/{JNI_LIBRARY}": "android-arm64"}),
+        ("android-arm64", "arm64-v8a", {f"arm64-v8a/{JNI_LIBRARY}": "android-arm64"}),
         ("android-arm64-v8a", "mine.so", {"mine.so": "android-arm64"}),
         ("x86_64", "mine.so", {"mine.so": "android-x86_64"}),
     ],
@@ -143,7 +143,7 @@ def test_cmake_finds_the_sdk_s_library_for_the_abi(tmp_path):
     run("cmake", "--build", tmp_path / "ours", "--target", "classify")
     static = (tmp_path / "ours/CMakeFiles/classify_static.dir/link.txt").read_text().split()
     assert str(sdk / "lib" / ANDROID[HOST].abi / "libtensorflowlite_c.a") in static
-    library = sdk / "jni" / ANDROID[HOST].abi / LIBRARY_NAME
+    library = sdk / "jni" / ANDROID[HOST].abi / JNI_LIBRARY
     command = System(HOST).command(tmp_path / "ours/classify", library)
     assert re.fullmatch(r"class \d+\n", output_of(*command, model))
     refusal = run(*cmake, "-B", tmp_path / "narrow", "-DANDROID_ABI=x86", expect=1)

@@ -16,10 +16,11 @@ from support.tool import COMMAND, run, tool, tool_json
 import resolver_gen
 from resolver_gen import ResolverGenError, Target
 from resolver_gen.existing.app.manifest import min_sdk_version
-from resolver_gen.platforms.android import BY_ABI, LIBRARY_NAME
+from resolver_gen.platforms.android import BY_ABI
+from resolver_gen.platforms.java import JNI_LIBRARY
 
 STOCK = b"\x7fELF" + filler(1_000_000) + bytes(2_000_000)
-X86 = f"lib/x86_64/{LIBRARY_NAME}"
+X86 = f"lib/x86_64/{JNI_LIBRARY}"
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def answers(report):
 @pytest.mark.parametrize(("name", "module"), [("app.apk", ""), ("App.AAB", "base/")])
 def test_every_model_is_checked_against_every_library(save, name, module):
     report = tool_json("check", path := save(zipped(app(add(), module=module)), name))
-    assert report["against"] == [f"{path}/{module}lib/{abi}/{LIBRARY_NAME}" for abi in ABIS]
+    assert report["against"] == [f"{path}/{module}lib/{abi}/{JNI_LIBRARY}" for abi in ABIS]
     assert report["warnings"] == report["not_checked"] == []
     assert [(each["abi"], each["answer"]) for each in report["answers"]] == [
         (a, "runs") for a in ABIS
@@ -58,7 +59,7 @@ def test_a_library_that_is_stored_at_the_wrong_offset(save):
     path = save(zipped(app(add()), zipfile.ZIP_STORED), "app.apk")
     assert ["zipalign -P 16" in text for text in resolver_gen.check(path).warnings] == [True] * 2
     with zipfile.ZipFile(path, "w") as apk:
-        entry = zipfile.ZipInfo(f"lib/x86_64/{LIBRARY_NAME}")
+        entry = zipfile.ZipInfo(f"lib/x86_64/{JNI_LIBRARY}")
         entry.extra = bytes(16384 - 30 - len(entry.filename))
         apk.writestr(entry, library_for("x86_64", add()).read_bytes())
     assert resolver_gen.check([path, save(add())]).warnings == ()
@@ -149,7 +150,7 @@ def test_a_stock_runtime_is_not_taken_for_today_s(check):
     report = check(app(chain("ABS", version=99), arm64=native(ABIS[0]), x86_64=native(ABIS[1])))
     assert (report.against, report.problems) == ((), ())
     assert answers(report) == dict.fromkeys(ABIS, "not_checked")
-    assert all(LIBRARY_NAME in text for text in report.not_checked)
+    assert all(JNI_LIBRARY in text for text in report.not_checked)
 
 
 def flipped(content, at):
@@ -178,7 +179,7 @@ def test_each_abi_gets_its_own_answer(check, library, answer, words):
 
 
 def test_a_32_bit_abi_is_not_checked_until_it_is_excluded(check):
-    files = app(add()) | {f"lib/armeabi-v7a/{LIBRARY_NAME}": STOCK}
+    files = app(add()) | {f"lib/armeabi-v7a/{JNI_LIBRARY}": STOCK}
     assert answers(check(files))["armeabi-v7a"] == "not_checked"
     report = check(files, exclude=["lib/armeabi-v7a"])
     assert (report.not_checked, len(report.excluded)) == ((), 1)
@@ -254,7 +255,7 @@ def test_imports_that_are_served(check):
 def test_a_library_that_needs_a_runtime_of_another_name(check):
     own = {"lib/x86_64/libown.so": caller("TfLiteVersion", "it")}
     (problem,) = check(app(add(), name="libLiteRt.so") | own).problems
-    assert f"it needs {LIBRARY_NAME}, which the app lacks" in problem.reason
+    assert f"it needs {JNI_LIBRARY}, which the app lacks" in problem.reason
 
 
 @pytest.mark.parametrize("name", ["libtask_vision_jni.so", "libbarhopper_v3.so", "libsdk.so"])

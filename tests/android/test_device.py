@@ -14,7 +14,7 @@ from zoo import APPS
 
 import resolver_gen
 from resolver_gen import InputError, Target, Validation, ValidationError
-from resolver_gen.platforms.android import LIBRARY_NAME
+from resolver_gen.platforms.java import JNI_LIBRARY
 
 OURS = ANDROID[HOST]
 NO_JAVA = "Java's natives were not called: models run through the C API"
@@ -33,7 +33,7 @@ def attach(monkeypatch, tmp_path_factory):
 
     def attach(system=None, abi=None, api="28", **changes):
         system = system or System(HOST)
-        runner = system.command(system.platform.stored_runner, Path(LIBRARY_NAME))
+        runner = system.command(system.platform.stored_runner, Path(JNI_LIBRARY))
         properties = {"cpu.abi": abi or system.platform.abi, "model": "Pixel 2"}
         device = {
             "attached": {"A1": "device"},

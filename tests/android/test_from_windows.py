@@ -3,12 +3,11 @@
 import json
 
 import pytest
-from support.machines import HOST
+from support.machines import HOST, official_wheel
 from support.needs import require
 from support.tool import ROOT, run, tool
 from zoo import APPS
 
-from resolver_gen.litert.download import cached_wheel
 from resolver_gen.litert.target import host_python
 from resolver_gen.manifest import LITERT_RELEASES
 
@@ -39,7 +38,7 @@ def files_in(folder):
 
 def test_it_gives_the_same_bytes_as_linux(save, tmp_path):
     save(APPS["cnn_float"](), "modèle.tflite")
-    save(cached_wheel(LITERT_RELEASES[-1], host_python(), "aarch64").read_bytes(), "litert.whl")
+    save(official_wheel(LITERT_RELEASES[-1], host_python(), "aarch64").read_bytes(), "litert.whl")
     flags = "modèle.tflite", "--target", "android-arm64", "--litert-wheel", "litert.whl"
     flags += "--no-fallback", "--format", "c"
     report = on_windows(*flags, "-o", "windows", "--symbols", "windows\\debug", cwd=tmp_path)

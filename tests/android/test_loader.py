@@ -18,7 +18,7 @@ from zoo import APPS, CASES
 import resolver_gen
 from resolver_gen import Target, UnsupportedError
 from resolver_gen.link.formats.elf.reader import SharedObject
-from resolver_gen.platforms.android import LIBRARY_NAME
+from resolver_gen.platforms.java import JNI_LIBRARY
 
 PAGE = 16384
 
@@ -111,7 +111,7 @@ def runs(system, library, model):
 
 
 def test_it_survives_the_stripping_that_gradle_does(save, tmp_path):
-    system, stripped = System(HOST), tmp_path / LIBRARY_NAME
+    system, stripped = System(HOST), tmp_path / JNI_LIBRARY
     strip = run(compiler(HOST), "-print-prog-name=strip").stdout.strip()
     run(strip, "--strip-unneeded", library_for(system.platform.name, add()), "-o", stripped)
     assert system.platform.objections(stripped.read_bytes()) == []
@@ -121,7 +121,7 @@ def test_it_survives_the_stripping_that_gradle_does(save, tmp_path):
 
 @each_system(BIONICS)
 def test_it_loads_straight_from_an_apk(system, save, tmp_path):
-    entry = zipfile.ZipInfo(f"lib/{system.platform.abi}/{LIBRARY_NAME}")
+    entry = zipfile.ZipInfo(f"lib/{system.platform.abi}/{JNI_LIBRARY}")
     entry.CRC = 0
     entry.extra = bytes(PAGE - len(entry.FileHeader()))
     with zipfile.ZipFile(tmp_path / "app.apk", "w") as apk:

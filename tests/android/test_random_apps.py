@@ -10,7 +10,7 @@ from support.models import add, chain
 from typer.testing import CliRunner
 
 from resolver_gen.cli import app as command_line
-from resolver_gen.platforms.android import LIBRARY_NAME
+from resolver_gen.platforms.java import JNI_LIBRARY
 
 MODELS = add(), chain("ABS"), add("int32")
 BUILT_FOR = MODELS[:1], MODELS
@@ -21,17 +21,17 @@ def runtime(rng, abi):
     built_for = rng.choice(BUILT_FOR)
     whole, at = slim(abi, *built_for), rng.randrange(20_000, 400_000)
     if rng.random() < 0.75:
-        return {LIBRARY_NAME: whole}, built_for
+        return {JNI_LIBRARY: whole}, built_for
     missing = "void TfLiteAbsent(void); void call(void) { TfLiteAbsent(); }"
     faults = [
         {},
-        {LIBRARY_NAME: native(abi)},
-        {LIBRARY_NAME: LFS_POINTER},
-        {LIBRARY_NAME: whole[: rng.randrange(len(whole))]},
-        {LIBRARY_NAME: whole[:at] + bytes([whole[at] ^ 0x10]) + whole[at + 1 :]},
-        {LIBRARY_NAME: slim(ABIS[1 - ABIS.index(abi)], *built_for)},
-        {LIBRARY_NAME: whole, "libLiteRt.so": native(abi)},
-        {LIBRARY_NAME: whole, "libcaller.so": native(abi, missing)},
+        {JNI_LIBRARY: native(abi)},
+        {JNI_LIBRARY: LFS_POINTER},
+        {JNI_LIBRARY: whole[: rng.randrange(len(whole))]},
+        {JNI_LIBRARY: whole[:at] + bytes([whole[at] ^ 0x10]) + whole[at + 1 :]},
+        {JNI_LIBRARY: slim(ABIS[1 - ABIS.index(abi)], *built_for)},
+        {JNI_LIBRARY: whole, "libLiteRt.so": native(abi)},
+        {JNI_LIBRARY: whole, "libcaller.so": native(abi, missing)},
     ]
     return rng.choice(faults), ()
 

@@ -17,7 +17,7 @@ from zoo import APPS
 
 from resolver_gen.link import Area
 from resolver_gen.link.formats.elf.reader import SharedObject
-from resolver_gen.shim.api import android_api
+from resolver_gen.shim.api import c_api
 
 ARM = System("aarch64")
 WRAPPER = """
@@ -92,7 +92,11 @@ def test_a_delegate_and_its_kernels_keep_it_both_ways(save):
 def test_no_code_that_runs_outside_a_guard_uses_it():
     """A run takes only some paths. A guard is given its work by address, which ends this walk."""
     workload = workload_of(APPS["cnn_float"](), release=release_for("aarch64"))
-    linked = replace(workload, platform=ANDROID["aarch64"]).link(android_api("a.so")).linked
+    linked = (
+        replace(workload, platform=ANDROID["aarch64"])
+        .link(c_api("a.so", ANDROID["aarch64"]))
+        .linked
+    )
     decoder = capstone.Cs(capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM)
     decoder.skipdata, image = True, SharedObject(linked.content).image
 

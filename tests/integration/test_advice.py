@@ -11,12 +11,11 @@ import shlex
 import numpy as np
 import pytest
 from support.apps import app, filler, native, zipped
-from support.machines import HOST
+from support.machines import HOST, official_wheel
 from support.models import add, always_empty, chain, needs_length, needs_values
 from support.tool import ROOT, tool
 from zoo import CASES, Graph, Spec
 
-from resolver_gen.litert.download import cached_wheel
 from resolver_gen.litert.target import host_python
 from resolver_gen.manifest import LITERT_RELEASES
 
@@ -220,7 +219,7 @@ def test_following_it_ends_the_message(request, run_line, first, pattern, second
     assert said.count(advice[0]) == 1 or "Not checked" in said
     if "WHEEL" in second:
         second = second.replace(
-            "WHEEL", str(cached_wheel(LITERT_RELEASES[-1], host_python(), HOST))
+            "WHEEL", str(official_wheel(LITERT_RELEASES[-1], host_python(), HOST))
         )
     second = second.format(first.rpartition("; ")[2], *advice.groups())
     # What could not be told may then turn out to be a problem.

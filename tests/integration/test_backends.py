@@ -17,7 +17,7 @@ from resolver_gen.backends.base import Product, Selected, TextBackend
 from resolver_gen.selection import Runtime, select
 from resolver_gen.validate.verdict import Evidence
 
-FORMAT = Format("list", f"{__name__}:ListBackend", "ops.txt", (".txt",), ())
+FORMAT = Format("list", f"{__name__}:ListBackend", "ops.txt", (".txt",), library_flags=())
 
 
 class ListBackend(TextBackend):
@@ -56,7 +56,9 @@ def test_a_folder_selects_a_wheel(save, tmp_path, output):
 def test_a_wheel_is_the_same_at_any_time(save, tmp_path, monkeypatch):
     for year in ("1", "2"):
         monkeypatch.setenv("SOURCE_DATE_EPOCH", f"{year}000000000")
-        resolver_gen.build(save(add()), tmp_path / year, wheel=True, xnnpack=False, validation=None)
+        resolver_gen.build(
+            save(add()), tmp_path / year, format="wheel", xnnpack=False, validation=None
+        )
     assert snapshot(tmp_path / "1") == snapshot(tmp_path / "2")
     with zipfile.ZipFile(*(tmp_path / "1").iterdir()) as wheel:
         assert wheel.namelist()[-1].endswith(".dist-info/RECORD")

@@ -107,9 +107,7 @@ void tflite_plugin_destroy_delegate(void* delegate) { --alive, free(delegate); }
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("memory_safety")
     models = {f"{name}.tflite": content for name, content in MODELS.items()}
-    for name, content in (
-        workload_of(*MODELS.values()).bundle().files("resolver.py") | models
-    ).items():
+    for name, content in (workload_of(*MODELS.values()).files() | models).items():
         (folder / name).write_bytes(content)
     return folder
 

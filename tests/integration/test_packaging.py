@@ -68,7 +68,7 @@ def environment(tmp_path):
 
 
 def build_wheel(model, folder, **options):
-    (file,) = resolver_gen.build(model, folder, wheel=True, validation=None, **options).files
+    (file,) = resolver_gen.build(model, folder, format="wheel", validation=None, **options).files
     return Path(file.path)
 
 

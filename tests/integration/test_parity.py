@@ -83,7 +83,7 @@ SPECIAL = [where(), always_empty(), needs_values(), count_to_input()]
 def ours(tmp_path_factory):
     folder = tmp_path_factory.mktemp("parity")
     workload = workload_of(*MODELS.values(), *SPECIAL, keep_all_types=True)
-    for name, content in workload.bundle().files("resolver.py").items():
+    for name, content in workload.files().items():
         (folder / name).write_bytes(content)
     return load(folder / "resolver.py")
 

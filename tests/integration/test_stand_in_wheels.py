@@ -113,4 +113,4 @@ def test_pip_takes_it_for_tensorflow(folder, tmp_path):
 @pytest.mark.parametrize("name", ["tensorflow==two", "tflite-runtime==2.9", "torch"])
 def test_a_wrong_name(folder, tmp_path, name):
     with pytest.raises(InputError, match="--wheel-name"):
-        resolver_gen.build(folder / "add.tflite", tmp_path, wheel=True, wheel_name=name)
+        resolver_gen.build(folder / "add.tflite", tmp_path, format="wheel", wheel_name=name)

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from support.bench import Bench, stock_release
-from support.machines import CPUS, HOST, OTHER, each_release, emulator
+from support.machines import CPUS, HOST, OTHER, each_release, emulator, official_wheel
 from support.models import add, chain
 from support.pythons import python_of
 from support.tool import run, snapshot, tool, tool_json
@@ -20,7 +20,7 @@ from zoo import APPS, Graph
 import resolver_gen
 from resolver_gen import InputError, Target, UnsupportedError
 from resolver_gen.link import MACHINES
-from resolver_gen.litert.download import CACHE_VARIABLE, cached_wheel
+from resolver_gen.litert.download import CACHE_VARIABLE
 from resolver_gen.litert.package import find_package
 from resolver_gen.litert.release import LIBRARY
 from resolver_gen.litert.target import host_python
@@ -86,7 +86,7 @@ def test_a_cross_build_is_validated_on_the_target(save, tmp_path):
         command,
     )
     assert report["validation"]["status"] == "passed"
-    assert report["footprint"]["wheel_sha256"] == cached_wheel(NEWEST, "3.11", OTHER).stem
+    assert report["footprint"]["wheel_sha256"] == official_wheel(NEWEST, "3.11", OTHER).stem
     assert f"on linux-{OTHER}" in run(sys.executable, tmp_path / "r.py", expect=1).stderr
     error = tool(
         save(add()), "--target", f"linux-{HOST}", "--target-python", command, cwd=tmp_path, expect=2
@@ -167,7 +167,7 @@ def test_the_self_test_can_fail(save, tmp_path):
 def test_other_systems_are_pointed_to_target_and_can_do_the_rest(
     save, tmp_path, monkeypatch, system
 ):
-    model, wheel = save(add()), cached_wheel(NEWEST, host_python(), OTHER)
+    model, wheel = save(add()), official_wheel(NEWEST, host_python(), OTHER)
     build, write_cpp = resolver_gen.build, resolver_gen.write_cpp
     monkeypatch.setattr("resolver_gen.platforms.linux.sys", SimpleNamespace(platform=system))
     with pytest.raises(InputError, match="--target linux-x86_64"):
@@ -177,7 +177,7 @@ def test_other_systems_are_pointed_to_target_and_can_do_the_rest(
 
 
 def test_a_wheel_file_works_offline_and_gives_the_installed_package_s_bytes(save, tmp_path):
-    model, wheel = save(add()), cached_wheel(stock_release().version, host_python(), HOST)
+    model, wheel = save(add()), official_wheel(stock_release().version, host_python(), HOST)
     offline = {"PIP_NO_INDEX": "1", CACHE_VARIABLE: str(tmp_path / "empty")}
     tool(model, "-o", tmp_path / "a/r.py", "--litert-wheel", wheel, env=offline)
     tool(model, "-o", tmp_path / "b/r.py", "--no-validate")
@@ -189,17 +189,17 @@ def test_a_wheel_file_works_offline_and_gives_the_installed_package_s_bytes(save
 def test_parallel_builds_share_a_cache_that_heals_itself(tmp_path, monkeypatch):
     monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
     with ThreadPoolExecutor(3) as pool:
-        (wheel,) = set(pool.map(lambda _: cached_wheel(NEWEST, "3.11", OTHER), range(3)))
+        (wheel,) = set(pool.map(lambda _: official_wheel(NEWEST, "3.11", OTHER), range(3)))
     content = wheel.read_bytes()
     wheel.write_bytes(content[:1000])
-    assert cached_wheel(NEWEST, "3.11", OTHER).read_bytes() == content
+    assert official_wheel(NEWEST, "3.11", OTHER).read_bytes() == content
     assert list(wheel.parent.iterdir()) == [wheel]
 
 
 def test_a_stripped_library_is_refused_with_the_releases_that_work(save, tmp_path):
     stripped = tmp_path / "stripped.whl"
     with (
-        zipfile.ZipFile(cached_wheel(NEWEST, "3.11", OTHER)) as source,
+        zipfile.ZipFile(official_wheel(NEWEST, "3.11", OTHER)) as source,
         zipfile.ZipFile(stripped, "w") as copy,
     ):
         for name in source.namelist():

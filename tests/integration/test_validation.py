@@ -11,7 +11,7 @@ from zoo import APPS, Graph, Spec
 
 import resolver_gen
 from resolver_gen import InputError, UnsupportedError, Validation, ValidationError
-from resolver_gen.backends.python.record import library_name
+from resolver_gen.existing.build_record import library_name
 from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.litert import cuts
 

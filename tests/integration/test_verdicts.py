@@ -120,7 +120,7 @@ def test_a_self_test_of_nothing_fails(save, tmp_path):
 
 def test_a_wheel_s_self_test_does_not_pass_on_stock(save, tmp_path):
     model = save(add())
-    resolver_gen.build(model, tmp_path, wheel=True, xnnpack=False, self_test=True)
+    resolver_gen.build(model, tmp_path, format="wheel", xnnpack=False, self_test=True)
     error = run(sys.executable, tmp_path / "selftest.py", model, expect=1).stderr
     assert "does not have the slim wheel" in error
 

@@ -5,14 +5,13 @@ import shutil
 import zipfile
 
 import pytest
-from support.machines import HOST
+from support.machines import HOST, official_wheel
 from support.models import add, chain
 from support.tool import tool
 
 import resolver_gen
 from resolver_gen import InputError, ValidationError
 from resolver_gen.litert.cache import CACHE_VARIABLE
-from resolver_gen.litert.download import cached_wheel
 from resolver_gen.litert.target import host_python
 from resolver_gen.manifest import LITERT_RELEASES
 
@@ -23,7 +22,7 @@ NEWEST = LITERT_RELEASES[-1]
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     (folder / "m.tflite").write_bytes(add())
-    resolver_gen.build(folder / "m.tflite", folder, wheel=True, xnnpack=False, validation=None)
+    resolver_gen.build(folder / "m.tflite", folder, format="wheel", xnnpack=False, validation=None)
     return next(folder.glob("*.whl"))
 
 
@@ -52,7 +51,7 @@ def test_other_wheels_are_refused_with_their_cause(wheel, save, tmp_path):
     escaping = repacked(wheel, path, lambda n, data: (n.replace("tflite_runtime", ".."), data))
     for other, cause in (
         (escaping, "outside itself"),
-        (cached_wheel(NEWEST, host_python(), HOST), "not a slim build"),
+        (official_wheel(NEWEST, host_python(), HOST), "not a slim build"),
         (save(wheel.read_bytes()[:5000], "cut.whl"), "not a zip file"),
         (tmp_path / "absent.whl", "No such file"),
     ):
@@ -63,7 +62,7 @@ def test_other_wheels_are_refused_with_their_cause(wheel, save, tmp_path):
 
 
 def test_pip_never_gives_it_for_stock_and_the_cache_drops_one(wheel, tmp_path, monkeypatch):
-    official, index = cached_wheel(NEWEST, host_python(), HOST), tmp_path / "index"
+    official, index = official_wheel(NEWEST, host_python(), HOST), tmp_path / "index"
     index.mkdir()
     shutil.copy(wheel, index)
     for name, value in {
@@ -76,8 +75,8 @@ def test_pip_never_gives_it_for_stock_and_the_cache_drops_one(wheel, tmp_path, m
     folder.mkdir()
     shutil.copy(wheel, folder / f"{hashlib.sha256(wheel.read_bytes()).hexdigest()}.whl")
     with pytest.raises(InputError, match="pip could not get"):
-        cached_wheel(NEWEST, host_python(), HOST)
+        official_wheel(NEWEST, host_python(), HOST)
     assert [*folder.iterdir()] == []
     tag = "cp" + host_python().replace(".", "")
     shutil.copy(official, index / f"ai_edge_litert-{NEWEST}-{tag}-{tag}-manylinux_2_27_{HOST}.whl")
-    assert cached_wheel(NEWEST, host_python(), HOST).name == official.name
+    assert official_wheel(NEWEST, host_python(), HOST).name == official.name

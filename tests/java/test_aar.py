@@ -15,7 +15,7 @@ from support.tool import tool, tool_json
 import resolver_gen
 from resolver_gen import InputError, Target, UnsupportedError
 from resolver_gen.backends.aar.archive import read_aar
-from resolver_gen.platforms.android import LIBRARY_NAME
+from resolver_gen.platforms.java import JNI_LIBRARY
 
 STOCK = b"\x7fELF" + random.Random(0).randbytes(1_000_000) + bytes(2_000_000)
 
@@ -27,7 +27,7 @@ def manifest(level):
     return f'<manifest xmlns:android="http://schemas.android.com/apk/res/android">{uses}</manifest>'.encode()
 
 
-def official(classes=UPSTREAM / "classes", abis=(*ABIS, "armeabi-v7a", "x86"), name=LIBRARY_NAME):
+def official(classes=UPSTREAM / "classes", abis=(*ABIS, "armeabi-v7a", "x86"), name=JNI_LIBRARY):
     upstream_path()
     jar = {str(path.relative_to(classes)): path.read_bytes() for path in classes.rglob("*.class")}
     files = {"AndroidManifest.xml": manifest(23), "classes.jar": zipped(jar), "jni/": b""}
@@ -47,7 +47,7 @@ def test_only_the_64_bit_libraries_of_an_aar_change(save, tmp_path):
     summary = tool(*flags, cwd=tmp_path).stdout
     after = read_aar(tmp_path / "slim.aar")
     assert b"Apache License" in after.pop("libslim.NOTICE.txt")
-    slim = {f"jni/{abi}/{LIBRARY_NAME}": library_for(abi, add()).read_bytes() for abi in ABIS}
+    slim = {f"jni/{abi}/{JNI_LIBRARY}": library_for(abi, add()).read_bytes() for abi in ABIS}
     assert [*after.items()] == [*(before | slim).items()]
     for content in slim.values():
         assert f"{len(STOCK):,} -> {len(content):,} bytes with XNNPACK, 1,00" in summary
@@ -62,7 +62,7 @@ def test_only_the_64_bit_libraries_of_an_aar_change(save, tmp_path):
 
 def test_an_abi_that_the_aar_lacks_is_not_added(save):
     names = read_aar(slim_aar(save, official(abis=ABIS[:1])))
-    assert [name for name in names if name.endswith(".so")] == [f"jni/{ABIS[0]}/{LIBRARY_NAME}"]
+    assert [name for name in names if name.endswith(".so")] == [f"jni/{ABIS[0]}/{JNI_LIBRARY}"]
 
 
 def test_an_aar_with_a_native_that_we_do_not_serve(save):
@@ -78,7 +78,7 @@ def test_an_aar_with_a_native_that_we_do_not_serve(save):
         ({"classes.jar": None}, "no classes.jar"),
         ({"classes.jar": b"text"}, "cannot be read"),
         ({"classes.jar": zipped({"A.class": b"\xca\xfe\xba\xbe\0"})}, "a class in it is damaged"),
-        ({f"jni/{abi}/{LIBRARY_NAME}": None for abi in ABIS}, "not one for the API or the GPU"),
+        ({f"jni/{abi}/{JNI_LIBRARY}": None for abi in ABIS}, "not one for the API or the GPU"),
     ],
 )
 def test_what_is_not_the_official_aar(save, tmp_path, change, message):

@@ -13,7 +13,7 @@ from zoo import APPS, CASES, Graph, Spec
 
 import resolver_gen
 from resolver_gen.link.formats.elf.reader import SharedObject
-from resolver_gen.platforms.android import LIBRARY_NAME
+from resolver_gen.platforms.java import JNI_LIBRARY
 
 LINUX = f"linux-{HOST}"
 ZOO = {name: app() for name, app in APPS.items()}
@@ -102,7 +102,7 @@ def test_10000_rounds_leave_nothing(outcome, case):
 
 
 def test_the_example(tmp_path):
-    model, library = ROOT / "generated/example.tflite", tmp_path / LIBRARY_NAME
+    model, library = ROOT / "generated/example.tflite", tmp_path / JNI_LIBRARY
     report = tool_json(model, "-o", library)["validation"]
     assert "Java's natives were not called" in report["not_checked"][0]
     command = java(library, compiled(ROOT / "examples/java/Classify.java"), "Classify", model)
@@ -117,7 +117,7 @@ def test_only_that_name_pays_for_the_natives(save, tmp_path, platform):
         content = (tmp_path / name).read_bytes()
         return content, {n for n in SharedObject(content).exports if n.startswith("Java_")}
 
-    (plain, none), (jni, natives) = built("libtensorflowlite_c.so"), built(LIBRARY_NAME)
+    (plain, none), (jni, natives) = built("libtensorflowlite_c.so"), built(JNI_LIBRARY)
     assert (none, b"java/" in plain) == (set(), False)
     assert 0 < len(jni) - len(plain) <= 30_000
     assert natives == {*SharedObject(library_for(LINUX, add()).read_bytes()).exports} - {

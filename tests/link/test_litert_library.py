@@ -28,7 +28,7 @@ from resolver_gen.litert.release import LIBRARY
 @cache
 def linked_for(machine, app="cnn_float", **options):
     workload = workload_of(APPS[app](), release=release_for(machine), **options)
-    return workload.linker.binary, workload.bundle().library.linked
+    return workload.linker.binary, workload.link(python_api()).linked
 
 
 def detection_with_a_number_as_text():
@@ -80,7 +80,7 @@ def test_constructors_imports_and_data_are_collected(machine):
 @each_machine
 def test_the_check_finds_each_constructor_that_is_wrongly_dropped(machine, monkeypatch):
     workload = workload_of(detection_with_a_number_as_text(), release=release_for(machine))
-    binary, linked = workload.linker.binary, workload.bundle().library.linked
+    binary, linked = workload.linker.binary, workload.link(python_api()).linked
     assert "_GLOBAL__sub_I_util.cpp" in map(binary.name, linked.marks.constructors)
     needed_by, spec = Constructors.needed_by, workload.library_spec(python_api())
     for lost in linked.marks.constructors:

@@ -1,4 +1,4 @@
-"""A program that uses all of the API of release 0.1.0. It must keep working, unchanged."""
+"""A program that uses all of the API of release 0.1.0, after the changelog's upgrade steps."""
 
 import sys
 from dataclasses import asdict
@@ -33,9 +33,8 @@ for _ in range(2):  # The second build replaces the first.
         xnnpack=False,
         keep_all_types=False,
         custom_ops=["Spare"],
-        target=Target(None, None, None, None, None),
+        target=Target(None),
         validation=validation,
-        wheel=False,
         self_test=True,
         max_bytes=2_000_000,
         link_map="out/map.txt",
@@ -57,7 +56,7 @@ verified = resolver_gen.verify(
     "out/resolver.py", model, target=Target(), validation=Validation(), progress=steps.append
 )
 assert verified.status == "passed"
-wheel = resolver_gen.build(model, "dist", wheel=True, xnnpack=False, validation=None)
+wheel = resolver_gen.build(model, "dist", format="wheel", xnnpack=False, validation=None)
 assert (wheel.format, wheel.validation.status) == ("wheel", "skipped")
 cpp = resolver_gen.write_cpp(
     model,

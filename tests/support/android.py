@@ -18,7 +18,8 @@ from elftools.elf.elffile import ELFFile
 import resolver_gen
 from resolver_gen import Target
 from resolver_gen.link import MACHINES
-from resolver_gen.platforms.android import LIBRARY_NAME, PLATFORMS
+from resolver_gen.platforms.android import PLATFORMS
+from resolver_gen.platforms.java import JNI_LIBRARY
 from support.c_programs import (
     OUR_HEADERS,
     RUNNER,
@@ -113,7 +114,7 @@ def library_for(platform, *contents, **options):
     folder = new_folder()
     for number, content in enumerate(contents):
         (folder / f"{number}.tflite").write_bytes(content)
-    output = folder / "lib" / LIBRARY_NAME
+    output = folder / "lib" / JNI_LIBRARY
     resolver_gen.build(folder, output, target=Target(platform), validation=None, **options)
     return output
 

@@ -9,7 +9,8 @@ import tarfile
 import zipfile
 from functools import cache
 
-from resolver_gen.platforms.android import BY_ABI, LIBRARY_NAME
+from resolver_gen.platforms.android import BY_ABI
+from resolver_gen.platforms.java import JNI_LIBRARY
 from support.android import library_for, shared_library
 from support.c_programs import new_folder
 from support.models import add
@@ -70,7 +71,7 @@ def native(abi, code="int own(void) { return 0; }", *needs):
     return shared_library(BY_ABI[abi].machine, source, *flags, *linked).read_bytes()
 
 
-def app(*models, module="", name=LIBRARY_NAME, **libraries):
+def app(*models, module="", name=JNI_LIBRARY, **libraries):
     """The files of an app with a slim library for each ABI, unless `arm64` or `x86_64` is given."""
     files = {f"{module}AndroidManifest.xml": b""}
     files |= {f"{module}res/{number}.bin": model for number, model in enumerate(models)}

@@ -8,11 +8,11 @@ from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import mkdtemp
 
-from resolver_gen import Target, UnsupportedError
+from resolver_gen import UnsupportedError
 from resolver_gen.backends.c import stored as c
 from resolver_gen.backends.python.api import python_api
 from resolver_gen.backends.python.bundle import CLIENT, make_bundle
-from resolver_gen.backends.workload import Workload
+from resolver_gen.backends.workload import LinkedLibrary, Workload
 from resolver_gen.litert.cuts import rules_for
 from resolver_gen.litert.linker import Linker, SlimLibrary
 from resolver_gen.litert.package import installed
@@ -70,8 +70,10 @@ class SharingWorkload(Workload):
     def linker(self):
         return linker_of(self.package)
 
-    def bundle(self):
-        return make_bundle(self, self.link(python_api()))
+    def files(self):
+        """Those of its Python build."""
+        bundle = make_bundle([LinkedLibrary(self, self.link(python_api()))])
+        return bundle.files("resolver.py", self.platform.name)
 
 
 def first_run(worker, model, calls=1):
@@ -95,9 +97,7 @@ def model_of(content, name="model.tflite"):
 def workload_of(*contents, release=None, xnnpack=True, keep_all_types=False):
     models = [*map(model_of, contents)]
     release = release or stock_release()
-    return SharingWorkload(
-        models, release, Target().destination(release.machine), xnnpack, keep_all_types, ()
-    )
+    return SharingWorkload(models, release, release.platform, xnnpack, keep_all_types, ())
 
 
 class Bench(ExitStack):
@@ -163,7 +163,7 @@ class Bench(ExitStack):
             return
         for stale in self._root.iterdir():
             shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
-        for name, data in workload.bundle().files("resolver.py").items():
+        for name, data in workload.files().items():
             (self._root / name).write_bytes(data)
 
     def _replay(self, scenario, wanted, keys):

@@ -11,8 +11,10 @@ import pytest
 
 from resolver_gen import Target
 from resolver_gen.link import MACHINES
+from resolver_gen.litert.download import cached_wheel
 from resolver_gen.litert.package import find_package
 from resolver_gen.manifest import LITERT_RELEASES
+from resolver_gen.platforms.source import linux_wheel
 from support.needs import require
 from support.tool import ROOT
 
@@ -43,6 +45,10 @@ def emulator(machine, cpu=None):
         shutil.which(qemu) and python.exists(), f"{qemu} and scripts/make_emulator.sh {machine}"
     )
     return ["env", f"QEMU_CPU={cpu or CPUS[machine][1]}", str(python)]
+
+
+def official_wheel(version, python, machine):
+    return cached_wheel(version, python, linux_wheel(machine))
 
 
 @cache

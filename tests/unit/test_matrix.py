@@ -54,7 +54,8 @@ sys.addaudithook(lambda event, given: event == "open" and used.add(str(given[0])
 sys.setprofile(lambda frame, *_: used.add(frame.f_code.co_filename))
 spec = BuildSpec(model, Path(output), form, fallback=False)
 backend = backend_class(spec, open_models(model), Path(output).parent, ExitStack())
-backend.select().workloads[0].link(backend.api())
+(workload,) = backend.select().workloads
+workload.link(backend.api(workload.platform)).verify()
 sys.setprofile(None)
 print(*used, sep="\\n")
 """

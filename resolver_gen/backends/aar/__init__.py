@@ -1,11 +1,16 @@
 """A copy of the official Android package, with slim libraries in it."""
 
-from resolver_gen.backends import SLIM_FLAGS, Format
+from dataclasses import dataclass
+from pathlib import Path
+
+from resolver_gen.backends import Format, option
+
+
+@dataclass(frozen=True)
+class AarOptions:
+    aar: Path | None = option("AAR: the official one, to make a slim copy of.", "FILE")
+
 
 FORMAT = Format(
-    name="aar",
-    backend=f"{__name__}.backend:AarBackend",
-    default_output="slim.aar",
-    endings=(".aar",),
-    flags=(*SLIM_FLAGS, "--aar"),
+    "aar", f"{__name__}.backend:AarBackend", "slim.aar", (".aar",), AarOptions, selected_by="aar"
 )

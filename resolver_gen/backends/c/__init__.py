@@ -1,11 +1,23 @@
-"""A slim `libtensorflowlite_c.so` or `.a`, or both in an SDK with headers."""
+"""A slim C library, shared or static, or both in an SDK with headers."""
 
-from resolver_gen.backends import SLIM_FLAGS, Format
+from dataclasses import dataclass
 
+from resolver_gen.backends import Format, option
+from resolver_gen.platforms import platforms
+
+
+@dataclass(frozen=True)
+class COptions:
+    library_name: str | None = option(
+        "In a folder: the library's name, such as libLiteRt.so for LiteRT 2.", "NAME"
+    )
+
+
+LIBRARY_SUFFIXES = (*dict.fromkeys(each.library_suffix for each in platforms().values()),)
 FORMAT = Format(
-    name="c",
-    backend=f"{__name__}.backend:CBackend",
-    default_output="libtensorflowlite_c.so",
-    endings=(".so", ".a"),
-    flags=(*SLIM_FLAGS, "--library-name"),
+    "c",
+    f"{__name__}.backend:CBackend",
+    lambda platform: "sdk" if platform.ships_in_apps else platform.c_library_name,
+    (".a", *LIBRARY_SUFFIXES),
+    COptions,
 )

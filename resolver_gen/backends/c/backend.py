@@ -1,4 +1,4 @@
-"""Builds the library. It is validated through its C API, as a client would call it."""
+"""Builds C libraries, and validates them through the C API, as a client would call it."""
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,27 +7,25 @@ from functools import cached_property
 from pathlib import Path
 
 from resolver_gen.backends.base import Product
-from resolver_gen.backends.c import names, places
-from resolver_gen.backends.c.android import validate_android
+from resolver_gen.backends.c import COptions, names, places
 from resolver_gen.backends.c.client import CLIENT, of_an_archive, with_archive_run, with_client
 from resolver_gen.backends.c.sdk import sdk_files
 from resolver_gen.backends.self_test import self_test_data
 from resolver_gen.backends.slim import NOTICE, Deployment, SlimBackend, SlimBuild, SlimSelected
-from resolver_gen.backends.workload import Workload
+from resolver_gen.backends.workload import LinkedLibrary, Workload
 from resolver_gen.errors import InputError
 from resolver_gen.existing.app.inventory import StockLibrary, stock_library
 from resolver_gen.existing.app.library import zipped_size
-from resolver_gen.existing.c_library import IN_SDK, has_record, libraries_in, slim_libraries_in
-from resolver_gen.litert.linker import SlimLibrary, loadable
+from resolver_gen.existing.c_library import has_record, libraries_in, slim_libraries_in
+from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.model.sources import as_paths, is_app
 from resolver_gen.output.render import render
-from resolver_gen.platforms import platforms
-from resolver_gen.platforms.android import JAVA_LIBRARIES, Android
+from resolver_gen.platforms.java import JAVA_LIBRARIES
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.reports import Footprint
-from resolver_gen.shim.api import Api, android_api, c_api
+from resolver_gen.shim.api import Api, c_api
 from resolver_gen.shim.record import MARK
-from resolver_gen.text import printable, source_text
+from resolver_gen.text import listed, printable, source_text
 from resolver_gen.validate.reference import Baseline
 from resolver_gen.validate.slim import SlimCheck
 from resolver_gen.validate.verdict import Evidence
@@ -37,48 +35,52 @@ class CBackend(SlimBackend):
     """An output named like a library is one. Any other is the folder of an SDK, with both kinds."""
 
     client = CLIENT
-    serves_android = True
 
     @cached_property
     def sdk(self) -> Path | None:
         return None if places.is_library_name(self.spec.output) else self.spec.output
 
+    @property
+    def _chosen_name(self) -> str | None:
+        return COptions(**self.spec.options).library_name
+
     @cached_property
     def library_name(self) -> str:
-        """In an output that is a folder."""
-        if self.spec.library_name is not None:
-            return names.checked(self.spec.library_name)
-        return names.loaded_by(self._apps) if self.is_android else IN_SDK.name
+        """The library's name in an output that is a folder."""
+        platform = self.target.platforms[0]  # An output holds one system, whose CPUs agree on it.
+        if self._chosen_name is not None:
+            return names.checked(self._chosen_name, platform)
+        return names.loaded_by(self.apps() if platform.ships_in_apps else (), platform)
 
-    @cached_property
-    def _apps(self) -> list[Path]:
-        return [*filter(None, [self.spec.aar]), *filter(is_app, as_paths(self.spec.models))]
+    def apps(self) -> list[Path]:
+        """Return the packages that hold the stock libraries which this build replaces."""
+        return [*filter(is_app, as_paths(self.spec.models))]
 
-    def library(self, platform: Platform | None) -> Path:
+    def library(self, platform: Platform) -> Path:
         if self.sdk:
-            return places.in_sdk(self.sdk, platform, self.library_name)
-        if self.spec.library_name is not None:
+            return self.sdk / platform.library_in_sdk(self.library_name)
+        if self._chosen_name is not None:
             raise InputError(
                 f"--library-name is for a folder, and {printable(self.spec.output)} names the "
                 "library already. Drop one of them."
             )
         return self.spec.output
 
-    @property
-    def _destinations(self) -> list[Platform | None]:
-        return [platforms().get(target.platform or "") for target in self.targets()]
-
     @cached_property
     def _libraries(self) -> list[Path]:
-        """Refuses an output that cannot hold them."""
-        paths = [*map(self.library, self._destinations)]
-        for path, platform in zip(paths, self._destinations, strict=True):
-            if isinstance(platform, Android):
-                places.refuse_other_abi(path, platform)
-        if len({*paths}) < len(paths):
+        """The path of each platform's library. It raises if the output cannot hold them all."""
+        wanted = self.target.platforms
+        paths = [*map(self.library, wanted)]
+        for path, platform in zip(paths, wanted, strict=True):
+            platform.refuse_misplaced(path)
+        if len({each.system for each in wanted}) > 1 or len({*paths}) < len(paths):
+            fit_a_folder = all(each.ships_in_apps for each in wanted)
+            advice = "Name a folder, or use" if fit_a_folder else "Make a build for each, and use"
             raise InputError(
-                f"{printable(self.spec.output)}: --target android makes a library for each ABI. "
-                "Name a folder, or use --target android-arm64 or android-x86_64."
+                f"{printable(self.spec.output)}: it holds the library of one system, but the "
+                "build is "
+                f"for {listed(each.name for each in wanted)}. {advice} --target {wanted[0].name} "
+                "alone."
             )
         return paths
 
@@ -86,31 +88,28 @@ class CBackend(SlimBackend):
     def self_test_script(self) -> Path:
         return places.beside(self._libraries[0], "_selftest.py")
 
-    def outputs(self) -> list[Path]:
-        notices = [library.with_name(NOTICE) for library in self._libraries]
-        sdk = self.sdk
-        archives = (
-            [places.archive_in_sdk(sdk, each, self.library_name) for each in self._destinations]
-            if sdk
-            else []
-        )
-        return [*self._libraries, *archives, *notices, *self._sdk_files(""), *super().outputs()]
+    def library_outputs(self) -> list[Path]:
+        outputs = [*self._libraries, *(library.with_name(NOTICE) for library in self._libraries)]
+        for platform in self.target.platforms if self.sdk else ():
+            outputs += [self._archive_in_sdk(platform), *self._sdk_files(platform, "")]
+        return [*dict.fromkeys(outputs)]
 
-    def _sdk_files(self, version: str) -> dict[Path, bytes]:
-        if not self.sdk:
-            return {}
-        files = sdk_files(version, self.library_name, android=self.is_android)
-        return {self.sdk / path: content for path, content in files.items()}
+    def _archive_in_sdk(self, platform: Platform) -> Path:
+        return self.spec.output / platform.archive_in_sdk(self.library_name)
+
+    def _sdk_files(self, platform: Platform, version: str) -> dict[Path, bytes]:
+        files = sdk_files(platform, version, self.library_name)
+        return {self.spec.output / path: content for path, content in files.items()}
 
     def recognises(self, path: Path, text: str) -> bool:
         return has_record(path) or super().recognises(path, text)
 
-    def api(self) -> Api:
-        return self._api(None if self._is_archive else self._libraries[0].name)
-
-    def _api(self, file_name: str | None) -> Api:
-        api = (android_api if self.is_android else c_api)(file_name)
-        return replace(api, archive=not file_name)
+    def api(self, platform: Platform) -> Api:
+        return (
+            _archive_api(platform)
+            if self._is_archive
+            else c_api(self.library(platform).name, platform)
+        )
 
     @property
     def _is_archive(self) -> bool:
@@ -126,31 +125,34 @@ class CBackend(SlimBackend):
             )
         return super().select()
 
-    def deploy(self, workload: Workload, library: SlimLibrary) -> Deployment:
+    def deploy(self, libraries: Sequence[LinkedLibrary]) -> list[Deployment]:
+        return [self._deploy_one(workload, library) for workload, library in libraries]
+
+    def _deploy_one(self, workload: Workload, library: SlimLibrary) -> Deployment:
         path, platform = self.library(workload.platform), workload.platform
-        needed = {
-            path.with_name(NOTICE): render("notice.txt"),
-            path: library.content,
-        }
-        files = self._sdk_files(workload.package.version) | needed
+        notice, archive = render("notice.txt"), None
+        files = {path.with_name(NOTICE): notice, path: library.content}
         if self.sdk:
-            archive = workload.link(self._api(None)).content
-            files = {places.archive_in_sdk(self.sdk, platform, self.library_name): archive} | files
-        if isinstance(platform, Android):  # An app takes only the library from that folder.
-            name = f"{platform.abi}/{path.name}"
-            return Deployment(workload, library, name, files, {name: library.loadable})
-        installed = {each.name: content for each, content in needed.items()}
-        installed[path.name] = library.loadable  # About what an archive adds to a program.
-        return Deployment(workload, library, path.name, files, installed)
+            archive = workload.link(_archive_api(platform))
+            others = self._sdk_files(platform, workload.package.version)
+            files = {self._archive_in_sdk(platform): archive.content} | others | files
+        # An archive counts as a shared library made of it: about what it adds to a program.
+        if platform.ships_in_apps:
+            name = f"{platform.folder_name}/{path.name}"
+            return Deployment(
+                workload, library, name, files, {name: library.loadable}, archive=archive
+            )
+        installed = {NOTICE: notice, path.name: library.loadable}
+        return Deployment(workload, library, path.name, files, installed, archive=archive)
 
     def footprint(self, deployment: Deployment) -> Footprint:
         footprint, platform = super().footprint(deployment), deployment.workload.platform
         path, package = self.library(platform), deployment.workload.package
         stock = _replaced(path) or StockLibrary(*package.c_library)
-        if isinstance(platform, Android):
+        if platform.ships_in_apps:
             zipped = zipped_size(io.BytesIO(deployment.library.loadable))
             footprint = replace(footprint, zipped_bytes=zipped)
-            stock = stock_library(self._apps, platform.abi, path.name) or stock
+            stock = stock_library(self.apps(), platform.folder_name, path.name) or stock
         return replace(
             footprint,
             stock=stock.path,
@@ -160,9 +162,9 @@ class CBackend(SlimBackend):
 
     def warnings(self, workload: Workload) -> Iterator[str]:
         yield from super().warnings(workload)
-        library = self._libraries[0]
+        library = self.library(workload.platform)
         yield from names.broken_promises(library.name)
-        if self.is_android and library != self.spec.output:
+        if workload.platform.ships_in_apps and library != self.spec.output:
             for other in slim_libraries_in(library.parent):
                 if other.path.name != library.name:
                     yield (
@@ -176,33 +178,22 @@ class CBackend(SlimBackend):
             if notice.is_file() and self.recognises(notice, source_text(notice.read_bytes())):
                 yield notice
 
-    def link(self, selected: SlimSelected, *, to_run: bool = True) -> SlimBuild:
-        return super().link(selected, to_run=to_run and not self.is_android)
-
     def validate(self, linked: SlimBuild, product: Product) -> tuple[Product, Evidence]:
-        libraries = {
-            each.workload.platform: each.library.loadable
-            for each in linked.deployments
-            if isinstance(each.workload.platform, Android)
-        }
-        workload, options = linked.deployments[0].workload, self.spec.validation
-        if libraries:
-            evidence = validate_android(libraries, workload, options, self.scratch)
-            if self.sdk:
-                evidence.limits.append("the SDK's archives were checked, but not run")
-        else:
-            product, evidence = super().validate(linked, product)
-        if self._libraries[0].name in JAVA_LIBRARIES:
+        product, evidence = super().validate(linked, product)
+        if any(each.archive and not each.workload.can_run for each in linked.deployments):
+            evidence.limits.append("the SDK's archives were checked, but not run")
+        if any(library.name in JAVA_LIBRARIES for library in self._libraries):
             evidence.limits.append("Java's natives were not called: models run through the C API")
         return product, evidence
 
     def run_models(self, check: SlimCheck, deployment: Deployment) -> Evidence:
         evidence = check.run(with_client(deployment.library.loadable))
-        if self.sdk:
-            platform = deployment.workload.platform
-            archive = deployment.files[places.archive_in_sdk(self.sdk, platform, self.library_name)]
-            return with_archive_run(evidence, check.stock, loadable(archive, platform))
+        if deployment.archive:
+            return with_archive_run(evidence, check.stock, deployment.archive.loadable)
         return of_an_archive(evidence) if self._is_archive else evidence
+
+    def run_substitute(self, check: SlimCheck, workload: Workload) -> Evidence:
+        return check.run(with_client(workload.link(c_api(None)).verify().content))
 
     def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:
         script, name = self.self_test_script, self._libraries[0].name
@@ -210,6 +201,10 @@ class CBackend(SlimBackend):
             script.with_suffix(".npz"): self_test_data(baselines, foreign=foreign),
             script: render("self_test.py", client="c", subject=name),
         }
+
+
+def _archive_api(platform: Platform) -> Api:
+    return replace(c_api(None, platform), archive=True)
 
 
 def _replaced(path: Path) -> StockLibrary | None:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from resolver_gen.errors import InputError
 from resolver_gen.existing.app.inventory import library_places
-from resolver_gen.platforms.android import JAVA_LIBRARIES, LIBRARY_NAME, LITERT_2_NAME
+from resolver_gen.platforms.java import LITERT_2_NAME
+from resolver_gen.platforms.platform import Platform
 from resolver_gen.text import printable
 
 _PROMISES = {
@@ -18,20 +19,20 @@ _PROMISES = {
 }
 
 
-def checked(name: str) -> str:
+def checked(name: str, platform: Platform) -> str:
     """For `--library-name`. Android packs and loads only files that are named so."""
-    if not re.fullmatch(r"lib[\w.+-]+\.so", name, re.ASCII):
+    if not re.fullmatch(rf"lib[\w.+-]+{re.escape(platform.library_suffix)}", name, re.ASCII):
         raise InputError(
             f"--library-name {printable(name)}: write a plain file name that starts with lib and "
-            f"ends in .so, such as {LITERT_2_NAME}."
+            f"ends in {platform.library_suffix}, such as {platform.c_library_name}."
         )
     return name
 
 
-def loaded_by(apps: Iterable[Path]) -> str:
-    """The name that their classes load, going by the runtimes that they hold."""
-    names = {name for _, name in library_places(apps)} & {*JAVA_LIBRARIES}
-    return LITERT_2_NAME if LITERT_2_NAME in names else LIBRARY_NAME
+def loaded_by(apps: Iterable[Path], platform: Platform) -> str:
+    """Return the name that the apps' classes load, going by the runtimes that they hold."""
+    has_litert_2 = any(name == LITERT_2_NAME for _, name in library_places(apps))
+    return LITERT_2_NAME if has_litert_2 else platform.c_library_name
 
 
 def broken_promises(name: str) -> Iterator[str]:

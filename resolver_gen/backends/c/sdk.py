@@ -4,27 +4,18 @@ from pathlib import Path
 
 from resolver_gen.output.checksum import signed
 from resolver_gen.output.render import render
+from resolver_gen.platforms.platform import Platform
 from resolver_gen.shim.api import headers
 
-_TEMPLATES = {
-    "lib/pkgconfig/tensorflowlite_c.pc": "c/tensorflowlite_c.pc",
-    "lib/cmake/tensorflowlite_c/tensorflowlite_c-config.cmake": "c/tensorflowlite_c-config.cmake",
-    "lib/libtensorflowlite-delegate_external.a": "c/forward.ld",
-    "lib/libtensorflowlite-delegate_xnnpack.a": "c/forward.ld",
-    "lib/libXNNPACK.a": "c/forward.ld",
-}
-_ANDROID_TEMPLATES = {
-    "lib/cmake/tensorflowlite_c/tensorflowlite_c-config.cmake": "android/config.cmake"
-}
 
-
-def sdk_files(version: str, library: str, *, android: bool) -> dict[Path, bytes]:
-    templates = _ANDROID_TEMPLATES if android else _TEMPLATES
+def sdk_files(platform: Platform, version: str, library: str) -> dict[Path, bytes]:
     context = {
         "version": version,
         "library": library,
-        "link_name": library[len("lib") : -len(".so")],
+        "link_name": library.removeprefix("lib").removesuffix(platform.library_suffix),
     }
-    rendered = {Path(path): render(name, **context) for path, name in templates.items()}
-    copied = headers() | (headers("android") if android else {})
+    rendered = {
+        Path(path): render(name, **context) for path, name in platform.sdk_templates.items()
+    }
+    copied = {path: text for kind in platform.header_sets for path, text in headers(kind).items()}
     return {path: signed(text.decode(), "//").encode() for path, text in copied.items()} | rendered

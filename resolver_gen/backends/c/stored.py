@@ -1,15 +1,12 @@
 """Validates C libraries that were generated earlier."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from elftools.common.exceptions import ELFError
-
-from resolver_gen.backends.c.android import validate_android
 from resolver_gen.backends.c.client import CLIENT, of_an_archive, with_archive_run, with_client
-from resolver_gen.backends.workload import stored_workload
-from resolver_gen.errors import ValidationError
+from resolver_gen.backends.runs import Runs
+from resolver_gen.backends.workload import Workload, refuse_if_none_runs, stored_workloads
+from resolver_gen.errors import InputError, ValidationError
 from resolver_gen.existing.c_library import CLibrary
 from resolver_gen.existing.compare import compare_resolver
 from resolver_gen.link import LinkError
@@ -17,7 +14,6 @@ from resolver_gen.litert.linker import loadable
 from resolver_gen.litert.target import Target
 from resolver_gen.model.records import Model
 from resolver_gen.platforms import platforms
-from resolver_gen.platforms.android import Android
 from resolver_gen.text import listed, printable
 from resolver_gen.validate.options import Validation
 from resolver_gen.validate.slim import SlimCheck
@@ -37,19 +33,32 @@ def validate_stored(
     `models` may be only some of those that it is for.
     """
     record = stored[0].record
-    target = replace(target, python_version=None)  # Any Python can call it.
-    workload, target = stored_workload(record, models, target, scratch)
-    if isinstance(workload.platform, Android):
-        libraries = dict(_read_for_android(each, workload.models) for each in stored)
-        evidence = validate_android(libraries, workload, options, scratch, link_here=False)
+    by_platform = {library.record.platform: library for library in reversed(stored)}
+    if len({platforms()[name].system for name in by_platform}) > 1:
+        raise InputError(
+            f"These libraries are for {listed(sorted(by_platform))}. Give one system's."
+        )
+    workloads = stored_workloads(record, [*by_platform], models, target, scratch)
+    refuse_if_none_runs(workloads)
+    workload = workloads[0]
+    loadables = {name: _loadable(library) for name, library in by_platform.items()}
+    if unrun := [each for each in stored if platforms()[each.record.platform].has_loader_rules]:
+        for library in unrun:
+            _check_without_running(library, workload.models)
+
+    def run_models(check: SlimCheck, workload: Workload) -> Evidence:
+        platform = workload.platform
+        evidence = check.run(with_client(loadables[platform.name]))
+        if platform.linker_format.is_archive(by_platform[platform.name].content):
+            evidence = of_an_archive(evidence)
+        for archive in archives:
+            evidence = with_archive_run(evidence, check.stock, _loadable(archive))
+        return evidence
+
+    with Runs(workloads, CLIENT, options, scratch, substitute=False) as runs:
+        evidence = runs.evidence(run_models, None, loadables)
+    if unrun:
         evidence.checked.insert(1, "it has the models' ops, versions and types")
-    else:
-        with workload.stock(options, target, scratch) as stock, SlimCheck(stock, CLIENT) as check:
-            evidence = check.run(with_client(_loadable(stored[0])))
-            if workload.platform.linker_format.is_archive(stored[0].content):
-                evidence = of_an_archive(evidence)
-            for archive in archives:
-                evidence = with_archive_run(evidence, stock, _loadable(archive))
     if unused := record.ops.keys() - {*workload.facts, *record.spare_ops}:
         evidence.warnings.append(f"these models do not use {listed(sorted(unused))}")
     return evidence
@@ -64,18 +73,12 @@ def _loadable(library: CLibrary) -> bytes:
         ) from None
 
 
-def _read_for_android(library: CLibrary, models: Sequence[Model]) -> tuple[Android, bytes]:
-    """Raise for all that shows without running it."""
-    platform, path, content = platforms()[library.record.platform], library.path, _loadable(library)
-    try:
-        objections = platform.objections(content)
-    except (ELFError, ValueError, AttributeError, TypeError, OverflowError):
-        objections = ["it is damaged"]
-    if objections or not isinstance(platform, Android):
-        cause = objections[0] if objections else f"it is for {platform.name}"
+def _check_without_running(library: CLibrary, models: Sequence[Model]) -> None:
+    platform, path = platforms()[library.record.platform], library.path
+    for cause in platform.objections(_loadable(library)):
         raise ValidationError(
-            f"{printable(path)}: Android would not load it: {printable(cause)}. Regenerate it."
+            f"{printable(path)}: {platform.system} would not load it: {printable(cause)}. "
+            "Regenerate it."
         )
     if problems := compare_resolver(models, library.as_resolver(), ()).problems:
         raise ValidationError(f"{printable(path)} cannot run these models:", problems)
-    return platform, content

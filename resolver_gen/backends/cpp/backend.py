@@ -1,11 +1,13 @@
 """Renders the C++ resolver, and validates the same selection in LiteRT's own library."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from resolver_gen.backends import cxx
 from resolver_gen.backends.base import Product, Selected, TextBackend
 from resolver_gen.backends.c.client import CLIENT, with_client
+from resolver_gen.backends.cpp import CppOptions
 from resolver_gen.backends.workload import Workload
 from resolver_gen.litert.package import find_package, installed
 from resolver_gen.litert.release import manifest_key
@@ -21,8 +23,12 @@ from resolver_gen.validate.verdict import Evidence, nothing_run
 
 
 class CppBackend(TextBackend):
+    @cached_property
+    def options(self) -> CppOptions:
+        return CppOptions(**self.spec.options)
+
     def outputs(self) -> list[Path]:
-        return [path for path in (self.spec.header, self.spec.output) if path]
+        return [path for path in (self.options.header, self.spec.output) if path]
 
     def recognises(self, path: Path, text: str) -> bool:
         return cxx.is_from_upstream(text)
@@ -37,20 +43,20 @@ class CppBackend(TextBackend):
         return Selected(runtime, select(self.models, runtime, spare, all_versions=all_versions))
 
     def render(self, linked: Selected) -> Product:
-        spec, selection = self.spec, linked.selection
+        spec, options, selection = self.spec, self.options, linked.selection
         stock = [
             (op, cxx_names.function(f"tflite::ops::custom::{op.kernel}"))
             for op in selection.customs
         ]
         functions = [function for _, function in stock + cxx.own_functions(spec, selection)]
-        context = cxx.context(spec, self.models, selection) | {
+        context = cxx.context(spec, options, self.models, selection) | {
             "selection": selection,
             "stock": stock,
             "declarations": list(dict.fromkeys(functions)),
-            "header": spec.header and cxx_names.include_path(spec.header.name, "--header"),
-            "build_op_resolver": spec.build_op_resolver,
+            "header": options.header and cxx_names.include_path(options.header.name, "--header"),
+            "build_op_resolver": options.build_op_resolver,
         }
-        files = {spec.header: render("selected_ops.h", **context)} if spec.header else {}
+        files = {options.header: render("selected_ops.h", **context)} if options.header else {}
         files[spec.output] = render("selected_ops.cc", **context)
         return Product(files, tuple(self._warnings(selection)))
 
@@ -75,10 +81,10 @@ class CppBackend(TextBackend):
             custom_ops=spec.custom_ops,
         )
         with (
-            workload.stock(spec.validation, spec.target, scratch, lenient=True) as stock,
+            workload.stock(spec.validation, scratch, lenient=True) as stock,
             SlimCheck(stock, CLIENT) as check,
         ):
-            evidence = check.run(with_client(workload.link(c_api(None)).content))
+            evidence = check.run(with_client(workload.link(c_api(None)).verify().content))
         evidence.limits.append(
             "the C++ text was not compiled: the same selection was linked from LiteRT's own library"
         )

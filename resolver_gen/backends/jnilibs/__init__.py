@@ -1,11 +1,6 @@
 """Android's libraries, in a folder for each ABI, as Gradle packs them."""
 
-from resolver_gen.backends import SLIM_FLAGS, Format
+from resolver_gen.backends import Format
+from resolver_gen.backends.c import COptions
 
-FORMAT = Format(
-    name="jnilibs",
-    backend=f"{__name__}.backend:JniLibsBackend",
-    default_output="jniLibs",
-    endings=(),
-    flags=(*SLIM_FLAGS, "--library-name"),
-)
+FORMAT = Format("jnilibs", f"{__name__}.backend:JniLibsBackend", "jniLibs", options=COptions)

@@ -1,11 +1,13 @@
 """A header with a `MicroMutableOpResolver` for TFLite Micro."""
 
 from resolver_gen.backends import Format
+from resolver_gen.backends.cxx_options import CxxOptions
 
 FORMAT = Format(
-    name="micro",
-    backend=f"{__name__}.backend:MicroBackend",
-    default_output="resolver.h",
-    endings=(".h", ".hpp"),
-    flags=("--keep-all-types", "--namespace", "--tflite-path"),
+    "micro",
+    f"{__name__}.backend:MicroBackend",
+    "resolver.h",
+    (".h", ".hpp"),
+    CxxOptions,
+    library_flags=("--keep-all-types",),
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from resolver_gen.backends import cxx
 from resolver_gen.backends.base import Product, Selected, TextBackend
+from resolver_gen.backends.cxx_options import CxxOptions
 from resolver_gen.errors import UnsupportedError
 from resolver_gen.model.micro_kernels import typed_registration
 from resolver_gen.model.records import Node
@@ -49,7 +50,7 @@ class MicroBackend(TextBackend):
         headers = {op.micro_header for op, typed in calls if op and op.micro_header and typed}
         header = render(
             "micro_resolver.h",
-            **cxx.context(spec, models, selection),
+            **cxx.context(spec, CxxOptions(**spec.options), models, selection),
             headers=sorted(headers),
             count=len({*nodes} | generic),
             calls=calls,

@@ -1,11 +1,15 @@
-"""A slim interpreter: `resolver.py`, its library and a notice."""
+"""A slim interpreter: `resolver.py`, a library for each system, and a notice."""
 
-from resolver_gen.backends import SLIM_FLAGS, Format
+from dataclasses import dataclass
+
+from resolver_gen.backends import Format, option
+
+
+@dataclass(frozen=True)
+class PythonOptions:
+    embed: bool = option("Python: put the library inside resolver.py, for packagers.")
+
 
 FORMAT = Format(
-    name="python",
-    backend=f"{__name__}.backend:PythonBackend",
-    default_output="resolver.py",
-    endings=(".py",),
-    flags=(*SLIM_FLAGS, "--embed"),
+    "python", f"{__name__}.backend:PythonBackend", "resolver.py", (".py",), PythonOptions
 )

@@ -1,6 +1,5 @@
 """What `resolver.py` needs of its library: the basic C API, a little more, and each kernel."""
 
-from resolver_gen.errors import InputError
 from resolver_gen.shim.api import Api, c_functions
 
 OLDEST_PYTHON = "3.9"
@@ -36,10 +35,3 @@ def python_api() -> Api:
     basic = {n: s for n, s in c_functions("c_api.h").items() if "Operator" not in s}
     basic |= {n: s for n, s in c_functions("common.h").items() if n.startswith(_FOR_KERNELS)}
     return Api({**basic, **_ADDERS, **{name: name for name in _EXTRAS}}, exports_kernels=True)
-
-
-def refuse_old_python(version: str | None) -> None:
-    if version and int(version.split(".")[1]) < int(OLDEST_PYTHON.split(".")[1]):
-        raise InputError(
-            f"A slim interpreter needs Python {OLDEST_PYTHON} or later, not {version}."
-        )

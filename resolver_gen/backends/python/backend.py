@@ -1,22 +1,24 @@
-"""Builds `resolver.py` and its library."""
+"""Builds `resolver.py` and its libraries."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from resolver_gen.backends.base import Product
-from resolver_gen.backends.python.api import OLDEST_PYTHON, python_api, refuse_old_python
+from resolver_gen.backends.python import PythonOptions
+from resolver_gen.backends.python.api import OLDEST_PYTHON, python_api
 from resolver_gen.backends.python.bundle import CLIENT, make_bundle
 from resolver_gen.backends.python.minimal import check_lines
 from resolver_gen.backends.python.names import import_warning, refuse_unimportable
-from resolver_gen.backends.python.record import LIBRARY_NAME, libraries_named_by
 from resolver_gen.backends.self_test import self_test_data
 from resolver_gen.backends.slim import NOTICE, Deployment, SlimBackend, SlimSelected
-from resolver_gen.backends.workload import Workload
+from resolver_gen.backends.workload import LinkedLibrary, Workload
+from resolver_gen.errors import InputError
+from resolver_gen.existing.build_record import LIBRARY_NAME, libraries_named_by
 from resolver_gen.existing.python_resolver import registered_lines
 from resolver_gen.existing.source import parse_python
-from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.output.render import render
+from resolver_gen.platforms.platform import Platform
 from resolver_gen.shim.api import Api
 from resolver_gen.validate.reference import Baseline
 from resolver_gen.validate.slim import SlimCheck
@@ -35,14 +37,19 @@ class InterpreterBackend(SlimBackend):
         return None
 
     def select(self) -> SlimSelected:
-        refuse_old_python(self.spec.target.python)
+        for platform in (each for each in self.target.platforms if not each.runs_python):
+            raise InputError(
+                f"--format {self.spec.format} needs Python, which {platform.system} lacks. For "
+                f"{platform.system}, name a folder or a {platform.library_suffix} file as the "
+                "output."
+            )
         return super().select()
 
-    def api(self) -> Api:
+    def api(self, platform: Platform) -> Api:
         return python_api()
 
     def run_models(self, check: SlimCheck, deployment: Deployment) -> Evidence:
-        evidence, path = super().run_models(check, deployment), self.spec.output
+        evidence, path = check.run(deployment.installed), self.spec.output
         head = deployment.installed[self.installed_resolver].decode().partition("\nBUILD = ")[0]
         lines = registered_lines(parse_python(head, path), path)
         check_lines(
@@ -78,8 +85,8 @@ class PythonBackend(InterpreterBackend):
         output = self.spec.output
         return Path(os.path.realpath(output)) if output.is_symlink() else output
 
-    def outputs(self) -> list[Path]:
-        return [self.spec.output, self._real_output.parent / NOTICE, *super().outputs()]
+    def library_outputs(self) -> list[Path]:
+        return [self.spec.output, self._real_output.parent / NOTICE]
 
     def recognises(self, path: Path, text: str) -> bool:
         return bool(LIBRARY_NAME.fullmatch(path.name)) or super().recognises(path, text)
@@ -88,16 +95,28 @@ class PythonBackend(InterpreterBackend):
         refuse_unimportable(self.spec.output, force=self.spec.force)
         return super().select()
 
-    def deploy(self, workload: Workload, library: SlimLibrary) -> Deployment:
-        bundle, output = make_bundle(workload, library, embed=self.spec.embed), self._real_output
-        files = {output.with_name(name): data for name, data in bundle.files(output.name).items()}
-        installed = bundle.files(self.installed_resolver)
-        return Deployment(workload, library, bundle.record.library, files, installed, OLDEST_PYTHON)
+    def deploy(self, libraries: Sequence[LinkedLibrary]) -> list[Deployment]:
+        bundle = make_bundle(libraries, embed=PythonOptions(**self.spec.options).embed)
+        output, deployments = self._real_output, []
+        for workload, library in libraries:
+            platform = workload.platform.name
+            files = {
+                output.with_name(n): data for n, data in bundle.files(output.name, platform).items()
+            }
+            name, installed = (
+                bundle.record.libraries[platform],
+                bundle.files(self.installed_resolver, platform),
+            )
+            deployments.append(Deployment(workload, library, name, files, installed, OLDEST_PYTHON))
+        return deployments
 
     def warnings(self, workload: Workload) -> Iterator[str]:
         yield from super().warnings(workload)
         yield from filter(None, [import_warning(self.spec.output)])
-        if not self.spec.embed and (self.spec.output.parent / "__init__.py").is_file():
+        if (
+            not PythonOptions(**self.spec.options).embed
+            and (self.spec.output.parent / "__init__.py").is_file()
+        ):
             yield (
                 "the output is in a package, and setuptools leaves *.so out of one unless it is "
                 "package-data. List it there, or build with --embed"

@@ -1,17 +1,18 @@
-"""The files of a slim interpreter: `resolver.py`, its library and the library's notice."""
+"""The files of a slim interpreter: `resolver.py`, its libraries and their notice."""
 
 import base64
 import zlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from resolver_gen.backends.python.record import FORMAT_VERSION, BuildRecord, library_name
 from resolver_gen.backends.slim import NOTICE
-from resolver_gen.backends.workload import Workload
+from resolver_gen.backends.workload import LinkedLibrary
+from resolver_gen.existing.build_record import FORMAT_VERSION, BuildRecord, library_name
 from resolver_gen.existing.wheel import RESOLVER_IN_TENSORFLOW
-from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE
 from resolver_gen.output.amalgamate import amalgamate
 from resolver_gen.output.render import render
+from resolver_gen.platforms import platforms
 from resolver_gen.validate.slim import Client
 
 CLIENT = Client("slim", ("resolver",))
@@ -25,14 +26,15 @@ PARTS = (
 @dataclass(frozen=True)
 class Bundle:
     resolver: bytes
-    library: SlimLibrary
+    libraries: dict[str, bytes]
+    """By platform."""
     record: BuildRecord
 
-    def files(self, resolver_name: str) -> dict[str, bytes]:
-        """The files in the order to publish them: the resolver names the library, so it is last."""
-        library = {} if self.record.embedded else {self.record.library: self.library.content}
-        notice = render("notice.txt")
-        return library | {NOTICE: notice, resolver_name: self.resolver}
+    def files(self, resolver_name: str, platform: str) -> dict[str, bytes]:
+        """Return what one platform needs. The resolver names the library, so it comes last."""
+        name, content = self.record.libraries[platform], self.libraries[platform]
+        library = {} if self.record.embedded else {name: content}
+        return library | {NOTICE: render("notice.txt"), resolver_name: self.resolver}
 
 
 def wheel_client(resolver: str) -> Client:
@@ -42,13 +44,18 @@ def wheel_client(resolver: str) -> Client:
     return Client("slim", (f"{PACKAGE}.interpreter", f"{OLD_PACKAGE}.interpreter"))
 
 
-def make_bundle(workload: Workload, library: SlimLibrary, *, embed: bool = False) -> Bundle:
+def make_bundle(linked: Sequence[LinkedLibrary], *, embed: bool = False) -> Bundle:
+    """The workloads differ only in their platforms."""
+    workload, library = linked[0]
+    contents = {each.workload.platform.name: each.library.content for each in linked}
+    # Each CPU's code has its own cuts, and a model must get past all of them.
+    left_out: dict[str, dict[str, None]] = {}
+    for op, traits in (item for each in linked for item in each.library.left_out.items()):
+        left_out.setdefault(op, {}).update(dict.fromkeys(traits))
     record = BuildRecord(
         format=FORMAT_VERSION,
         litert=workload.package.version,
-        platform=workload.platform.name,
-        machine=workload.platform.machine,
-        library=library_name(library.content),
+        libraries={platform: library_name(content) for platform, content in contents.items()},
         embedded=embed,
         xnnpack=workload.xnnpack,
         trimmed=workload.trimmed,
@@ -62,9 +69,14 @@ def make_bundle(workload: Workload, library: SlimLibrary, *, embed: bool = False
         models=sorted({model.name for model in workload.models}),
         selection=workload.selection,
         build=asdict(record),
-        left_out=library.left_out,
+        left_out=left_out,
+        targets={each.python_host: name for name, each in platforms().items() if each.runs_python},
         types=workload.types,
-        embedded=base64.encodebytes(zlib.compress(library.content, 9)).decode() if embed else "",
+        embedded={platform: _as_text(content) for platform, content in contents.items() if embed},
         parts=amalgamate([f"python/{part}.py" for part in PARTS]),
     )
-    return Bundle(resolver, library, record)
+    return Bundle(resolver, contents, record)
+
+
+def _as_text(library: bytes) -> str:
+    return base64.encodebytes(zlib.compress(library, 9)).decode()

@@ -1,11 +1,16 @@
-"""A slim interpreter as a wheel that stands in for the stock package."""
+"""A slim interpreter as a wheel for each system, which stands in for the stock package."""
 
-from resolver_gen.backends import FOLDER, SLIM_FLAGS, Format
+from dataclasses import dataclass
 
-FORMAT = Format(
-    name="wheel",
-    backend=f"{__name__}.backend:WheelBackend",
-    default_output="dist",
-    endings=(FOLDER,),
-    flags=(*SLIM_FLAGS, "--wheel-name", "--clean"),
-)
+from resolver_gen.backends import Format, option
+
+
+@dataclass(frozen=True)
+class WheelOptions:
+    wheel_name: str | None = option(
+        "Wheel: ai-edge-litert (the default), tflite-runtime or tensorflow.", "NAME"
+    )
+    clean: bool = option("Wheel: remove earlier wheels of that name for the same CPU.")
+
+
+FORMAT = Format("wheel", f"{__name__}.backend:WheelBackend", "dist", options=WheelOptions)

@@ -18,9 +18,9 @@ from resolver_gen.backends.wheel.names import (
     distribution_named,
     resolver_path,
 )
+from resolver_gen.backends.workload import LinkedLibrary
 from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE
 from resolver_gen.litert.release import SLIM_MARK
-from resolver_gen.model.records import Model
 from resolver_gen.output.render import render
 
 _UNIX = 3
@@ -35,19 +35,28 @@ class _ReproducibleWheel(WheelFile):  # type: ignore[misc]
         super().writestr(entry, data, ZIP_DEFLATED)
 
 
-def write_wheel(bundle: Bundle, models: Sequence[Model], name: str | None, folder: Path) -> Path:
+def local_version(bundles: Sequence[Bundle]) -> str:
+    """Name a build's content. All its wheels share that, so one pin serves every system."""
+    digest = hashlib.sha256(b"".join(bundle.resolver for bundle in bundles)).hexdigest()
+    return f"{SLIM_MARK}h{digest[:11]}"  # The letter keeps digits from being read as a number.
+
+
+def write_wheel(
+    bundle: Bundle, linked: LinkedLibrary, name: str | None, local: str, folder: Path
+) -> Path:
     record, (distribution, version) = bundle.record, distribution_named(name)
-    # The letter keeps a hash of digits alone from being normalised as a number.
-    local = f"{SLIM_MARK}h{hashlib.sha256(bundle.resolver).hexdigest()[:11]}"
     package = distribution.replace("-", "_")
     versions = {PACKAGE: record.litert + local, package: (version or record.litert) + local}
     stem, platforms = (
         f"{package}-{versions[package]}",
-        sorted(bundle.library.requirements.wheel_tags),
+        sorted(linked.library.requirements.wheel_tags),
     )
     info = f"{stem}.dist-info"
     resolver = PurePosixPath(resolver_path(distribution))
-    files = {str(resolver.with_name(n)): data for n, data in bundle.files(resolver.name).items()}
+    files = {
+        str(resolver.with_name(n)): data
+        for n, data in bundle.files(resolver.name, linked.workload.platform.name).items()
+    }
     files[f"{info}/licenses/{NOTICE}"] = files.pop(str(resolver.with_name(NOTICE)))
     files |= _modules(versions, package, str(resolver.parent))
     files[f"{info}/METADATA"] = render(
@@ -56,7 +65,7 @@ def write_wheel(bundle: Bundle, models: Sequence[Model], name: str | None, folde
         version=versions[package],
         litert=record.litert,
         notice=NOTICE,
-        models=sorted({model.name for model in models}),
+        models=sorted({model.name for model in linked.workload.models}),
     )
     files[f"{info}/WHEEL"] = render("wheel/WHEEL", platforms=platforms)
     wheel = folder / f"{stem}-py3-none-{'.'.join(platforms)}.whl"

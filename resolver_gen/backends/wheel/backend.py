@@ -1,8 +1,8 @@
-"""Builds the wheel. What it installs is what is validated."""
+"""Builds a wheel for each platform. What each installs is what is validated."""
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -13,14 +13,15 @@ from resolver_gen.backends.python.api import OLDEST_PYTHON
 from resolver_gen.backends.python.backend import InterpreterBackend
 from resolver_gen.backends.python.bundle import make_bundle, wheel_client
 from resolver_gen.backends.slim import Deployment, SlimBuild
-from resolver_gen.backends.wheel.archive import installed_files, write_wheel
+from resolver_gen.backends.wheel import WheelOptions
+from resolver_gen.backends.wheel.archive import installed_files, local_version, write_wheel
 from resolver_gen.backends.wheel.names import TENSORFLOW, distribution_named, resolver_path
-from resolver_gen.backends.workload import Workload
+from resolver_gen.backends.workload import LinkedLibrary, Workload
 from resolver_gen.errors import InputError
 from resolver_gen.existing.wheel import files_in, is_wheel, wheel_files
-from resolver_gen.litert.linker import SlimLibrary
 from resolver_gen.litert.package import OLD_PACKAGE, PACKAGE
 from resolver_gen.litert.release import SLIM_MARK
+from resolver_gen.spec import BuildSpec
 from resolver_gen.text import printable
 from resolver_gen.validate.slim import Client
 
@@ -31,6 +32,28 @@ _WHEEL_NAME = re.compile(
 
 
 class WheelBackend(InterpreterBackend):
+    @cached_property
+    def options(self) -> WheelOptions:
+        return WheelOptions(**self.spec.options)
+
+    @classmethod
+    def refuse_sharing(cls, spec: BuildSpec, other: BuildSpec, other_name: str) -> None:
+        if other.format != spec.format:
+            return
+        ours, theirs = WheelOptions(**spec.options), WheelOptions(**other.options)
+        same_name = (
+            distribution_named(ours.wheel_name)[0] == distribution_named(theirs.wheel_name)[0]
+        )
+        if (
+            same_name
+            and (ours.clean or theirs.clean)
+            and {*spec.target.platforms} & {*other.target.platforms}
+        ):
+            raise InputError(
+                f"build '{printable(other_name)}' puts a wheel of the same name there, so --clean "
+                "would remove one of the two. Give each its own folder."
+            )
+
     @property
     def installed_resolver(self) -> str:
         return resolver_path(self._distribution[0])
@@ -56,22 +79,28 @@ class WheelBackend(InterpreterBackend):
 
     @cached_property
     def _distribution(self) -> tuple[str, str | None]:
-        return distribution_named(self.spec.wheel_name)
+        return distribution_named(self.options.wheel_name)
 
-    def deploy(self, workload: Workload, library: SlimLibrary) -> Deployment:
-        bundle = make_bundle(workload, library)
-        wheel = write_wheel(bundle, self.models, self.spec.wheel_name, self.scratch)
-        files = {self.spec.output / wheel.name: wheel.read_bytes()}
-        installed = installed_files(wheel)
-        return Deployment(workload, library, bundle.record.library, files, installed, OLDEST_PYTHON)
+    def deploy(self, libraries: Sequence[LinkedLibrary]) -> list[Deployment]:
+        bundles, deployments = [make_bundle([each]) for each in libraries], []
+        for bundle, linked in zip(bundles, libraries, strict=True):
+            wheel = write_wheel(
+                bundle, linked, self.options.wheel_name, local_version(bundles), self.scratch
+            )
+            files = {self.spec.output / wheel.name: wheel.read_bytes()}
+            (name,) = bundle.record.libraries.values()
+            deployments.append(
+                Deployment(*linked, name, files, installed_files(wheel), OLDEST_PYTHON)
+            )
+        return deployments
 
     def warnings(self, workload: Workload) -> Iterator[str]:
         yield from super().warnings(workload)
         name, version = self._distribution
         if version:
             yield (
-                f"this wheel computes as LiteRT {workload.package.version} does, and was held "
-                f"against that. Outputs can differ from the real {name} {version}'s"
+                f"this wheel computes as LiteRT {workload.package.version} does, and was "
+                f"validated against that. Outputs can differ from the real {name} {version}'s"
             )
 
     def render(self, linked: SlimBuild) -> Product:
@@ -80,12 +109,12 @@ class WheelBackend(InterpreterBackend):
             f"the earlier {printable(path)} is still there, and pip may take it. Remove it, or "
             "build with --clean"
             for path in self._earlier_wheels(product)
-            if not self.spec.clean
+            if not self.options.clean
         ]
         return replace(product, warnings=(*product.warnings, *warnings))
 
     def superseded(self, product: Product) -> list[Path]:
-        return self._earlier_wheels(product) if self.spec.clean else []
+        return self._earlier_wheels(product) if self.options.clean else []
 
     def _earlier_wheels(self, product: Product) -> list[Path]:
         """Ours for the same distribution and CPU, since pip would choose among those."""

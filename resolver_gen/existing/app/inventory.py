@@ -17,7 +17,8 @@ from resolver_gen.existing.app.library import (
 from resolver_gen.existing.app.manifest import min_sdk_version
 from resolver_gen.existing.app.packages import AppFile, app_files
 from resolver_gen.model.exclusions import Exclusions
-from resolver_gen.platforms.android import JAVA_LIBRARIES
+from resolver_gen.platforms.android import BY_ABI
+from resolver_gen.platforms.java import JAVA_LIBRARIES
 from resolver_gen.shim.record import MARK
 
 _INTERPRETER = "org/tensorflow/lite/NativeInterpreterWrapper"
@@ -129,3 +130,9 @@ def library_places(apps: Iterable[Path]) -> set[tuple[str, str]]:
         with app_files(path, Exclusions()) as files:
             places |= {(file.abi, file.member.name) for file in files if file.role == "library"}
     return places
+
+
+def targets_of(apps: Iterable[Path]) -> list[str]:
+    """Return the platforms that the apps have libraries for, or all of Android's if none."""
+    abis = {abi for abi, _ in library_places(apps)} & {*BY_ABI}
+    return [BY_ABI[abi].name for abi in sorted(abis or BY_ABI)]

@@ -8,7 +8,8 @@ from typing import IO, TYPE_CHECKING, Literal
 
 from resolver_gen.existing.app.packages import AppFile
 from resolver_gen.model.containers import CHUNK_BYTES
-from resolver_gen.platforms.android import BY_ABI, JAVA_LIBRARIES
+from resolver_gen.platforms.android import BY_ABI
+from resolver_gen.platforms.java import JAVA_LIBRARIES
 from resolver_gen.shim.record import MARK
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from resolver_gen.existing.app.inventory import Inventory
 from resolver_gen.existing.app.library import STOCK_NAMES, NativeLibrary
 from resolver_gen.existing.compare import Findings
 from resolver_gen.model.exclusions import flag_for
-from resolver_gen.platforms.android import BY_ABI, JAVA_LIBRARIES, LIBRARY_NAME, LITERT_2_NAME
+from resolver_gen.platforms.android import BY_ABI
+from resolver_gen.platforms.java import JAVA_LIBRARIES, JNI_LIBRARY, LITERT_2_NAME
 from resolver_gen.text import listed, printable
 
 _OF_COMPILED_MODEL = ("liblitert_jni.so", "libLiteRt")
@@ -150,7 +151,7 @@ def _doubts_about_names(app: Inventory, abi: str, names: set[str]) -> Iterable[s
             "another ABI"
         )
     if app.classes_load and not app.classes_load & names:
-        name = LITERT_2_NAME if app.classes_load == {LITERT_2_NAME} else LIBRARY_NAME
+        name = LITERT_2_NAME if app.classes_load == {LITERT_2_NAME} else JNI_LIBRARY
         yield (
             f"{start}its Interpreter class seems to load {name}, which it lacks for "
             f"{printable(abi)}. Build with --library-name {name}"

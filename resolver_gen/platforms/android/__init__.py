@@ -2,32 +2,93 @@
 
 from __future__ import annotations
 
+import os
 import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from resolver_gen.errors import InputError
+from resolver_gen.platforms.device import Device
+from resolver_gen.platforms.java import JNI_LIBRARY
 from resolver_gen.platforms.platform import Platform, Requirements
+from resolver_gen.platforms.source import linux_wheel
+from resolver_gen.text import printable
 
 if TYPE_CHECKING:
     from resolver_gen.link import Import
 
-LIBRARY_NAME = "libtensorflowlite_jni.so"
-"""What TFLite's and LiteRT 1's classes load, and the plug-ins that use them."""
-LITERT_2_NAME = "libLiteRt.so"
-"""What LiteRT 2's classes load."""
-JAVA_LIBRARIES = (LIBRARY_NAME, LITERT_2_NAME)
 NARROW_ABIS = ("armeabi-v7a", "armeabi", "x86")
 _PAGE_SIZE = 0x4000
 _FIRST_64_BIT_API = 21
+# What tflite_flutter and tf-lite-unity-sample look up, and no header of ours declares.
+_FOR_PLUG_INS = {
+    "TfLiteInterpreterOptionsAddOpaqueDelegate": "TfLiteInterpreterOptionsAddDelegate",
+    "TfLiteXNNPackDelegateCreateWithThreadpool": "TfLiteXNNPackDelegateCreate",
+} | {
+    f"TfLiteXNNPackDelegate{ending}": f"TfLiteXNNPackDelegate{ending}"
+    for ending in (
+        "CanUseInMemoryWeightCacheProvider", "GetThreadPool", "InMemoryFilePath",
+        "WeightsCacheCreate", "WeightsCacheCreateWithSize", "WeightsCacheDelete",
+        "WeightsCacheFinalizeHard", "WeightsCacheFinalizeSoft",
+    )
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Android(Platform):
     abi: str = ""
-    file_format = "elf"
+    system, file_format = "Android", "elf"
+    c_library_name = JNI_LIBRARY
+    default_format = folder_format = "jnilibs"
+    runs_python, ships_in_apps, has_loader_rules = False, True, True
+    flag_to_run = "--device"
+    header_sets = ("c", "android")
+    extra_exports = _FOR_PLUG_INS
+    sdk_templates = MappingProxyType(
+        {"lib/cmake/tensorflowlite_c/tensorflowlite_c-config.cmake": "android/config.cmake"}
+    )
+
+    @property
+    def folder_name(self) -> str:
+        return self.abi
+
+    def library_in_sdk(self, name: str) -> Path:
+        return Path("jni", self.abi, name)
+
+    def archive_in_sdk(self, library_name: str) -> Path:
+        return Path("lib", self.abi, "libtensorflowlite_c.a")
+
+    @property
+    def debug_file_in_folder(self) -> Path:
+        """This is the layout that Google Play takes."""
+        return Path(self.abi, f"{JNI_LIBRARY}.sym")
+
+    def refuse_misplaced(self, library: Path) -> None:
+        abi = library.parent.name
+        if abi in NARROW_ABIS:
+            raise InputError(f"{printable(library.parent)}: {NARROW_ADVICE}")
+        if BY_ABI.get(abi, self) != self:
+            raise InputError(
+                f"{printable(library.parent)}: that folder is not for a library of {self.abi}. "
+                f"Use --target {BY_ABI[abi].name}, or name the folder above it."
+            )
+
+    def target_suggested_by(self, output: Path) -> str | None:
+        folders = Path(os.path.abspath(output)).parts[-3:]
+        for name in folders[:-3:-1]:
+            if name in BY_ABI:
+                return BY_ABI[name].name
+        is_ours = any(name.lower() == "jnilibs" or name in NARROW_ABIS[:2] for name in folders)
+        return "android" if is_ours else None
+
+    def find_device(self, wanted: bool | str) -> Device:
+        from resolver_gen.platforms.android.device import AndroidDevice
+
+        return AndroidDevice(wanted)
 
     @property
     def stored_runner(self) -> Path:
@@ -39,12 +100,12 @@ class Android(Platform):
 
     @cached_property
     def api_level(self) -> int:
-        """The oldest that a library loads on."""
+        """The oldest API level that a library loads on."""
         return int(self._policy["api_level"])
 
     @cached_property
     def api_levels(self) -> dict[str, int]:
-        """That with which each reviewed import came."""
+        """The API level that introduced each import."""
         later = self._policy["introduced"].items()
         levels = {name: int(level) for level, names in later for name in names.split()}
         return dict.fromkeys(self.libc.origins, _FIRST_64_BIT_API) | levels
@@ -56,22 +117,28 @@ class Android(Platform):
         return Requirements((f"API {self.api_level} or later",))
 
     def objections(self, library: bytes) -> list[str]:
-        from resolver_gen.platforms.android.loader import objections  # It is slow to import.
+        # These are slow to import.
+        from elftools.common.exceptions import ELFError
 
-        return [*objections(library, self, self.api_levels, self.api_level)]
+        from resolver_gen.platforms.android.loader import objections
+
+        try:
+            return [*objections(library, self, self.api_levels, self.api_level)]
+        except (ELFError, ValueError, AttributeError, TypeError, OverflowError):
+            return ["it is damaged"]
 
 
 _FOLDER = Path(__file__).parent
 PLATFORMS = (
     Android(
         "android-arm64",
-        "aarch64",
+        linux_wheel("aarch64"),
         _PAGE_SIZE,
         _FOLDER,
         ("-ffixed-x18", "-DSHIM_KEEPS_X18"),
         abi="arm64-v8a",
     ),
-    Android("android-x86_64", "x86_64", _PAGE_SIZE, _FOLDER, abi="x86_64"),
+    Android("android-x86_64", linux_wheel("x86_64"), _PAGE_SIZE, _FOLDER, abi="x86_64"),
 )
 BY_ABI = {platform.abi: platform for platform in PLATFORMS}
 NAMES = {

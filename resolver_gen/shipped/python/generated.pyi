@@ -3,6 +3,7 @@
 from typing import Any
 
 BUILD: dict[str, Any]
-EMBEDDED_LIBRARY: bytes
+TARGETS: dict[str, str]
+EMBEDDED_LIBRARIES: dict[str, bytes]
 
 def RegisterSelectedOps(resolver: Any) -> None: ...

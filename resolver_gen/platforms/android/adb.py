@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from resolver_gen.errors import InputError
+from resolver_gen.platforms.device import HungError
 from resolver_gen.text import listed, printable
 
 _PATIENCE_SECONDS = 600
@@ -17,10 +18,6 @@ _ADVICE_BY_STATE = {
     "unauthorized": "Unlock it, and allow USB debugging from this computer.",
     "no permissions": "Give your user access to it, with a udev rule or the plugdev group.",
 }
-
-
-class HungError(InputError):
-    pass
 
 
 def _adb(*command: str, seconds: float = _PATIENCE_SECONDS) -> str:
@@ -54,7 +51,7 @@ def _adb(*command: str, seconds: float = _PATIENCE_SECONDS) -> str:
 
 
 @dataclass(frozen=True)
-class Device:
+class Connection:
     adb: str
     serial: str
 
@@ -89,8 +86,8 @@ class Device:
         _adb(self.adb, "-s", self.serial, "pull", remote, str(local))
 
 
-def find_device(wanted: bool | str) -> Device:
-    """The one with that serial, or else the only one."""
+def connect(wanted: bool | str) -> Connection:
+    """Connect to the device with that serial, or else to the only one."""
     adb = _find_adb()
     states = dict(re.findall(r"^([^\t\n]+)\t(.+)$", _adb(adb, "devices"), re.MULTILINE))
     serial = wanted if isinstance(wanted, str) else os.environ.get("ANDROID_SERIAL")
@@ -108,7 +105,7 @@ def find_device(wanted: bool | str) -> Device:
     if (state := states[serial].partition(" (")[0].partition(";")[0]) != "device":
         advice = _ADVICE_BY_STATE.get(state, "Reconnect it, and wait until it has started.")
         raise InputError(f"--device {printable(serial)}: adb says '{printable(state)}'. {advice}")
-    return Device(adb, serial)
+    return Connection(adb, serial)
 
 
 def _find_adb() -> str:
