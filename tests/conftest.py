@@ -48,8 +48,8 @@ def planted_faults_stay_out_of_the_cache(request):
     """A test that patches our code must really link, and what it links must not be reused."""
     if "monkeypatch" in request.fixturenames and not request.node.get_closest_marker("real_cache"):
         monkeypatch = request.getfixturevalue("monkeypatch")
-        described = LibrarySpec.described
-        monkeypatch.setattr(LibrarySpec, "described", lambda spec: (*described(spec), uuid4()))
+        cache_key = LibrarySpec.cache_key
+        monkeypatch.setattr(LibrarySpec, "cache_key", lambda spec: (*cache_key(spec), uuid4()))
 
 
 @pytest.fixture

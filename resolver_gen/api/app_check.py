@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from resolver_gen.api.gate import Gate
+from resolver_gen.api.compatibility import Compatibility
 from resolver_gen.errors import InputError
 from resolver_gen.existing.app.inventory import Inventory
 from resolver_gen.existing.app.library import NativeLibrary
@@ -38,7 +38,9 @@ class AppFindings:
     against: list[str] = field(default_factory=list)
 
 
-def check_apps(apps: Sequence[Inventory], models: Sequence[Model], gate: Gate) -> AppFindings:
+def check_apps(
+    apps: Sequence[Inventory], models: Sequence[Model], compatibility: Compatibility
+) -> AppFindings:
     found = AppFindings()
 
     def answer_all(runtime: str | None, abi: str | None, verdict: Verdict) -> None:
@@ -48,7 +50,7 @@ def check_apps(apps: Sequence[Inventory], models: Sequence[Model], gate: Gate) -
         found.findings.append(own := judge_app(app))
         for library in app.runtimes:
             if library.kind == "slim" and not library.fault:
-                _check_slim(library, models, gate, found)
+                _check_slim(library, models, compatibility, found)
             else:
                 answer_all(
                     library.label, library.abi, "problem" if library.fault else "not_checked"
@@ -72,7 +74,10 @@ def check_apps(apps: Sequence[Inventory], models: Sequence[Model], gate: Gate) -
 
 
 def _check_slim(
-    library: NativeLibrary, models: Sequence[Model], gate: Gate, found: AppFindings
+    library: NativeLibrary,
+    models: Sequence[Model],
+    compatibility: Compatibility,
+    found: AppFindings,
 ) -> None:
     try:
         file = CLibrary(Path(library.label), library.record).as_resolver()
@@ -84,13 +89,13 @@ def _check_slim(
         return
     found.against.append(library.label)
     for model in models:
-        each = about_found_models(gate.check(model, file), [model])
+        each = about_found_models(compatibility.check(model, file), [model])
         verdict: Verdict = (
             "problem" if each.problems else "not_checked" if each.not_checked else "runs"
         )
         found.findings.append(each)
         found.answers.append(Answer(model.label, library.label, library.abi, verdict))
-    found.findings.append(Findings(warnings=gate.warnings(models, file)))
+    found.findings.append(Findings(warnings=compatibility.warnings(models, file)))
 
 
 def about_found_models(findings: Findings, models: Sequence[Model]) -> Findings:

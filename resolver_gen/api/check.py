@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from resolver_gen.api.app_check import Answer, about_found_models, check_apps
-from resolver_gen.api.gate import Gate
+from resolver_gen.api.compatibility import Compatibility
 from resolver_gen.api.runtimes import RuntimeInfo, runtimes_of
 from resolver_gen.errors import InputError, Problem
 from resolver_gen.existing.app.inventory import Inventory, take_inventory
@@ -29,7 +29,7 @@ from resolver_gen.validate.options import Validation
 from resolver_gen.validate.runtime_check import check_runtime
 from resolver_gen.validate.scenario import entries
 from resolver_gen.validate.shapes import shaped_entries
-from resolver_gen.validate.supplied import supplied_scenarios
+from resolver_gen.validate.user_inputs import user_scenarios
 
 RUNTIMES = ("litert", MICRO, TFLITE)
 
@@ -119,11 +119,11 @@ def check(
     with stage("Comparing with the resolver"):
         held += [compare_resolver(loaded, file, custom_ops) for file in files if not file.build]
     with stage("Asking stock about the build"), scratch_folder() as scratch:
-        gate = Gate(signatures, custom_ops, options, scratch)
+        compatibility = Compatibility(signatures, custom_ops, options, scratch)
         for file in (file for file in files if file.build):
-            held += [gate.check(model, file) for model in whole]
-            held.append(Findings(warnings=gate.warnings(whole, file)))
-        of_apps = check_apps(apps, whole, gate)
+            held += [compatibility.check(model, file) for model in whole]
+            held.append(Findings(warnings=compatibility.warnings(whole, file)))
+        of_apps = check_apps(apps, whole, compatibility)
     for findings in [*(about_found_models(each, whole) for each in held), *of_apps.findings]:
         report = _with(report, findings, runtime)
     return replace(
@@ -142,9 +142,7 @@ def _refuse_unused_inputs(
 ) -> None:
     if has_builds:  # Stock runs the models one by one, so the inputs are checked against them all.
         shaped_entries(models, options.input_shapes)
-        supplied_scenarios(
-            [(model, entry) for model in models for entry in entries(model)], options
-        )
+        user_scenarios([(model, entry) for model in models for entry in entries(model)], options)
     elif options.inputs and runtime in (None, TFLITE):
         raise InputError("--inputs has no meaning where nothing is run. Add --runtime litert.")
     elif options.input_shapes and runtime != "litert":

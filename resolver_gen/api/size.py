@@ -247,8 +247,8 @@ def _spare_parts(
 
 
 def _chains(linked: Linked, wanted: str) -> tuple[tuple[str, ...], ...]:
-    program, keeper = linked.program, linked.marks.keeper
-    names = {atom: readable_name(linked, atom) for atom in keeper if atom.start in program.names}
+    program, why_live = linked.program, linked.marks.why_live
+    names = {atom: readable_name(linked, atom) for atom in why_live if atom.start in program.names}
     matches = [
         a
         for a, name in names.items()
@@ -262,7 +262,7 @@ def _chains(linked: Linked, wanted: str) -> tuple[tuple[str, ...], ...]:
     chains = []
     for match in sorted(matches, key=lambda atom: (len(names[atom]), atom))[:MOST_CHAINS]:
         chain = [match]
-        while earlier := keeper[chain[-1]]:
+        while earlier := why_live[chain[-1]]:
             chain.append(earlier)
         chains.append(tuple(readable_name(linked, atom) for atom in reversed(chain)))
     return tuple(chains)

@@ -129,13 +129,13 @@ class Runs(ExitStack):
 
     def _coverage(self, ran: Sequence[str], others: Sequence[Platform]) -> str:
         names = " and ".join(each.name for each in others)
-        subject = (
-            f"the libraries for {names} were" if others[1:] else f"the library for {names} was"
-        )
-        rest = f"{subject} not run, which takes {others[0].flag_to_run}"
+        unrun = f"the {'libraries' if others[1:] else 'library'} for {names}"
+        advice = f"(give {others[0].flag_to_run} for that)"
         if ran:
-            return f"the library for {' and '.join(ran)} ran, and {rest}"
-        return f"the same kernels ran on this machine, and {rest}" if self._substitute else rest
+            return f"the library for {' and '.join(ran)} ran, but not {unrun} {advice}"
+        if self._substitute:
+            return f"the same kernels ran on this machine, but not {unrun} {advice}"
+        return f"this machine cannot run {unrun} {advice}"
 
 
 def _prefixed(start: str, evidence: Evidence) -> Evidence:

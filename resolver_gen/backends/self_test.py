@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 
 
 def self_test_data(baselines: Sequence[Baseline], *, foreign: bool) -> bytes:
-    """Store one run per way into each model.
+    """Store one run per entry point of each model.
 
     `foreign` baselines are from another kind of machine, whose rounding a model may magnify.
     """
@@ -37,9 +37,9 @@ def self_test_data(baselines: Sequence[Baseline], *, foreign: bool) -> bytes:
             baseline.scenario.model,
             baseline.comparable,
         )
-        if (way_in := (model, scenario.calls[-1].entry.signature)) in seen:
+        if (entry_point := (model, scenario.calls[-1].entry.signature)) in seen:
             continue
-        seen.add(way_in)
+        seen.add(entry_point)
         calls = []
         for number in range(len(scenario.calls)) if model.is_stateful else [comparable[0][0]]:
             call, outputs = scenario.calls[number], []

@@ -55,12 +55,12 @@ class Atom(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Form:
+class RelocationEncoding:
     """One way of storing an address in `size` little-endian bytes.
 
     `encode(word, base, target)` gives the new word, and `decode(word, base)` gives back the bits
     of the target that `mask` selects. A `branch` transfers control without exposing the address.
-    A `plain` form is a signed 32-bit distance and no more, as nearly all on x86-64 are.
+    A `plain` encoding is a signed 32-bit distance and no more, as nearly all on x86-64 are.
     """
 
     name: str
@@ -80,7 +80,7 @@ class Use(NamedTuple):
     """
 
     site: int
-    form: Form
+    encoding: RelocationEncoding
     base: int
     target: int
     width: int = 0
@@ -91,7 +91,7 @@ class Ref(NamedTuple):
     """A use whose `target` moves with `atom`. `site` and `base` move with the referring atom."""
 
     site: int
-    form: Form
+    encoding: RelocationEncoding
     base: int
     target: int
     atom: Atom
@@ -119,9 +119,9 @@ def unsigned(value: int, bits: int) -> int:
     return value & ((1 << bits) - 1)
 
 
-def relative(name: str, size: int, *, branch: bool = False) -> Form:
-    """The form of a plain signed distance from the base."""
-    return Form(
+def relative(name: str, size: int, *, branch: bool = False) -> RelocationEncoding:
+    """The encoding of a plain signed distance from the base."""
+    return RelocationEncoding(
         name,
         size,
         lambda _, base, target: unsigned(target - base, 8 * size),
@@ -133,11 +133,15 @@ def relative(name: str, size: int, *, branch: bool = False) -> Form:
 
 REL32 = relative("offset", 4)
 REL64 = relative("wide offset", 8)
-BACK32 = Form("back offset", 4, lambda _, base, target: base - target, lambda w, base: base - w)
+BACK32 = RelocationEncoding(
+    "back offset", 4, lambda _, base, target: base - target, lambda w, base: base - w
+)
 # The loader fills a pointer from its relocation, so the word in the file stays zero.
-POINTER = Form("pointer", 8, lambda *_: 0, lambda *_: 0, mask=0)
+POINTER = RelocationEncoding("pointer", 8, lambda *_: 0, lambda *_: 0, mask=0)
 # A function keeps its unwind entry alive without holding its address.
-KEEPS = Form("dependency", 0, lambda *_: 0, lambda *_: 0, mask=0)
+KEEPS = RelocationEncoding("dependency", 0, lambda *_: 0, lambda *_: 0, mask=0)
 # A function that calls or jumps through a pointer has one of these, to itself.
-INDIRECT = Form("indirect transfer", 0, lambda *_: 0, lambda *_: 0, mask=0, branch=True)
-COMMON_FORMS = (REL32, REL64, BACK32, POINTER, KEEPS, INDIRECT)
+INDIRECT = RelocationEncoding(
+    "indirect transfer", 0, lambda *_: 0, lambda *_: 0, mask=0, branch=True
+)
+COMMON_ENCODINGS = (REL32, REL64, BACK32, POINTER, KEEPS, INDIRECT)

@@ -13,7 +13,7 @@ from resolver_gen.link.options import Cut
 
 @dataclass(frozen=True)
 class Marks:
-    keeper: Mapping[Atom, Atom | None]
+    why_live: Mapping[Atom, Atom | None]
     """Every live atom, with the atom that first reached it."""
     cuts: Mapping[Atom, Mapping[Ref, Cut]]
     """The references that lead to a stub, by referring atom."""

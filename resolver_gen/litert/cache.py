@@ -38,7 +38,7 @@ def _our_hash() -> bytes:
     return hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + sys.byteorder.encode()).digest()
 
 
-class Entry:
+class CacheEntry:
     """`sources` are all that the entry follows from. Their `repr` must hold the whole of each."""
 
     def __init__(self, kind: str, *sources: object) -> None:

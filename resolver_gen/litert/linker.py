@@ -20,7 +20,7 @@ from resolver_gen.link import (
     read_library,
     survey,
 )
-from resolver_gen.litert.cache import Entry
+from resolver_gen.litert.cache import CacheEntry
 from resolver_gen.litert.cuts import Facts, Matches, Policy
 from resolver_gen.litert.registrations import Edge, edges_to_invoke
 from resolver_gen.litert.release import LIBRARY, Release, cannot_relink
@@ -63,7 +63,7 @@ class LibrarySpec:
             self.facts, xnnpack=xnnpack, keep_all_types=whole, traps=traps, matches=matches
         )
 
-    def described(self) -> tuple[object, ...]:
+    def cache_key(self) -> tuple[object, ...]:
         facts = {op: sorted(self.facts[op]) for op in sorted(self.facts)}
         return self.api, front_end.bound_shim({}, self.record, self.kernels), facts
 
@@ -135,8 +135,8 @@ class Linker:
     def binary(self) -> Binary:
         with self._linking():
             binary = read_binary(self._library)
-        known = Entry("analysis", self._hash).read()
-        binary.recall(known)
+        known = CacheEntry("analysis", self._hash).read()
+        binary.load_analysis(known)
         self._matches |= json.loads(known.get("matches", "{}"))
         return binary
 
@@ -154,7 +154,7 @@ class Linker:
                 gc.enable()
 
     def link(self, spec: LibrarySpec) -> SlimLibrary:
-        entry = Entry("libraries", self._hash, self._private, *spec.described())
+        entry = CacheEntry("libraries", self._hash, self._private, *spec.cache_key())
         if stored := entry.read():
             left_out = json.loads(stored["left_out"])
             return SlimLibrary(
@@ -205,9 +205,9 @@ class Linker:
             _refuse_private_imports(linked, libc)
             if left_out != policy.left_out():
                 raise LinkError("it has cuts that the survey did not meet")
-        if tables := binary.learnt():
+        if tables := binary.dump_analysis():
             matches = json.dumps(self._matches).encode()
-            Entry("analysis", self._hash).write(tables | {"matches": matches})
+            CacheEntry("analysis", self._hash).write(tables | {"matches": matches})
         return unchecked, left_out
 
 

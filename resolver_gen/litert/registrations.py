@@ -21,7 +21,7 @@ def edges_to_invoke(binary: Binary, dropped: Iterable[str], kept: Iterable[str])
 
 def _edges(binary: Binary, symbol: str) -> Iterator[Edge]:
     """Such a function returns a static variable, or calls another that does."""
-    for ref in map(binary.past_slot, binary.references(binary.symbol(symbol))):
+    for ref in map(binary.resolve_got, binary.references(binary.symbol(symbol))):
         name = binary.names.get(ref.target, [""])[0]
         if "Register_" not in name or name == symbol:
             continue

@@ -40,7 +40,7 @@ _FAMILIES = {
 
 def owners_of(linked: Linked, kernels: Mapping[str, Atom], *, xnnpack: bool) -> dict[Atom, str]:
     roots = {
-        atom for atom, keeper in linked.marks.keeper.items() if not keeper
+        atom for atom, why_live in linked.marks.why_live.items() if not why_live
     } & linked.graph.keys()
     entries = (atom for atom in linked.graph if _ENTRY.match(linked.program.name(atom)))
     delegate = {*entries} if xnnpack else set()  # Without it, the shim's entries only refuse.
@@ -54,13 +54,13 @@ def owners_of(linked: Linked, kernels: Mapping[str, Atom], *, xnnpack: bool) -> 
 
 def xnnpack_part(linked: Linked, atom: Atom) -> str:
     """An operator and its type family. Data and helpers go with the function that keeps them."""
-    keeper: Atom | None = atom
-    while keeper:
-        name = short_name(linked.program.name(keeper))
-        if keeper.area is Area.CODE and (operator := _first(_OPERATORS, name)):
+    why_live: Atom | None = atom
+    while why_live:
+        name = short_name(linked.program.name(why_live))
+        if why_live.area is Area.CODE and (operator := _first(_OPERATORS, name)):
             family = None if operator in (_GRAPH, "threads") else _first(_FAMILIES, name)
             return f"{operator}, {family}" if family else operator
-        keeper = linked.marks.keeper.get(keeper)
+        why_live = linked.marks.why_live.get(why_live)
     return _GRAPH
 
 

@@ -30,8 +30,8 @@ def _spread(model: Model, unknown: set[int]) -> None:
 
     A node is taken to call any subgraph, and to mean any variable.
     """
-    ways_in = {0, *(signature.subgraph for signature in model.signatures)}
-    called = [graph for index, graph in enumerate(model.subgraphs) if index not in ways_in]
+    entry_points = {0, *(signature.subgraph for signature in model.signatures)}
+    called = [graph for index, graph in enumerate(model.subgraphs) if index not in entry_points]
     is_returned = any(id(tensor) in unknown for graph in called for tensor in graph.outputs)
     is_passed = is_stored = False
     for node in model.nodes():

@@ -170,6 +170,6 @@ class CClient:
 
         prepare = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(_POINTER), _POINTER)(look)
         words = (None, ctypes.cast(prepare, _POINTER), None, None, None, _ALLOWS_DYNAMIC_TENSORS)
-        self._onlooker = (_POINTER * 8)(*words)
-        self._c("InterpreterModifyGraphWithDelegate", self._interpreter, self._onlooker)
+        self._graph_probe = (_POINTER * 8)(*words)
+        self._c("InterpreterModifyGraphWithDelegate", self._interpreter, self._graph_probe)
         return graphs[0]

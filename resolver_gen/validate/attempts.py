@@ -8,7 +8,7 @@ from resolver_gen.text import printable
 from resolver_gen.validate import seeded
 from resolver_gen.validate.batches import screen
 from resolver_gen.validate.process import Worker
-from resolver_gen.validate.scenario import Call, Entry, Outcome, Scenario
+from resolver_gen.validate.scenario import Call, EntryPoint, Outcome, Scenario
 
 _MEMORY_FOR_A_GUESS = 2_000_000_000
 """Beyond the model's own needs. Attention grows with the square of a length that we made up."""
@@ -31,7 +31,7 @@ _Search = Generator[tuple[Scenario, seeded.Size], Outcome, Attempt]
 
 
 def best_attempt(
-    worker: Worker, model: Model, entry: Entry, calls: int = 1, *, any_run: bool = False
+    worker: Worker, model: Model, entry: EntryPoint, calls: int = 1, *, any_run: bool = False
 ) -> Attempt:
     """Give the run that fills the most outputs, or else the first failure.
 
@@ -44,17 +44,17 @@ def best_attempt(
 def best_attempts(
     worker: Worker,
     model: Model,
-    batch: Sequence[Entry],
+    batch: Sequence[EntryPoint],
     calls: int = 1,
     before: Sequence[Call] = (),
     *,
     any_run: bool = False,
 ) -> list[Attempt]:
-    """The same for several ways in. They take each step on one interpreter, after `before`."""
+    """The same for several entry points. They take each step on one interpreter, after `before`."""
     resizes = worker.engine.resizes
     searches = {e: _search(model, e, calls, resizes=resizes, any_run=any_run) for e in batch}
     steps = {entry: next(search) for entry, search in searches.items()}
-    found: dict[Entry, Attempt] = {}
+    found: dict[EntryPoint, Attempt] = {}
     while steps:
         scenarios, sizes = zip(*steps.values(), strict=True)
         lead = [*before, *opening_calls(found.values())]
@@ -73,7 +73,9 @@ def opening_calls(attempts: Iterable[Attempt]) -> list[Call]:
     return [attempt.scenario.calls[0] for attempt in attempts if not attempt.outcome.failure]
 
 
-def _search(model: Model, entry: Entry, calls: int, *, resizes: bool, any_run: bool) -> _Search:
+def _search(
+    model: Model, entry: EntryPoint, calls: int, *, resizes: bool, any_run: bool
+) -> _Search:
     wanted = {
         index
         for index, (_, tensor) in enumerate(entry.outputs)
@@ -107,12 +109,12 @@ def _memory_limit(model: Model, sizes: Sequence[seeded.Size]) -> int | None:
     return _MEMORY_FOR_A_GUESS + 4 * len(model.data) + seeded.working_bytes(model)
 
 
-def way_in(entry: Entry) -> str:
+def entry_point(entry: EntryPoint) -> str:
     """What a message calls it, once it has named the model."""
     return f"its signature '{printable(entry.signature)}'" if entry.signature else "it"
 
 
-def input_advice(entry: Entry, *, resizes: bool = True) -> str:
+def input_advice(entry: EntryPoint, *, resizes: bool = True) -> str:
     """How the user can supply what could not be guessed."""
     advice = "If it needs particular inputs, give them with --inputs"
     for name, tensor in entry.inputs:

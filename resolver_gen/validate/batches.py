@@ -47,7 +47,7 @@ def screen(
     before: Sequence[Call] = (),
     memory: int | None = None,
 ) -> list[Outcome]:
-    """Find which parts run and what they give, with few loads. Each calls one way in.
+    """Find which parts run and what they give, with few loads. Each calls one entry point.
 
     A failure may be the after-effect of another part. So it is believed only once a part has
     failed in the same words, but for their numbers, on an interpreter of its own.

@@ -19,7 +19,7 @@ from resolver_gen.validate.reference import CALLS
 from resolver_gen.validate.rounding import magnifier_behind
 from resolver_gen.validate.scenario import Key, Outcome, Outputs, Scenario, main_entry
 from resolver_gen.validate.stock import stock_engine
-from resolver_gen.validate.supplied import supplied_scenarios
+from resolver_gen.validate.user_inputs import user_scenarios
 from resolver_gen.validate.verdict import Evidence, nothing_run
 
 ENGINE = Engine("micro", "tflite_micro.python.tflite_micro.runtime")
@@ -56,7 +56,7 @@ def validate_micro(
         return nothing_run(models, NO_EXTRA), None
     evidence, package, arenas = Evidence(models), installed(), []
     runnable = [model for model in models if not off_host_ops(model, runtime)]
-    supplied = supplied_scenarios([(model, main_entry(model)) for model in runnable], options)
+    supplied = user_scenarios([(model, main_entry(model)) for model in runnable], options)
     with ExitStack() as stack:
         micro = stack.enter_context(Worker(ENGINE, scratch, timeout=options.timeout))
         litert = None

@@ -18,7 +18,7 @@ from resolver_gen.selection import problem
 from resolver_gen.validate import seeded
 from resolver_gen.validate.attempts import best_attempt
 from resolver_gen.validate.process import Worker
-from resolver_gen.validate.scenario import Entry, Outcome, main_entry
+from resolver_gen.validate.scenario import EntryPoint, Outcome, main_entry
 
 MOST_PROBES = 2000
 _PLAIN_SHAPES = [(2,) * rank for rank in range(1, 6)]
@@ -183,7 +183,9 @@ def _holds_for_any_shape(outcome: Outcome) -> bool:
     )
 
 
-def _with_other_shapes(worker: Worker, alone: Model, shapeless: Collection[str]) -> Iterator[Entry]:
+def _with_other_shapes(
+    worker: Worker, alone: Model, shapeless: Collection[str]
+) -> Iterator[EntryPoint]:
     """Most kernels take an input that is shaped like their output, or like their weights."""
     entry = main_entry(alone)
     shapes = (*(tensor.shape for tensor in alone.tensors()), *_PLAIN_SHAPES)

@@ -176,7 +176,7 @@ class Worker:
         `omit` names an op to leave unregistered. `arena` is Micro's, and `memory` a limit on the
         process, both in bytes. To "prepare" gives only the `builtin_codes` that no delegate took,
         and to "time" adds the `seconds` of the last call at its fastest. With `keep_going`, an
-        error ends only the calls of its own way in.
+        error ends only the calls of its own entry point.
         """
         self.identity()
         files = {name: self._folder / name for name in ("status", "log")}

@@ -15,15 +15,15 @@ from resolver_gen.validate import seeded
 from resolver_gen.validate.attempts import (
     Attempt,
     best_attempts,
+    entry_point,
     input_advice,
     opening_calls,
-    way_in,
 )
 from resolver_gen.validate.batches import batches, joined, outputs_of, screen
 from resolver_gen.validate.compare import identical
 from resolver_gen.validate.probe import blame
 from resolver_gen.validate.process import Worker
-from resolver_gen.validate.scenario import Call, Entry, Key, Outcome, Scenario
+from resolver_gen.validate.scenario import Call, EntryPoint, Key, Outcome, Scenario
 
 CALLS = 3
 
@@ -64,9 +64,9 @@ class Baseline:
         return [key for key in self.stable if self.outcome.outputs[key].size]
 
     def by_entry(self) -> Iterator["Baseline"]:
-        """One for each way in that it calls. Each holds alone only if the model is not stateful."""
+        """One for each entry point that it calls. Each holds alone only if the model is not stateful."""
         calls, keeps_state = self.scenario.calls, self.scenario.model.keeps_state
-        callers: dict[int, Entry] = {}
+        callers: dict[int, EntryPoint] = {}
         for entry, group in groupby(range(len(calls)), lambda number: calls[number].entry):
             if callers.setdefault(entry.subgraph, entry) is not entry and keeps_state:
                 continue  # Another signature has drawn this subgraph's first random numbers.
@@ -97,13 +97,13 @@ class Reference:
         self.worker, self.name, self._advice = worker, name, advice
 
     def record(
-        self, model: Model, ways_in: Sequence[Entry], supplied: Sequence[Scenario] = ()
+        self, model: Model, entry_points: Sequence[EntryPoint], supplied: Sequence[Scenario] = ()
     ) -> Record:
         """Run the user's scenarios and seeded ones. If the runtime cannot, name the nodes."""
         record = Record(model)
         try:
             self._run_supplied(record, supplied)
-            self._explore(record, ways_in)
+            self._explore(record, entry_points)
         except _RefusalError as refusal:
             if outside := external_weights(model):
                 message = (
@@ -155,8 +155,8 @@ class Reference:
 
     def _try(
         self, record: Record, parts: Sequence[Scenario], before: Sequence[Call] = ()
-    ) -> list[Entry]:
-        """Give the ways in on which the reference failed, and say so in the record."""
+    ) -> list[EntryPoint]:
+        """Give the entry points on which the reference failed, and say so in the record."""
         failed = self._run(record, parts, before)
         for part, outcome in failed.items():
             self._note(record, part.label + part.calls[0].entry.suffix(record.model), outcome)
@@ -168,10 +168,10 @@ class Reference:
             f"{outcome.failure}"
         )
 
-    def _explore(self, record: Record, ways_in: Sequence[Entry]) -> None:
-        """Add seeded scenarios for every way in. One with supplied inputs may reject them all."""
-        model, stuck = record.model, dict[Entry, Outcome]()
-        for batch in batches(ways_in):
+    def _explore(self, record: Record, entry_points: Sequence[EntryPoint]) -> None:
+        """Add seeded scenarios for every entry point. One with supplied inputs may reject them all."""
+        model, stuck = record.model, dict[EntryPoint, Outcome]()
+        for batch in batches(entry_points):
             stuck |= self._explore_batch(record, batch, [])
         first_calls: dict[str | None, Call] = {}  # In an order in which they have run.
         for call in (call for baseline in record.baselines for call in baseline.scenario.calls):
@@ -193,11 +193,11 @@ class Reference:
                 self._keep(record, in_turn, outcome)
 
     def _explore_batch(
-        self, record: Record, batch: Sequence[Entry], before: list[Call]
-    ) -> dict[Entry, Outcome]:
+        self, record: Record, batch: Sequence[EntryPoint], before: list[Call]
+    ) -> dict[EntryPoint, Outcome]:
         """Run the best input that is found, a second kind on two threads, and another size.
 
-        Give the ways in that took no input.
+        Give the entry points that took no input.
         """
         attempts = best_attempts(self.worker, record.model, batch, CALLS, before)
         failed = {found.scenario: found.outcome for found in attempts if found.outcome.failure}
@@ -217,14 +217,14 @@ class Reference:
         return {scenario.calls[0].entry: outcome for scenario, outcome in failed.items()}
 
 
-def _threaded(entry: Entry, first: Attempt) -> Scenario:
+def _threaded(entry: EntryPoint, first: Attempt) -> Scenario:
     model = first.scenario.model
     other = seeded.KINDS[1] if first.kind == seeded.KINDS[0] else first.kind
     calls = seeded.make_calls(model, entry, other, first.size, 2)
     return Scenario(model, f"{other} inputs, 2 threads", calls, threads=2)
 
 
-def _resizings(record: Record, entry: Entry, first: Attempt) -> Iterator[Scenario]:
+def _resizings(record: Record, entry: EntryPoint, first: Attempt) -> Iterator[Scenario]:
     """The scenarios to try until one runs."""
     model = record.model
     for size in seeded.doubled(entry, first.size):
@@ -237,12 +237,12 @@ def _resizings(record: Record, entry: Entry, first: Attempt) -> Iterator[Scenari
             record.failed_runs.append(f"{model} was not compared on {where}: too large")
 
 
-def _cannot_run(entry: Entry, inputs: str, outcome: Outcome) -> _RefusalError:
+def _cannot_run(entry: EntryPoint, inputs: str, outcome: Outcome) -> _RefusalError:
     patience = "If it needs longer, raise --timeout. " if outcome.hung else ""
     if not outcome.loaded:
         return _RefusalError(f"cannot load it: {outcome.failure}. {patience}".rstrip(), outcome)
     return _RefusalError(
-        f"cannot run {way_in(entry)} on {inputs}: {outcome.failure}. "
+        f"cannot run {entry_point(entry)} on {inputs}: {outcome.failure}. "
         f"{patience}{input_advice(entry)}",
         outcome,
     )

@@ -18,16 +18,16 @@ from resolver_gen.selection import (
 )
 from resolver_gen.text import listed
 from resolver_gen.validate import micro, probe
-from resolver_gen.validate.attempts import best_attempts, input_advice, way_in
+from resolver_gen.validate.attempts import best_attempts, entry_point, input_advice
 from resolver_gen.validate.batches import batches, screen
 from resolver_gen.validate.options import Validation
 from resolver_gen.validate.probe import Findings
 from resolver_gen.validate.process import Engine, Worker
-from resolver_gen.validate.scenario import Entry, Outcome, Scenario, entries, main_entry
+from resolver_gen.validate.scenario import EntryPoint, Outcome, Scenario, entries, main_entry
 from resolver_gen.validate.seeded import refuse_huge_tensors
 from resolver_gen.validate.shapes import shaped_entries
 from resolver_gen.validate.stock import stock_engine
-from resolver_gen.validate.supplied import supplied_scenarios
+from resolver_gen.validate.user_inputs import user_scenarios
 
 
 def check_runtime(
@@ -50,7 +50,7 @@ def check_runtime(
     else:
         plain = {model: entries(model) for model in models}
         shaped = shaped_entries(models, options.input_shapes)
-    supplied = supplied_scenarios([(m, entry) for m in models for entry in plain[m]], options)
+    supplied = user_scenarios([(m, entry) for m in models for entry in plain[m]], options)
     if engine := _engine(models, runtime, package):
         with scratch_folder() as scratch, Worker(engine, scratch) as worker:
             for model in models:
@@ -84,18 +84,20 @@ def _engine(
 
 @dataclass
 class _Trial:
-    """Runs one model whole, by each of its ways in."""
+    """Runs one model whole, by each of its entry points."""
 
     worker: Worker
     model: Model
     runtime: Runtime
     not_checked: list[str]
 
-    def run(self, ways_in: Sequence[Entry], supplied: Sequence[Scenario]) -> list[Problem]:
+    def run(
+        self, entry_points: Sequence[EntryPoint], supplied: Sequence[Scenario]
+    ) -> list[Problem]:
         worker, model = self.worker, self.model
         own = {s.calls[0].entry.signature: s for s in supplied if s.model is model}
         unguessed, ran = False, set()
-        for entry, outcome in self._outcomes(ways_in, own):
+        for entry, outcome in self._outcomes(entry_points, own):
             given = own.get(entry.signature)
             if not outcome.failure:
                 ran.add(entry.subgraph)
@@ -106,7 +108,7 @@ class _Trial:
             if probe.lacks_kernel(outcome):
                 self._skip(f"in the Python wheel, {outcome.cause}")
                 return self._probe(model.nodes())
-            if given or not self._may_be_the_guess(entry, outcome, alone=len(ways_in) == 1):
+            if given or not self._may_be_the_guess(entry, outcome, alone=len(entry_points) == 1):
                 shaped = not entry.is_dynamic and any(
                     tensor.dynamic for tensor in model.subgraphs[entry.subgraph].inputs
                 )
@@ -117,7 +119,7 @@ class _Trial:
                     return self._probe(model.nodes(), strict=True)
             unguessed = True
             self._skip(
-                f"no generated input suits {way_in(entry)} ({outcome.cause}). "
+                f"no generated input suits {entry_point(entry)} ({outcome.cause}). "
                 f"{input_advice(entry, resizes=worker.engine.resizes).removesuffix('.')}"
             )
         # A branch that these runs did not take has not met its kernels yet.
@@ -125,10 +127,10 @@ class _Trial:
         return self._probe(unmet, strict=unguessed)
 
     def _outcomes(
-        self, ways_in: Sequence[Entry], own: dict[str | None, Scenario]
-    ) -> Iterator[tuple[Entry, Outcome]]:
-        """How each way in fares on the user's inputs, or else on the best that is found."""
-        for batch in batches(ways_in):
+        self, entry_points: Sequence[EntryPoint], own: dict[str | None, Scenario]
+    ) -> Iterator[tuple[EntryPoint, Outcome]]:
+        """How each entry point fares on the user's inputs, or else on the best that is found."""
+        for batch in batches(entry_points):
             given = [entry for entry in batch if entry.signature in own]
             others = [entry for entry in batch if entry.signature not in own]
             outcomes = screen(self.worker, [own[entry.signature] for entry in given])
@@ -143,7 +145,7 @@ class _Trial:
     def _skip(self, reason: str) -> None:
         self.not_checked.append(f"{self.model} was not run whole: {reason}")
 
-    def _may_be_the_guess(self, entry: Entry, outcome: Outcome, *, alone: bool) -> bool:
+    def _may_be_the_guess(self, entry: EntryPoint, outcome: Outcome, *, alone: bool) -> bool:
         """Whether other sizes, other values or another signature's state might make it run."""
         if not outcome.loaded or probe.is_about_operands(outcome) or (alone and not entry.inputs):
             return False

@@ -20,8 +20,8 @@ Outputs = dict[Key, Array]
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
-    """A way into a model: a signature, or the main subgraph if `signature` is None."""
+class EntryPoint:
+    """An entry point of a model: a signature, or the main subgraph if `signature` is None."""
 
     signature: str | None
     subgraph: int
@@ -44,7 +44,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Call:
-    entry: Entry
+    entry: EntryPoint
     values: list[Array]
 
     @property
@@ -56,7 +56,7 @@ class Call:
 class Scenario:
     """Calls that are made in turn on one interpreter, so that its state counts.
 
-    `label` says what its inputs are. `entry_labels` says that more exactly, for some ways in.
+    `label` says what its inputs are. `entry_labels` says that more exactly, for some entry points.
     """
 
     model: Model
@@ -64,7 +64,7 @@ class Scenario:
     calls: list[Call]
     threads: int = 1
     expected: Outputs = field(default_factory=dict)
-    entry_labels: dict[Entry, str] = field(default_factory=dict)
+    entry_labels: dict[EntryPoint, str] = field(default_factory=dict)
 
     def label_of(self, call: int) -> str:
         return self.entry_labels.get(self.calls[call].entry, self.label)
@@ -125,15 +125,17 @@ class Outcome:
         return bool(self.failure and _OUT_OF_ARENA.search(self.log))
 
 
-def main_entry(model: Model) -> Entry:
+def main_entry(model: Model) -> EntryPoint:
     graph = model.subgraphs[0]
-    return Entry(None, 0, [(t.name, t) for t in graph.inputs], [(t.name, t) for t in graph.outputs])
+    return EntryPoint(
+        None, 0, [(t.name, t) for t in graph.inputs], [(t.name, t) for t in graph.outputs]
+    )
 
 
-def entries(model: Model) -> list[Entry]:
+def entries(model: Model) -> list[EntryPoint]:
     """Every signature, and the main subgraph unless one of them has all its inputs and outputs."""
     found = [
-        Entry(
+        EntryPoint(
             signature.key,
             signature.subgraph,
             [*signature.inputs.items()],

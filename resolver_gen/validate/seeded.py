@@ -9,7 +9,7 @@ import numpy as np
 from resolver_gen.errors import InputError
 from resolver_gen.model.records import Model, Tensor
 from resolver_gen.text import printable
-from resolver_gen.validate.scenario import Array, Call, Entry
+from resolver_gen.validate.scenario import Array, Call, EntryPoint
 
 KINDS = ("random", "small positive", "all-one", "all-zero")
 """From the most telling to the most likely to be accepted."""
@@ -100,11 +100,11 @@ class Size(NamedTuple):
         return ", ".join(str(list(shape)) for shape in self.shapes)
 
 
-def stored_size(entry: Entry) -> Size:
+def stored_size(entry: EntryPoint) -> Size:
     return Size(tuple(tuple(map(abs, tensor.shape)) for _, tensor in entry.inputs))
 
 
-def sizes(entry: Entry) -> Iterator[Size]:
+def sizes(entry: EntryPoint) -> Iterator[Size]:
     """The stored size, which is often just 1 on dynamic axes, and then ever larger ones."""
     yield (stored := stored_size(entry))
     for length in (*SHORT_LENGTHS, *_LONG_LENGTHS) if entry.is_dynamic else ():
@@ -117,19 +117,19 @@ def sizes(entry: Entry) -> Iterator[Size]:
                 yield size
 
 
-def doubled(entry: Entry, size: Size) -> list[Size]:
+def doubled(entry: EntryPoint, size: Size) -> list[Size]:
     """The sizes to resize to from one that works, the most telling first."""
     twice = tuple(tuple(max(2, 2 * length) for length in shape) for shape in size.shapes)
     found = _with_each_batch(entry, Size(twice, max(2, 2 * size.length)))
     return [other for other in found if other.shapes != size.shapes]
 
 
-def fits(entry: Entry, size: Size) -> bool:
+def fits(entry: EntryPoint, size: Size) -> bool:
     pairs = zip(entry.inputs, size.shapes, strict=True)
     return all(tensor_bytes(tensor, shape) <= MOST_INPUT_BYTES for (_, tensor), shape in pairs)
 
 
-def _with_each_batch(entry: Entry, wanted: Size) -> list[Size]:
+def _with_each_batch(entry: EntryPoint, wanted: Size) -> list[Size]:
     """Take the dynamic axes from `wanted`. The first of several is a batch, which stays small."""
 
     def shape(tensor: Tensor, lengths: tuple[int, ...], batch: int) -> tuple[int, ...]:
@@ -144,7 +144,7 @@ def _with_each_batch(entry: Entry, wanted: Size) -> list[Size]:
     return [Size(shapes, wanted.length) for shapes in dict.fromkeys(found)]
 
 
-def make_calls(model: Model, entry: Entry, kind: str, size: Size, count: int) -> list[Call]:
+def make_calls(model: Model, entry: EntryPoint, kind: str, size: Size, count: int) -> list[Call]:
     rng = np.random.default_rng([KINDS.index(kind), size.length])
     bounds = _index_bounds(model, entry)
     pairs = list(zip(entry.inputs, size.shapes, strict=True))
@@ -154,7 +154,7 @@ def make_calls(model: Model, entry: Entry, kind: str, size: Size, count: int) ->
     ]
 
 
-def _index_bounds(model: Model, entry: Entry) -> dict[str, int]:
+def _index_bounds(model: Model, entry: EntryPoint) -> dict[str, int]:
     """For each tensor of indices, by name, the size of the smallest table that it looks into."""
     bounds: dict[str, int] = {}
     for node in model.subgraphs[entry.subgraph].nodes:

@@ -7,35 +7,35 @@ from numbers import Integral
 from resolver_gen.errors import InputError
 from resolver_gen.model.records import Model, Tensor
 from resolver_gen.text import listed, printable
-from resolver_gen.validate.scenario import Entry, entries
+from resolver_gen.validate.scenario import EntryPoint, entries
 from resolver_gen.validate.seeded import MOST_INPUT_BYTES, takes_shape, tensor_bytes
 
 Shapes = Mapping[str, Sequence[int]]
 
 
-def shaped_entries(models: Sequence[Model], shapes: Shapes) -> dict[Model, list[Entry]]:
-    """Each model's ways in. Inputs may share a name, so a shape goes to those that it fits."""
+def shaped_entries(models: Sequence[Model], shapes: Shapes) -> dict[Model, list[EntryPoint]]:
+    """Each model's entry points. Inputs may share a name, so a shape goes to those that it fits."""
     found = {model: entries(model) for model in models}
     for key, shape in shapes.items():
         _require_a_taker(found, key, shape)
 
-    def shaped(entry: Entry, name: str, tensor: Tensor) -> tuple[str, Tensor]:
+    def shaped(entry: EntryPoint, name: str, tensor: Tensor) -> tuple[str, Tensor]:
         for key in entry.aliases(name, tensor):
             if key in shapes and not _misfit(tensor, shapes[key]):
                 return name, replace(tensor, shape=tuple(map(int, shapes[key])), dynamic=())
         return name, tensor
 
     return {
-        model: [replace(e, inputs=[shaped(e, *named) for named in e.inputs]) for e in ways_in]
-        for model, ways_in in found.items()
+        model: [replace(e, inputs=[shaped(e, *named) for named in e.inputs]) for e in entry_points]
+        for model, entry_points in found.items()
     }
 
 
-def _require_a_taker(found: dict[Model, list[Entry]], key: str, shape: Sequence[int]) -> None:
+def _require_a_taker(found: dict[Model, list[EntryPoint]], key: str, shape: Sequence[int]) -> None:
     inputs = [
         (model, name, tensor, entry.aliases(name, tensor))
-        for model, ways_in in found.items()
-        for entry in ways_in
+        for model, entry_points in found.items()
+        for entry in entry_points
         for name, tensor in entry.inputs
     ]
     misfits = [(model, _misfit(t, shape)) for model, _, t, aliases in inputs if key in aliases]

@@ -15,10 +15,10 @@ from resolver_gen.text import listed
 from resolver_gen.validate.options import Validation
 from resolver_gen.validate.process import Engine, Worker
 from resolver_gen.validate.reference import Baseline, Record, Reference
-from resolver_gen.validate.scenario import Entry, entries
+from resolver_gen.validate.scenario import EntryPoint, entries
 from resolver_gen.validate.seeded import refuse_huge_tensors
 from resolver_gen.validate.shapes import shaped_entries
-from resolver_gen.validate.supplied import supplied_scenarios
+from resolver_gen.validate.user_inputs import user_scenarios
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,12 @@ def stock_engine(package: StockPackage, models: Sequence[Model], *, xnnpack: boo
 
 
 class Stock:
-    """`blocked` has the models that need the application's own ops by every way in."""
+    """`blocked` has the models that need the application's own ops by every entry point."""
 
     def __init__(self, setup: Setup, options: Validation) -> None:
         self.setup, self.options = setup, options
         self.blocked: dict[Model, list[str]] = {}
-        self._ways_in = shaped_entries(setup.models, options.input_shapes)
+        self._entry_points = shaped_entries(setup.models, options.input_shapes)
         self._not_run: dict[Model, list[str]] = defaultdict(list)
         plain = []
         for model in setup.models:
@@ -59,7 +59,9 @@ class Stock:
                 self.blocked[model] = sorted(set[str]().union(*needs.values()))
                 continue
             refuse_huge_tensors(model)
-            self._ways_in[model] = [e for e in self._ways_in[model] if not needs[e.subgraph]]
+            self._entry_points[model] = [
+                e for e in self._entry_points[model] if not needs[e.subgraph]
+            ]
             for entry in entries(model):
                 if ops := listed(sorted(needs[entry.subgraph])):
                     self._not_run[model].append(
@@ -69,11 +71,11 @@ class Stock:
                 else:
                     plain.append((model, entry))
         self._runnable = [model for model in setup.models if model not in self.blocked]
-        self._supplied = supplied_scenarios(plain, options)
+        self._user_scenarios = user_scenarios(plain, options)
         self._stack = ExitStack()
 
-    def _needs(self, model: Model, entry: Entry) -> set[str]:
-        """The application's own ops that a way in reaches."""
+    def _needs(self, model: Model, entry: EntryPoint) -> set[str]:
+        """The application's own ops that an entry point reaches."""
         reached = model.reach(entry.subgraph) if self.setup.supplied_ops else ()
         names = {node.opcode.name for index in reached for node in model.subgraphs[index].nodes}
         return names & {*self.setup.supplied_ops}
@@ -106,9 +108,9 @@ class Stock:
         records = []
         self.reference.worker.identity()
         for model in self._runnable:
-            supplied = [scenario for scenario in self._supplied if scenario.model is model]
+            supplied = [scenario for scenario in self._user_scenarios if scenario.model is model]
             try:
-                records.append(self.reference.record(model, self._ways_in[model], supplied))
+                records.append(self.reference.record(model, self._entry_points[model], supplied))
             except UnsupportedError as error:
                 if not self.setup.lenient:
                     raise
@@ -120,7 +122,7 @@ class Stock:
         return self._records.result()
 
     def baselines(self) -> list[Baseline]:
-        """What a self-test can replay: those of a stateless model are split by way in."""
+        """What a self-test can replay: those of a stateless model are split by entry point."""
         found: list[Baseline] = []
         for record in self.records():
             is_stateful = record.model.is_stateful

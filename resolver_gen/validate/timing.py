@@ -11,7 +11,7 @@ from resolver_gen.validate.options import Validation
 from resolver_gen.validate.process import Worker
 from resolver_gen.validate.scenario import Scenario, entries
 from resolver_gen.validate.shapes import shaped_entries
-from resolver_gen.validate.supplied import supplied_scenarios
+from resolver_gen.validate.user_inputs import user_scenarios
 
 _TURNS = 3
 
@@ -28,8 +28,8 @@ class Trials:
 
     def __init__(self, models: Sequence[Model], options: Validation) -> None:
         self.models = models
-        self._ways_in = shaped_entries(models, options.input_shapes)
-        self._supplied = supplied_scenarios([(m, e) for m in models for e in entries(m)], options)
+        self._entry_points = shaped_entries(models, options.input_shapes)
+        self._supplied = user_scenarios([(m, e) for m in models for e in entries(m)], options)
 
     def time(self, workers: Sequence[Worker], model: Model) -> Timing:
         """The workers take turns, so that a slow spell of the machine falls on all alike."""
@@ -52,6 +52,8 @@ class Trials:
             return first
         # A signature whose shape the user has given is the one that they want timed.
         plain = {entry.signature: entry.inputs for entry in entries(model)}
-        ways_in = sorted(self._ways_in[model], key=lambda e: e.inputs == plain[e.signature])
-        attempts = (best_attempt(stock, model, entry, any_run=True) for entry in ways_in)
+        entry_points = sorted(
+            self._entry_points[model], key=lambda e: e.inputs == plain[e.signature]
+        )
+        attempts = (best_attempt(stock, model, entry, any_run=True) for entry in entry_points)
         return next((each.scenario for each in attempts if not each.outcome.failure), None)

@@ -33,7 +33,8 @@ def test_a_folder_gets_the_jni_libs_layout_and_an_honest_verdict(save, tmp_path)
     }
     validation = report["validation"]
     assert (validation["status"], validation["outputs"] > 0) == ("partial", True)
-    assert validation["not_checked"][:1] == ["nothing ran on Android (--device)"]
+    assert validation["not_checked"][:1] == [validation["coverage"]]
+    assert validation["coverage"].endswith("(give --device for that)")
     assert all(0 < each["zipped_bytes"] < each["bytes"] / 2 for each in report["footprints"])
 
 

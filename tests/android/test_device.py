@@ -74,7 +74,8 @@ def test_the_other_abi_is_said_not_to_have_run(attach, save, tmp_path):
     attach()
     report = build(save(add()), tmp_path, target="android").validation
     assert report.status == "partial"
-    assert report.not_checked == (f"the library for {ANDROID[OTHER].abi} was not run", NO_JAVA)
+    assert report.not_checked == (report.coverage, NO_JAVA)
+    assert f"ran, but not the library for {ANDROID[OTHER].name}" in report.coverage
 
 
 def test_a_serial_picks_one_of_several(attach, save, tmp_path, monkeypatch):

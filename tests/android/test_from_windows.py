@@ -45,5 +45,5 @@ def test_it_gives_the_same_bytes_as_linux(save, tmp_path):
     tool(*flags, "-o", "linux", "--symbols", "linux/debug", "--no-validate", cwd=tmp_path)
     assert files_in(tmp_path / "windows") == files_in(tmp_path / "linux") != {}
     assert report["validation"]["status"] != "passed"
-    assert "nothing ran on Android (--device)" in report["validation"]["not_checked"]
+    assert "cannot run the library for android-arm64" in report["validation"]["coverage"]
     assert on_windows("check", "modèle.tflite", "--resolver", "windows", cwd=tmp_path)["ok"]

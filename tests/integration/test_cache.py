@@ -14,7 +14,7 @@ from resolver_gen.link import linker
 from resolver_gen.link.arch.aarch64 import AArch64
 from resolver_gen.link.arch.x86_64 import X86_64
 from resolver_gen.litert import cache
-from resolver_gen.litert.cache import CACHE_VARIABLE, Entry
+from resolver_gen.litert.cache import CACHE_VARIABLE, CacheEntry
 from resolver_gen.litert.linker import Linker
 
 pytestmark = pytest.mark.real_cache
@@ -104,22 +104,22 @@ def test_a_damaged_cache_heals_itself(build, folder):
 
 def test_an_entry_is_read_whole_or_not_at_all(folder):
     parts, rng = {"one": b"1" * 40, "two": b"2" * 40}, random.Random(0)
-    Entry("kind", "key").write(parts)
+    CacheEntry("kind", "key").write(parts)
     (path,) = folder.glob("kind/*")
     good = path.read_bytes()
     for place in range(len(good)):
         flipped = good[:place] + bytes([good[place] ^ 1 << rng.randrange(8)]) + good[place + 1 :]
         for damaged in (flipped, good[:place]):
             path.write_bytes(damaged)
-            assert Entry("kind", "key").read() in ({}, parts)
-    Entry("kind", "other").write({"one": b"other"})
+            assert CacheEntry("kind", "key").read() in ({}, parts)
+    CacheEntry("kind", "other").write({"one": b"other"})
     next(other for other in folder.glob("kind/*") if other != path).replace(path)
-    assert Entry("kind", "key").read() == {}
+    assert CacheEntry("kind", "key").read() == {}
 
 
 def test_the_least_used_entries_make_room(folder, monkeypatch):
     monkeypatch.setattr(cache, "MOST_ENTRIES", 2)
-    first, second, third = (Entry("kind", number) for number in range(3))
+    first, second, third = (CacheEntry("kind", number) for number in range(3))
     for entry in (first, second):
         entry.write({"part": b"x"})
         for path in folder.glob("kind/*"):

@@ -152,6 +152,6 @@ def test_the_delegate_never_looks_at_the_cpu(machine, version):
         if short_name(program.name(function)).startswith(("xnnpack::Subgraph", "xnnpack::Delegate"))
     ]
     refs = (ref for atom in delegate for ref in program.references(atom))
-    named = {program.name(program.past_slot(ref).atom) for ref in refs}
+    named = {program.name(program.resolve_got(ref).atom) for ref in refs}
     assert "xnn_define_convolution_2d" in named
     assert [name for name in named if "cpuinfo" in name or "hardware" in name] == []

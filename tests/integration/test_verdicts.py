@@ -221,7 +221,7 @@ def test_a_two_thread_run_that_stock_fails_is_not_checked(build, time_out):
 
 def test_no_spare_line_is_claimed_only_where_there_is_none(slim_path, save):
     path, models = slim_path(add(), chain("ABS")), [save(add()), save(chain("ABS"), "abs.tflite")]
-    assert "no spare line among 2 registrations" in resolver_gen.verify(path, models).checked
+    assert "all 2 registrations are needed" in resolver_gen.verify(path, models).checked
     assert "spare" not in str(resolver_gen.verify(path, models[0]).checked)
 
 

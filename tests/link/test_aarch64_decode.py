@@ -66,7 +66,7 @@ def test_forms_and_targets():
         form = aarch64.CONDITIONAL if name.startswith("b.") else FORMS.get(name)
         if name in ("ldr", "ldrsw", "prfm") and "[" not in text:
             form = aarch64.LITERAL
-        assert aarch64.FORM_BY_TOP_BYTE[word >> 24] is form, (name, text)
+        assert aarch64.ENCODING_BY_TOP_BYTE[word >> 24] is form, (name, text)
         if form:
             target = int(text.rpartition("#")[2], 0)
             assert form.decode(word, at) == target, (name, text)
@@ -140,5 +140,5 @@ def test_what_capstone_lacks_is_scalable_and_holds_no_address():
     assert 0 < len(unknown) < 1000
     for word in unknown:
         assert scalable.matches(word)
-        assert aarch64.FORM_BY_TOP_BYTE[word >> 24] is None
+        assert aarch64.ENCODING_BY_TOP_BYTE[word >> 24] is None
         assert decode.written(word) == (1 << decode.rd(word) if RDSVL.matches(word) else 0)

@@ -47,8 +47,8 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_wrong_relocation_in_code(machine, monkeypatch, fault):
-    real = archive._left_open
-    monkeypatch.setattr(archive, "_left_open", lambda *given: FAULTS[fault]([*real(*given)]))
+    real = archive._emit_relocations
+    monkeypatch.setattr(archive, "_emit_relocations", lambda *given: FAULTS[fault]([*real(*given)]))
     with pytest.raises(LinkError, match=r"differs|unknown type|well-formed"):
         relinked(machine)
 

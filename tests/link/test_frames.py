@@ -34,7 +34,7 @@ UNWOUND = {"root", "unlisted", "raise", "direct", "indirect", "tail", "above_tai
 
 def framed(tiny):
     graph = tiny.linked.graph
-    return {tiny.binary.name(a) for a in graph if any(ref.form is KEEPS for ref in graph[a])}
+    return {tiny.binary.name(a) for a in graph if any(ref.encoding is KEEPS for ref in graph[a])}
 
 
 def test_only_those_that_an_exception_can_pass_keep_theirs(machine):

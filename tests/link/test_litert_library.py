@@ -121,7 +121,7 @@ def test_only_functions_whose_address_is_never_taken_are_folded(machine):
         for atom in linked.addresses
         if atom.area in (Area.CODE, Area.RELRO, Area.DATA)
         for ref in linked.program.references(atom)
-        if not ref.form.branch and ref not in linked.marks.cuts.get(atom, ())
+        if not ref.encoding.branch and ref not in linked.marks.cuts.get(atom, ())
     }
     assert len(linked.twins) > 50
     assert taken.isdisjoint(linked.twins)
@@ -181,7 +181,7 @@ def test_no_adrp_lands_where_cortex_a53_would_misread_it():
         ref.site - atom.start + address
         for atom, address in linked.addresses.items()
         for ref in linked.graph[atom]
-        if ref.form is aarch64.PAGE
+        if ref.encoding is aarch64.PAGE
     ]
     assert len(sites) > 2000
     assert all(site % 4096 < 4088 for site in sites)
@@ -212,14 +212,14 @@ def check_with_flipped_bits(machine, address, flip):
 def test_the_structural_check_catches_a_mispatch_of_every_form_in_every_area(machine):
     linked = interpreter_alone(machine)[2]
     sites = {
-        (atom.area, ref.form.name): ref.site - atom.start + address
+        (atom.area, ref.encoding.name): ref.site - atom.start + address
         for atom, address in linked.addresses.items()
         for ref in linked.graph[atom]
-        if ref.form not in (KEEPS, POINTER, INDIRECT) and atom not in linked.stubs.values()
+        if ref.encoding not in (KEEPS, POINTER, INDIRECT) and atom not in linked.stubs.values()
     }
     assert {area for area, _ in sites} == {Area.CODE, Area.TABLE, Area.UNWIND, Area.LSDA}
-    for (_, form), site in sites.items():
-        with pytest.raises(LinkError, match=form):
+    for (_, encoding), site in sites.items():
+        with pytest.raises(LinkError, match=encoding):
             check_with_flipped_bits(machine, site + 1, 0x04)
 
 

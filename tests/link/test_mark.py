@@ -30,8 +30,8 @@ def test_calls_and_pointers_keep_functions_and_imports(machine):
 def test_each_atom_knows_what_keeps_it(machine):
     tiny = relink(REACH, machine, "root")
     chain = [tiny.binary.symbol("pointed_to")]
-    while keeper := tiny.linked.marks.keeper[chain[-1]]:
-        chain.append(keeper)
+    while why_live := tiny.linked.marks.why_live[chain[-1]]:
+        chain.append(why_live)
     assert [*map(tiny.binary.name, chain)] == ["pointed_to", "pointer", "root"]
 
 

@@ -85,13 +85,13 @@ def test_the_policy_cuts_inside_the_core_only(machine):
 
 def test_the_result_names_everything_and_says_what_keeps_it(machine):
     linked = relink_with_shim(machine, "kernel", "lookup").linked
-    program, keeper = linked.program, linked.marks.keeper
+    program, why_live = linked.program, linked.marks.why_live
     for name in ("kernel", "kernels", "table", "square"):
         atom = program.symbol(name)
         assert program.names[atom.start] == [program.name(atom)] == [name]
         assert atom in linked.graph
-        assert atom in keeper
-    assert keeper[program.symbol("square")] == program.symbol("kernels")
+        assert atom in why_live
+    assert why_live[program.symbol("square")] == program.symbol("kernels")
     assert program.symbol("no_kernels") not in linked.graph
 
 

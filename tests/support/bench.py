@@ -48,7 +48,7 @@ class RememberingLinker(Linker):
         linked = unchecked.verify()
         library = SlimLibrary(linked.content, spec, left_out, lambda: linked, lambda: None)
         program = linked.program
-        targets = {ref.target for atom in linked.marks.keeper for ref in program.references(atom)}
+        targets = {ref.target for atom in linked.marks.why_live for ref in program.references(atom)}
         met = {
             rule
             for at in targets & program.functions.keys()
@@ -84,7 +84,7 @@ def called_from(program, functions):
     """Some functions, and all that they call directly or in turn."""
     called, pending = set(functions), list(functions)
     while pending:
-        callees = {ref.atom for ref in program.references(pending.pop()) if ref.form.branch}
+        callees = {ref.atom for ref in program.references(pending.pop()) if ref.encoding.branch}
         pending += callees - called
         called |= callees
     return called

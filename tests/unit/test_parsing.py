@@ -12,7 +12,7 @@ from resolver_gen.backends.python.bundle import PARTS
 from resolver_gen.existing.source import parse_python
 from resolver_gen.output.amalgamate import amalgamate
 from resolver_gen.validate.process import _outcome
-from resolver_gen.validate.supplied import ArrayFile
+from resolver_gen.validate.user_inputs import ArrayFile
 
 JOBS = {
     "joining": lambda files: amalgamate([f"python/{PARTS[0]}.py"]),

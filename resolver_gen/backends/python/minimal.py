@@ -11,7 +11,7 @@ from itertools import combinations
 from resolver_gen.errors import ValidationError
 from resolver_gen.existing.entries import Entry
 from resolver_gen.model.records import Model
-from resolver_gen.text import counted, listed, printable
+from resolver_gen.text import listed, printable
 from resolver_gen.validate.probe import lacks_kernel
 from resolver_gen.validate.process import Worker
 from resolver_gen.validate.scenario import Scenario
@@ -58,7 +58,12 @@ def check_lines(
     if unused:
         evidence.warnings.append(f"these models do not use {listed(sorted({*unused}))}")
     elif users:
-        evidence.checked.insert(1, f"no spare line among {counted(len(users), 'registration')}")
+        evidence.checked.insert(
+            1,
+            f"all {len(users)} registrations are needed"
+            if len(users) > 1
+            else "the one registration is needed",
+        )
 
 
 def _overlap(first: Entry, second: Entry) -> bool:

@@ -8,12 +8,12 @@ import resolver_gen.link.arch.aarch64_decode as decode
 from resolver_gen.link.arch.aarch64_flow import Flow
 from resolver_gen.link.arch.interface import Architecture, Surroundings
 from resolver_gen.link.atoms import (
-    COMMON_FORMS,
+    COMMON_ENCODINGS,
     INDIRECT,
     Atom,
-    Form,
     LinkError,
     Ref,
+    RelocationEncoding,
     Use,
     signed,
     unsigned,
@@ -32,9 +32,9 @@ _WIDEST_LITERAL = 16
 _TABLE_WINDOW = 16
 
 
-def _word_distance(name: str, shift: int, bits: int, *, branch: bool = True) -> Form:
+def _word_distance(name: str, shift: int, bits: int, *, branch: bool = True) -> RelocationEncoding:
     field = ((1 << bits) - 1) << shift
-    return Form(
+    return RelocationEncoding(
         name,
         4,
         lambda word, base, target: word & ~field | unsigned((target - base) >> 2, bits) << shift,
@@ -89,10 +89,10 @@ BRANCH = _word_distance("branch", 0, 26)
 CONDITIONAL = _word_distance("conditional branch", 5, 19)
 TEST = _word_distance("test branch", 5, 14)
 LITERAL = _word_distance("literal", 5, 19, branch=False)
-PAGE = Form("page", 4, _encode_page, _decode_page, mask=~_IN_PAGE)
-LOW = Form("low bits", 4, _encode_low, _decode_low, mask=_IN_PAGE)
-PAIR = Form("address pair", 8, _encode_pair, _decode_pair)
-NEAR = Form(
+PAGE = RelocationEncoding("page", 4, _encode_page, _decode_page, mask=~_IN_PAGE)
+LOW = RelocationEncoding("low bits", 4, _encode_low, _decode_low, mask=_IN_PAGE)
+PAIR = RelocationEncoding("address pair", 8, _encode_pair, _decode_pair)
+NEAR = RelocationEncoding(
     "near address",
     4,
     lambda word, base, target: _with_adr_immediate(word, target - base),
@@ -110,8 +110,8 @@ _ENCODINGS = {
     decode.ADRP: PAGE,
     decode.ADR: NEAR,
 }
-FORM_BY_TOP_BYTE = [
-    next((form for encoding, form in _ENCODINGS.items() if encoding.matches(top << 24)), None)
+ENCODING_BY_TOP_BYTE = [
+    next((encoding for pattern, encoding in _ENCODINGS.items() if pattern.matches(top << 24)), None)
     for top in range(256)
 ]
 """The top byte tells whether an instruction holds an address, and how."""
@@ -121,7 +121,7 @@ class AArch64(Architecture):
     name = "aarch64"
     function_alignment = 16
     code_alignment = 1 << _PAGE_BITS
-    forms = (*COMMON_FORMS, BRANCH, CONDITIONAL, TEST, LITERAL, PAGE, LOW, PAIR, NEAR)
+    encodings = (*COMMON_ENCODINGS, BRANCH, CONDITIONAL, TEST, LITERAL, PAGE, LOW, PAIR, NEAR)
     padding = 0
     return_zero = struct.pack("<2I", 0xD2800000, 0xD65F03C0)  # mov x0, #0; ret
     return_one = struct.pack("<2I", 0xD2800020, 0xD65F03C0)  # mov x0, #1; ret
@@ -131,14 +131,14 @@ class AArch64(Architecture):
     def tail_call_references(self, stub: Atom, argument: Atom, slot: Atom) -> list[Ref]:
         fields = [(PAGE, argument), (LOW, argument), (PAGE, slot), (LOW, slot)]
         return [
-            Ref(stub.start + 4 * index, form, stub.start + 4 * index, atom.start, atom)
-            for index, (form, atom) in enumerate(fields)
+            Ref(stub.start + 4 * index, encoding, stub.start + 4 * index, atom.start, atom)
+            for index, (encoding, atom) in enumerate(fields)
         ]
 
     def only_reads(self, image: bytes, ref: Ref) -> bool:
         # Every atomic operation reads a flag that one constructor sets.
-        if ref.form is not LOW:
-            return ref.form is PAGE  # Each instruction that completes it has its own reference.
+        if ref.encoding is not LOW:
+            return ref.encoding is PAGE  # Each instruction that completes it has its own reference.
         (word,) = decode.words(image, ref.site, ref.site + 4)
         access = decode.transfer(word)
         return bool(access and access.load and access.width < WORD)
@@ -146,7 +146,7 @@ class AArch64(Architecture):
     def is_hazardous(self, references: Sequence[Ref], shift: int) -> bool:
         # Cortex-A53 erratum 843419 needs an ADRP in one of the last two words of a page.
         return any(
-            ref.form is PAGE and (ref.site + shift) & _LAST_TWO_WORDS == _LAST_TWO_WORDS
+            ref.encoding is PAGE and (ref.site + shift) & _LAST_TWO_WORDS == _LAST_TWO_WORDS
             for ref in references
         )
 
@@ -155,19 +155,25 @@ class AArch64(Architecture):
         words = instructions(function, program)
         uses, pages = [], {}
         for index, word in enumerate(words):
-            if form := FORM_BY_TOP_BYTE[word >> 24]:
+            if encoding := ENCODING_BY_TOP_BYTE[word >> 24]:
                 site = start + 4 * index
-                target = form.decode(word, site)
-                if form is PAGE:
+                target = encoding.decode(word, site)
+                if encoding is PAGE:
                     pages[index] = target
-                elif start <= target < end and (form, target) != (NEAR, start):
+                elif start <= target < end and (encoding, target) != (NEAR, start):
                     # It needs no patch. But a function that takes its own address must not fold.
                     continue
-                elif form is NEAR and index and words[index - 1] == decode.NOP:
+                elif encoding is NEAR and index and words[index - 1] == decode.NOP:
                     uses.append(Use(site - 4, PAIR, site - 4, target))
                 else:
                     uses.append(
-                        Use(site, form, site, target, _WIDEST_LITERAL if form is LITERAL else 0)
+                        Use(
+                            site,
+                            encoding,
+                            site,
+                            target,
+                            _WIDEST_LITERAL if encoding is LITERAL else 0,
+                        )
                     )
         if pages:
             uses += _page_uses(Flow(function, words, pages, program), start)

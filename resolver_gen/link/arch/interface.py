@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Protocol
 
-from resolver_gen.link.atoms import Atom, Form, Ref, Use
+from resolver_gen.link.atoms import Atom, Ref, RelocationEncoding, Use
 from resolver_gen.link.dwarf import CallSite
 
 
@@ -32,8 +32,8 @@ class Architecture(ABC):
     function_alignment: int
     code_alignment: int = 1
     """Code must keep its address modulo this, whatever its functions ask for."""
-    forms: tuple[Form, ...]
-    """Every form that a reference can have."""
+    encodings: tuple[RelocationEncoding, ...]
+    """Every encoding that a reference can have."""
     padding: int
     """A byte that traps if it is run."""
     return_zero: bytes

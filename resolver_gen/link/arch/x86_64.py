@@ -18,7 +18,7 @@ from resolver_gen.link.arch.x86_64_decode import (
     decode,
 )
 from resolver_gen.link.atoms import (
-    COMMON_FORMS,
+    COMMON_ENCODINGS,
     INDIRECT,
     REL32,
     Atom,
@@ -40,7 +40,7 @@ _TABLE_WINDOW = 64
 class X86_64(Architecture):
     name = "x86_64"
     function_alignment = 16
-    forms = (*COMMON_FORMS, BRANCH)
+    encodings = (*COMMON_ENCODINGS, BRANCH)
     padding = _INT3
     return_zero = bytes.fromhex("31c0 c3")  # xor eax, eax; ret
     return_one = bytes.fromhex("b801000000 c3")  # mov eax, 1; ret
@@ -66,8 +66,8 @@ class X86_64(Architecture):
                 continue
             if size != 4:
                 raise LinkError(f"the short branch before {end:#x} leaves its function")
-            form = BRANCH if is_branch else REL32
-            uses.append(Use(site, form, end, target, width, has_table and opcode == LEA))
+            encoding = BRANCH if is_branch else REL32
+            uses.append(Use(site, encoding, end, target, width, has_table and opcode == LEA))
         if any(
             opcode == THROUGH_OPERAND and code[operand] >> 3 & OPERAND_MASK in _CALLS_AND_JUMPS
             for _, opcode, _, operand, *_ in instructions

@@ -100,14 +100,14 @@ class Bindings:
         return [self._direct(ref) for ref in references]
 
     def _diverted(self, ref: Ref) -> Ref:
-        if not ref.form.branch or ref.target not in self._diversions:
+        if not ref.encoding.branch or ref.target not in self._diversions:
             return ref
         function = self._diversions[ref.target]
         return ref._replace(target=function.start, atom=function)
 
     def _direct(self, ref: Ref) -> Ref:
         shim = self._shim_binary
-        if not (ref.form.branch and shim.is_import_stub(ref.atom)):
+        if not (ref.encoding.branch and shim.is_import_stub(ref.atom)):
             return ref
         _, symbol, own = shim.library.relocations[shim.references(ref.atom)[0].target]
         address = self._in_main(symbol.name) if symbol else own

@@ -40,7 +40,7 @@ def _check_self_reliance(
     seen, pending = set[Atom](), [program.symbol(relocator.function)]
     while pending:
         for ref in destinations.references(pending.pop()):
-            if ref.form is POINTER or ref.atom.start < program.main_end:
+            if ref.encoding is POINTER or ref.atom.start < program.main_end:
                 raise Mismatch("the relocator needs a pointer that it has yet to fill")
             if ref.atom not in seen and ref.atom.area >= Area.CODE:
                 seen.add(ref.atom)

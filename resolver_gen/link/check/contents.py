@@ -5,7 +5,7 @@ A word that the loader overwrites must be zero, whatever the original had there.
 
 from collections.abc import Collection
 
-from resolver_gen.link.atoms import DISTANCE, KEEPS, POINTER, Atom, Form
+from resolver_gen.link.atoms import DISTANCE, KEEPS, POINTER, Atom, RelocationEncoding
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
 from resolver_gen.link.input.program import Program
@@ -31,29 +31,38 @@ def check_contents(
             relocations |= {site + shift + WORD * n: word for n, word in enumerate(words)}
             expected[site - atom.start : site - atom.start + WORD] = bytes(WORD)
         for ref in destinations.references(atom):
-            site, form, base, _, _ = ref
-            if form is KEEPS:
+            site, encoding, base, _, _ = ref
+            if encoding is KEEPS:
                 if atom not in frameless:
                     frames[address] = destinations.address(atom, ref)
                 continue
             target = destinations.address(atom, ref)
-            if form.plain and DISTANCE.unpack_from(image, site + shift)[0] == target - base - shift:
+            if (
+                encoding.plain
+                and DISTANCE.unpack_from(image, site + shift)[0] == target - base - shift
+            ):
                 DISTANCE.pack_into(expected, site - atom.start, target - base - shift)
                 continue
-            if form is POINTER:
+            if encoding is POINTER:
                 relocations[site + shift] = pointer_to(target)
                 continue
-            found = output.image[site + shift : site + shift + form.size]
-            field = slice(site - atom.start, site - atom.start + form.size)
-            if address_in(form, found, expected[field], base + shift) != target & form.mask:
-                raise Mismatch(f"{form.name} at +{field.start:#x} in {program.name(atom)}")
+            found = output.image[site + shift : site + shift + encoding.size]
+            field = slice(site - atom.start, site - atom.start + encoding.size)
+            if address_in(encoding, found, expected[field], base + shift) != target & encoding.mask:
+                raise Mismatch(f"{encoding.name} at +{field.start:#x} in {program.name(atom)}")
             expected[field] = found
         if output.image[address : address + atom.size] != expected:
             raise Mismatch(f"content of {program.name(atom)}")
     return relocations, frames
 
 
-def address_in(form: Form, found: bytes, original: bytes | bytearray, base: int) -> int | None:
+def address_in(
+    encoding: RelocationEncoding, found: bytes, original: bytes | bytearray, base: int
+) -> int | None:
     """The bits of an address that a field holds, unless the rest of its instruction has changed."""
     new, old = int.from_bytes(found, "little"), int.from_bytes(original, "little")
-    return form.decode(new, base) if form.encode(new, 0, 0) == form.encode(old, 0, 0) else None
+    return (
+        encoding.decode(new, base)
+        if encoding.encode(new, 0, 0) == encoding.encode(old, 0, 0)
+        else None
+    )

@@ -51,14 +51,14 @@ class Destinations:
         return declared
 
     def address(self, source: Atom, ref: Ref) -> int:
-        _, form, _, target, atom = ref
+        _, encoding, _, target, atom = ref
         if atom.area is Area.CODE and (cut := self.cut(source, ref)):
             if self._stubs[cut] not in self._addresses:
                 raise Mismatch(f"a declared cut in {self._program.name(source)} was not made")
             return self._addresses[self._stubs[cut]]
         if (shift := self._shifts.get(atom)) is not None:
             return target + shift
-        if atom in self._twins and (form.branch or atom.area is Area.LSDA):
+        if atom in self._twins and (encoding.branch or atom.area is Area.LSDA):
             return self.address_of(self._twins[atom]) + target - atom.start
         return self.address_of(atom) + target - atom.start
 

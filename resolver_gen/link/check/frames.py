@@ -45,10 +45,10 @@ def check_frameless(
         vouched_for = atom.start < program.main_end and options.calls_no_thrower(name)
         return SPLIT_OFF not in name and all(
             vouched_for
-            if ref.form is INDIRECT
+            if ref.encoding is INDIRECT
             else destinations.address(atom, ref) - (ref.target - ref.atom.start) in claimed
             for ref in refs
-            if ref.form.branch
+            if ref.encoding.branch
         )
 
     for atom in linked.frameless:

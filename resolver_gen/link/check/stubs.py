@@ -38,12 +38,12 @@ def check_stubs(
         return {}
     expected, targets = bytearray(arch.tail_call), {_MESSAGE: 0, _SLOT: 0}
     stub = Atom(trap, trap + len(expected), Area.CODE, 1)
-    for site, form, base, _, role in arch.tail_call_references(stub, _MESSAGE, _SLOT):
+    for site, encoding, base, _, role in arch.tail_call_references(stub, _MESSAGE, _SLOT):
         found, field = (
-            output.image[site : site + form.size],
-            slice(site - trap, site - trap + form.size),
+            output.image[site : site + encoding.size],
+            slice(site - trap, site - trap + encoding.size),
         )
-        if (bits := address_in(form, found, expected[field], base)) is not None:
+        if (bits := address_in(encoding, found, expected[field], base)) is not None:
             targets[role] |= bits
             expected[field] = found
     if not output.image.startswith(expected, trap):

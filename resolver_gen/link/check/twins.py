@@ -55,14 +55,14 @@ def _obligations(
 
 def _hides_address(source: Atom, ref: Ref) -> bool:
     back_to_function = source.area in _ANONYMOUS and ref.atom.area is Area.CODE
-    return ref.form.branch or back_to_function or ref.atom.area in _ANONYMOUS
+    return ref.encoding.branch or back_to_function or ref.atom.area in _ANONYMOUS
 
 
 def _shape(program: Program, atom: Atom) -> object:
     """All that there is to an atom, apart from where it lies and where its references lead."""
     rest, fields = bytearray(program.image[atom.start : atom.end]), []
-    for site, form, base, _, _ in program.references(atom):
-        word = int.from_bytes(program.image[site : site + form.size], "little")
-        fields.append((site - atom.start, base - atom.start, form, form.encode(word, 0, 0)))
-        rest[site - atom.start : site - atom.start + form.size] = bytes(form.size)
+    for site, encoding, base, _, _ in program.references(atom):
+        word = int.from_bytes(program.image[site : site + encoding.size], "little")
+        fields.append((site - atom.start, base - atom.start, encoding, encoding.encode(word, 0, 0)))
+        rest[site - atom.start : site - atom.start + encoding.size] = bytes(encoding.size)
     return atom.area, rest, fields

@@ -7,12 +7,12 @@ so loading costs little however much is known.
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 
-from resolver_gen.link.atoms import Area, Atom, Form, Ref, records
+from resolver_gen.link.atoms import Area, Atom, Ref, RelocationEncoding, records
 
 _AREAS = tuple(Area)
 _COLUMNS = {
     "atoms": 4,  # Start, end, area, alignment.
-    "references": 5,  # Site, form, base, target, atom.
+    "references": 5,  # Site, encoding, base, target, atom.
     "decoded": 3,  # An atom, and the range of numbers that its references take.
     "found": 3,  # An address, a width, and the atom that they need.
 }
@@ -21,8 +21,10 @@ _COLUMNS = {
 class Analysis:
     """`tables` are those that `tables()` gave for the same library, or none."""
 
-    def __init__(self, forms: Sequence[Form], tables: Mapping[str, bytes]) -> None:
-        self._forms = forms
+    def __init__(
+        self, encodings: Sequence[RelocationEncoding], tables: Mapping[str, bytes]
+    ) -> None:
+        self._encodings = encodings
         self._tables = {name: array("i", tables.get(name, b"")) for name in _COLUMNS}
         self._atoms = atoms = records(
             Atom, ((s, e, _AREAS[a], n) for s, e, a, n in self._rows("atoms"))
@@ -37,10 +39,13 @@ class Analysis:
         if (span := self._decoded.get(atom)) is None:
             return None
         numbers = iter(self._tables["references"][span])
-        forms, atoms = map(self._forms.__getitem__, numbers), map(self._atoms.__getitem__, numbers)
-        return records(Ref, zip(numbers, forms, numbers, numbers, atoms, strict=True))
+        encodings, atoms = (
+            map(self._encodings.__getitem__, numbers),
+            map(self._atoms.__getitem__, numbers),
+        )
+        return records(Ref, zip(numbers, encodings, numbers, numbers, atoms, strict=True))
 
-    def learn(
+    def add(
         self, references: Mapping[Atom, Sequence[Ref]], found: Mapping[tuple[int, int], Atom]
     ) -> bool:
         """Add what is new, and say whether anything was."""
@@ -49,7 +54,7 @@ class Analysis:
         if not decoded and not addresses:
             return False
         tables, rows = self._tables, {atom: row for row, atom in enumerate(self._atoms)}
-        form_numbers = {form: number for number, form in enumerate(self._forms)}
+        encoding_numbers = {encoding: number for number, encoding in enumerate(self._encodings)}
 
         def row_of(atom: Atom) -> int:
             if atom not in rows:
@@ -60,8 +65,10 @@ class Analysis:
 
         for atom in decoded:
             first = len(tables["references"])
-            for site, form, base, target, other in references[atom]:
-                tables["references"].extend((site, form_numbers[form], base, target, row_of(other)))
+            for site, encoding, base, target, other in references[atom]:
+                tables["references"].extend(
+                    (site, encoding_numbers[encoding], base, target, row_of(other))
+                )
             self._decoded[atom] = slice(first, len(tables["references"]))
             tables["decoded"].extend((row_of(atom), first, len(tables["references"])))
         for key in addresses:

@@ -53,7 +53,7 @@ class Binary(Image):
         self.image = library.image
         self.arch = architecture_of(library.machine)
         symbols = library.symbols()
-        self._analysis = Analysis(self.arch.forms, {})
+        self._analysis = Analysis(self.arch.encodings, {})
         self._sections = sorted(
             (s for s in library.sections.values() if s.end > s.start), key=lambda s: s.start
         )
@@ -81,14 +81,14 @@ class Binary(Image):
         self._data = dict(self._split_data(symbols))
         self._refuse_the_unknown()
 
-    def recall(self, tables: Mapping[str, bytes]) -> None:
-        """Take what `learnt` gave for the same library. That saves time, and changes no result."""
-        self._analysis = Analysis(self.arch.forms, tables)
+    def load_analysis(self, tables: Mapping[str, bytes]) -> None:
+        """Take what `dump_analysis` gave for the same library. That saves time, and changes no result."""
+        self._analysis = Analysis(self.arch.encodings, tables)
         self._atoms |= self._analysis.found
 
-    def learnt(self) -> dict[str, bytes] | None:
+    def dump_analysis(self) -> dict[str, bytes] | None:
         """All that is now known, if that is more than at the start or at the last call."""
-        is_news = self._analysis.learn(self._references, self._atoms)
+        is_news = self._analysis.add(self._references, self._atoms)
         return self._analysis.tables() if is_news else None
 
     @cached_property
@@ -154,7 +154,7 @@ class Binary(Image):
         is_token = ref.target == self.addresses.get(_LIBRARY_TOKEN)
         return not is_token and not self.arch.only_reads(self.image, ref)
 
-    def past_slot(self, ref: Ref) -> Ref:
+    def resolve_got(self, ref: Ref) -> Ref:
         """What code means by a reference. On aarch64 it takes many addresses from GOT slots."""
         if ref.atom.area is Area.RELRO and self.section(ref.target).role is Role.ADDRESS_SLOTS:
             return next((r for r in self.references(ref.atom) if r.site == ref.target), ref)
@@ -248,8 +248,8 @@ class Binary(Image):
             yield from self._pointers(atom)
 
     def _resolve(self, uses: Iterable[Use]) -> Iterator[Ref]:
-        for site, form, base, target, width, _ in uses:
-            yield Ref(site, form, base, target, self.atom(target, width))
+        for site, encoding, base, target, width, _ in uses:
+            yield Ref(site, encoding, base, target, self.atom(target, width))
 
     def _scan(self, function: Atom) -> tuple[list[Use], dict[int, Atom | None]]:
         """A function's uses, and the table of offsets that lies at each indexed one."""
@@ -263,11 +263,15 @@ class Binary(Image):
 
     def _code_references(self, function: Atom) -> Iterator[Ref]:
         uses, tables = self._scan(function)
-        for site, form, base, target, width, indexed in uses:
+        for site, encoding, base, target, width, indexed in uses:
             atom = (tables[target] if indexed else None) or self.atom(target, width)
-            if form.branch and atom.start not in self.functions and not self.is_import_stub(atom):
+            if (
+                encoding.branch
+                and atom.start not in self.functions
+                and not self.is_import_stub(atom)
+            ):
                 raise LinkError(f"a branch leads to {target:#x}, which is in no function")
-            yield Ref(site, form, base, target, atom)
+            yield Ref(site, encoding, base, target, atom)
         if function.start in self.unwind.fde_of:
             record = self.unwind.record(self.unwind.fde_of[function.start])
             yield Ref(function.start, KEEPS, function.start, record.start, record)

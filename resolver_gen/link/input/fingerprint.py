@@ -9,12 +9,12 @@ from resolver_gen.link.input.image import Image
 def without_addresses(program: Image, atom: Atom) -> bytes:
     content = bytearray(program.image[atom.start : atom.end])
     for ref in program.references(atom):
-        if ref.form.plain:
+        if ref.encoding.plain:
             DISTANCE.pack_into(content, ref.site - atom.start, 0)
             continue
-        field = slice(ref.site - atom.start, ref.site - atom.start + ref.form.size)
-        word = ref.form.encode(int.from_bytes(content[field], "little"), 0, 0)
-        content[field] = word.to_bytes(ref.form.size, "little")
+        field = slice(ref.site - atom.start, ref.site - atom.start + ref.encoding.size)
+        word = ref.encoding.encode(int.from_bytes(content[field], "little"), 0, 0)
+        content[field] = word.to_bytes(ref.encoding.size, "little")
     return bytes(content)
 
 

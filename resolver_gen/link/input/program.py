@@ -117,11 +117,11 @@ class Program(Image):
         return references
 
     def _diverted(self, ref: Ref) -> Ref:
-        other = ref.form.branch and self._overlay.diversions.get(ref.target)
+        other = ref.encoding.branch and self._overlay.diversions.get(ref.target)
         return ref._replace(target=other.start, atom=other) if other else ref
 
     def _past_stub(self, ref: Ref) -> Ref:
-        if ref.form.branch and self.is_import_stub(ref.atom):
+        if ref.encoding.branch and self.is_import_stub(ref.atom):
             slot = self.references(ref.atom)[0].atom
             for pointer in self.references(slot):
                 if pointer.target in self.functions:

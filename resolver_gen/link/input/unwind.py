@@ -15,7 +15,17 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from resolver_gen.link.atoms import BACK32, REL32, REL64, Area, Atom, Form, LinkError, Use, signed
+from resolver_gen.link.atoms import (
+    BACK32,
+    REL32,
+    REL64,
+    Area,
+    Atom,
+    LinkError,
+    RelocationEncoding,
+    Use,
+    signed,
+)
 from resolver_gen.link.dwarf import (
     DW_EH_PE_INDIRECT,
     DW_EH_PE_OMIT,
@@ -32,7 +42,7 @@ from resolver_gen.link.library import (
     Role,
 )
 
-_FORMS = {
+_ENCODINGS = {
     DW_EH_PE_PCREL | DW_EH_PE_SDATA4: REL32,
     DW_EH_PE_PCREL | DW_EH_PE_SDATA8: REL64,
 }
@@ -60,19 +70,19 @@ class _Cursor:
             if byte < _LEB128_MORE:
                 return signed(value, shift) if sign else value
 
-    def pointer(self, encoding: int) -> Use | None:
+    def pointer(self, pointer_format: int) -> Use | None:
         """Read an encoded pointer. A null one is stored as zero, whatever its base."""
-        form, site = _form(encoding), self.position
-        self.position += form.size
+        encoding, site = _encoding_of(pointer_format), self.position
+        self.position += encoding.size
         word = int.from_bytes(self.image[site : self.position], "little")
-        width = WORD if encoding & DW_EH_PE_INDIRECT else 0
-        return Use(site, form, site, form.decode(word, site), width) if word else None
+        width = WORD if pointer_format & DW_EH_PE_INDIRECT else 0
+        return Use(site, encoding, site, encoding.decode(word, site), width) if word else None
 
 
-def _form(encoding: int) -> Form:
-    if encoding & ~DW_EH_PE_INDIRECT not in _FORMS:
-        raise LinkError(f"its unwind tables use the unknown pointer encoding {encoding:#x}")
-    return _FORMS[encoding & ~DW_EH_PE_INDIRECT]
+def _encoding_of(pointer_format: int) -> RelocationEncoding:
+    if pointer_format & ~DW_EH_PE_INDIRECT not in _ENCODINGS:
+        raise LinkError(f"its unwind tables use the unknown pointer encoding {pointer_format:#x}")
+    return _ENCODINGS[pointer_format & ~DW_EH_PE_INDIRECT]
 
 
 def frame_rules(image: bytes, fde: Atom) -> tuple[bytes, bytes]:
@@ -119,10 +129,10 @@ class UnwindTables:
             self._cies[position] = self._read_cie(position)
             return
         self.fde_of[position + _FDE_FUNCTION + distance] = position
-        encoding = self._cies[position + _FDE_CIE - back].lsda_encoding
-        if encoding == DW_EH_PE_OMIT:
+        pointer_format = self._cies[position + _FDE_CIE - back].lsda_encoding
+        if pointer_format == DW_EH_PE_OMIT:
             return
-        if lsda := _Cursor(self._image, position + _FDE_LSDA).pointer(encoding):
+        if lsda := _Cursor(self._image, position + _FDE_LSDA).pointer(pointer_format):
             self._lsda_of[position] = lsda
 
     def _read_cie(self, position: int) -> _Cie:
@@ -135,7 +145,7 @@ class UnwindTables:
             cursor.leb128()
         personality = cursor.pointer(cursor.byte()) if "P" in augmentation else None
         lsda_encoding = cursor.byte() if "L" in augmentation else DW_EH_PE_OMIT
-        if _form(cursor.byte()) is not REL32:
+        if _encoding_of(cursor.byte()) is not REL32:
             raise LinkError("its unwind tables hold 64-bit function addresses")
         return _Cie(personality, lsda_encoding)
 
@@ -164,8 +174,8 @@ class UnwindTables:
         cursor = _Cursor(self._image, position)
         if cursor.byte() != DW_EH_PE_OMIT:
             raise LinkError("a function has its landing pads outside itself")
-        encoding, types_end = cursor.byte(), 0
-        if encoding != DW_EH_PE_OMIT:
+        pointer_format, types_end = cursor.byte(), 0
+        if pointer_format != DW_EH_PE_OMIT:
             types_end = cursor.leb128() + cursor.position
         if cursor.byte() != DW_EH_PE_ULEB128:
             raise LinkError("its exception tables use an unknown call-site encoding")
@@ -174,7 +184,7 @@ class UnwindTables:
         while cursor.position < actions:
             start, length, landing_pad, action = (cursor.leb128() for _ in range(4))
             sites.append(CallSite(start, start + length, landing_pad, action))
-        return encoding, types_end, sites, actions
+        return pointer_format, types_end, sites, actions
 
     def call_sites(self, function: int) -> list[CallSite]:
         lsda = self._lsda_of.get(self.fde_of.get(function, -1))
@@ -182,7 +192,7 @@ class UnwindTables:
 
     def lsda_uses(self, position: int) -> Iterator[Use]:
         """The type table has no length, so find the entries that the actions name."""
-        encoding, types_end, sites, actions = self._read_lsda(position)
+        pointer_format, types_end, sites, actions = self._read_lsda(position)
         entries = set()
         for action in {site.action for site in sites} - {0}:
             cursor, step = _Cursor(self._image, actions + action - 1), 1
@@ -196,5 +206,5 @@ class UnwindTables:
                 step = cursor.leb128(sign=True)
                 cursor.position = link + step
         for entry in sorted(entries):
-            cursor = _Cursor(self._image, types_end - entry * _form(encoding).size)
-            yield from filter(None, [cursor.pointer(encoding)])
+            cursor = _Cursor(self._image, types_end - entry * _encoding_of(pointer_format).size)
+            yield from filter(None, [cursor.pointer(pointer_format)])

@@ -25,7 +25,7 @@ def find_twins(program: Program, graph: Graph, roots: list[Atom]) -> dict[Atom, 
     exposed = set(roots)
     for atom, refs in graph.items():
         if atom.area not in _OWNED:
-            exposed.update(ref.atom for ref in refs if not ref.form.branch)
+            exposed.update(ref.atom for ref in refs if not ref.encoding.branch)
     by_size: dict[tuple[int, int], list[Atom]] = defaultdict(list)
     functions = (atom for atom in graph if program.functions.get(atom.start) == atom)
     for atom in sorted(functions, key=lambda atom: (atom not in exposed, atom.start)):
@@ -42,11 +42,13 @@ def find_twins(program: Program, graph: Graph, roots: list[Atom]) -> dict[Atom, 
         def destination(ref: Ref) -> Hashable:
             if ref.atom == function:
                 return ref.target - function.start
-            if ref.atom.area in _OWNED and (ref.form is KEEPS or ref.atom.area is not Area.UNWIND):
+            if ref.atom.area in _OWNED and (
+                ref.encoding is KEEPS or ref.atom.area is not Area.UNWIND
+            ):
                 return without_addresses(program, ref.atom), outline(ref.atom, function)
             return twins.get(ref.atom, ref.atom), ref.target - ref.atom.start
 
-        return tuple((ref.site - atom.start, ref.form, destination(ref)) for ref in graph[atom])
+        return tuple((ref.site - atom.start, ref.encoding, destination(ref)) for ref in graph[atom])
 
     count = -1
     while count != len(twins):

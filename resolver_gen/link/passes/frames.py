@@ -34,12 +34,12 @@ def never_unwound(program: Program, graph: Graph, trap: Atom, options: LinkOptio
         if SPLIT_OFF in program.name(atom):
             pending.append(atom)
         for ref in graph[atom]:
-            if ref.form is INDIRECT:
+            if ref.encoding is INDIRECT:
                 if atom.start >= program.main_end or not options.calls_no_thrower(
                     program.name(atom)
                 ):
                     pending.append(atom)
-            elif ref.form.branch:
+            elif ref.encoding.branch:
                 callers[ref.atom].append(atom)
     while pending:
         if (atom := pending.pop()) in code:

@@ -1,6 +1,6 @@
 """Finds the live atoms: those that the roots reach by references that are not cut.
 
-The search is breadth first, so each atom's keeper lies on a shortest path from a root. The policy
+The search is breadth first, so the atom that keeps each one lies on a shortest path from a root. The policy
 is asked about each reference within the main input from one function, or from data, to another
 function. A trapped one merely does not keep its function alive, and leads to a stub only if nothing
 else does. Any other cut always leads to its stub. The static constructors that live code needs then
@@ -26,14 +26,14 @@ _PARTS_OF_FUNCTIONS = (Area.UNWIND, Area.TABLE)
 
 
 def mark(program: Program, roots: Iterable[Atom], policy: CutPolicy) -> Marks:
-    keeper: dict[Atom, Atom | None] = {}
+    why_live: dict[Atom, Atom | None] = {}
     declared: list[tuple[Atom, Ref, Cut]] = []
     variables: set[int] = set()
     functions, all_names, main_end = program.functions, program.names, program.main_end
 
     def spread(starts: Iterable[Atom]) -> None:
-        pending = deque(atom for atom in starts if atom not in keeper)
-        keeper.update(dict.fromkeys(pending))
+        pending = deque(atom for atom in starts if atom not in why_live)
+        why_live.update(dict.fromkeys(pending))
         while pending:
             atom = pending.popleft()
             names = program.names.get(atom.start, [])
@@ -43,19 +43,19 @@ def mark(program: Program, roots: Iterable[Atom], policy: CutPolicy) -> Marks:
                 to_function = can_cut and target in functions and target < main_end
                 if to_function and other != atom and (how := policy(names, all_names[target])):
                     declared.append((atom, ref, how))
-                elif other not in keeper:
-                    keeper[other] = atom
+                elif other not in why_live:
+                    why_live[other] = atom
                     pending.append(other)
                 if other.area in WRITABLE:
                     variables.add(target)
 
     spread(roots)
     constructors = Constructors(program)
-    while missing := [c for c in constructors.needed_by(keeper, variables) if c not in keeper]:
+    while missing := [c for c in constructors.needed_by(why_live, variables) if c not in why_live]:
         spread(missing)
 
     cuts: dict[Atom, dict[Ref, Cut]] = defaultdict(dict)
     for atom, ref, how in declared:
-        if how is not Cut.TRAP or ref.atom not in keeper:
+        if how is not Cut.TRAP or ref.atom not in why_live:
             cuts[atom][ref] = how
-    return Marks(keeper, dict(cuts), [atom for atom in constructors.all if atom in keeper])
+    return Marks(why_live, dict(cuts), [atom for atom in constructors.all if atom in why_live])

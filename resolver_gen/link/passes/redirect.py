@@ -38,7 +38,7 @@ def apply_twins(
     def references(atom: Atom) -> Sequence[Ref]:
         refs = graph[atom]
         if atom in frameless:
-            refs = [ref for ref in refs if ref.form is not KEEPS]
+            refs = [ref for ref in refs if ref.encoding is not KEEPS]
         return [_moved(ref, twins[ref.atom]) if ref.atom in twins else ref for ref in refs]
 
     return _reached(roots, references)

@@ -48,7 +48,7 @@ class Kept:
     def pointers(self) -> dict[int, Ref]:
         """Those of the words that point at an atom, by their old sites."""
         return {
-            ref.site: ref for refs in self.graph.values() for ref in refs if ref.form is POINTER
+            ref.site: ref for refs in self.graph.values() for ref in refs if ref.encoding is POINTER
         }
 
     def _with_source(self, relocation: Relocation) -> Relocation:
@@ -80,7 +80,7 @@ class Kept:
             (atom, ref.atom)
             for atom, refs in self.graph.items()
             for ref in refs
-            if ref.form is KEEPS
+            if ref.encoding is KEEPS
         ]
 
     def copy(self, addresses: Mapping[Atom, int], memory: bytearray) -> None:

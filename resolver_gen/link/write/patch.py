@@ -9,13 +9,13 @@ def patch(
     memory: bytearray, shift: int, refs: Iterable[Ref], addresses: Mapping[Atom, int]
 ) -> None:
     """`shift` is how far the atom has moved."""
-    for site, form, base, target, owner in refs:
-        if not form.mask:  # The file holds no bit of this address.
+    for site, encoding, base, target, owner in refs:
+        if not encoding.mask:  # The file holds no bit of this address.
             continue
         moved = target + addresses[owner] - owner.start
-        if form.plain:
+        if encoding.plain:
             DISTANCE.pack_into(memory, site + shift, moved - base - shift)
             continue
-        field = slice(site + shift, site + shift + form.size)
-        word = form.encode(int.from_bytes(memory[field], "little"), base + shift, moved)
-        memory[field] = word.to_bytes(form.size, "little")
+        field = slice(site + shift, site + shift + encoding.size)
+        word = encoding.encode(int.from_bytes(memory[field], "little"), base + shift, moved)
+        memory[field] = word.to_bytes(encoding.size, "little")

@@ -12,7 +12,7 @@ import numpy as np
 
 from .engines import open_session
 from .engines.python import open_interpreter
-from .onlooker import builtin_codes
+from .graph_probe import builtin_codes
 from .protocol import Json, Notify
 from .timer import fastest_call
 

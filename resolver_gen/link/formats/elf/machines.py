@@ -8,7 +8,7 @@ from elftools.elf.enums import ENUM_RELOC_TYPE_AARCH64 as AARCH64
 from elftools.elf.enums import ENUM_RELOC_TYPE_x64 as X86_64
 
 from resolver_gen.link.arch import aarch64, aarch64_decode
-from resolver_gen.link.atoms import Form, LinkError
+from resolver_gen.link.atoms import LinkError, RelocationEncoding
 from resolver_gen.link.library import RelocationKind
 
 _R_AARCH64_TLSDESC = 1031
@@ -79,12 +79,12 @@ def machine_named(elf_name: str) -> ElfMachine:
     raise LinkError(f"it is built for {elf_name}")
 
 
-def instruction_relocations(form: Form, word: int) -> list[tuple[int, int]]:
+def instruction_relocations(encoding: RelocationEncoding, word: int) -> list[tuple[int, int]]:
     """Return the relocations that fill an instruction's address: offsets in it, with types."""
-    if form is aarch64.LOW:
+    if encoding is aarch64.LOW:
         return [(0, _R_AARCH64_LO12[aarch64_decode.access_width(word)])]
-    if form is aarch64.PAGE:
+    if encoding is aarch64.PAGE:
         return [(0, _R_AARCH64_ADR_PREL_PG_HI21)]
-    if form is aarch64.PAIR:
+    if encoding is aarch64.PAIR:
         return [(0, _R_AARCH64_ADR_PREL_PG_HI21), (4, _R_AARCH64_LO12[0])]
-    raise LinkError(f"an archive cannot hold a {form.name} that leads to another section")
+    raise LinkError(f"an archive cannot hold a {encoding.name} that leads to another section")

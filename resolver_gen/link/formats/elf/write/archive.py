@@ -79,8 +79,8 @@ def write_archive(kept: Kept) -> tuple[bytes, dict[Atom, int]]:
             refs, shift = kept.graph[atom], offset - atom.start
             patch(memory, shift, (ref for ref in refs if ref.atom.area is area), offsets)
             for ref in refs:
-                if ref.form.mask and ref.atom.area is not area:
-                    rows_of_ref = _left_open(kept, memory, shift, ref, offsets)
+                if ref.encoding.mask and ref.atom.area is not area:
+                    rows_of_ref = _emit_relocations(kept, memory, shift, ref, offsets)
                     relocations[SECTIONS[area]] |= {row[0]: row for row in rows_of_ref}
         least = arch.code_alignment if area is Area.CODE else 1
         align = max(_LEAST_ALIGN, least, *(atom.align for atom in addresses))
@@ -127,20 +127,20 @@ def _pointers(
     return rows
 
 
-def _left_open(
+def _emit_relocations(
     kept: Kept, memory: bytearray, shift: int, ref: Ref, offsets: Mapping[Atom, int]
 ) -> Iterator[_Row]:
     """Clear a field's address, and give the relocations that fill it."""
-    site, form, base, target, atom = ref
-    field = slice(site + shift, site + shift + form.size)
-    word = form.encode(int.from_bytes(memory[field], "little"), 0, 0)
-    memory[field] = word.to_bytes(form.size, "little")
+    site, encoding, base, target, atom = ref
+    field = slice(site + shift, site + shift + encoding.size)
+    word = encoding.encode(int.from_bytes(memory[field], "little"), 0, 0)
+    memory[field] = word.to_bytes(encoding.size, "little")
     symbol, addend = _number(atom.area), target + offsets[atom] - atom.start
-    if form.plain or form is REL64:
-        kind = ELF_MACHINES[kept.program.arch.name].distances[form.size]
+    if encoding.plain or encoding is REL64:
+        kind = ELF_MACHINES[kept.program.arch.name].distances[encoding.size]
         yield field.start, kind, symbol, addend + site - base
         return
-    for offset, kind in instruction_relocations(form, word):
+    for offset, kind in instruction_relocations(encoding, word):
         yield field.start + offset, kind, symbol, addend
 
 

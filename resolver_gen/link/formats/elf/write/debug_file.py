@@ -79,7 +79,7 @@ def _debug_frames(linked: Linked) -> bytearray:
         return start
 
     for atom in sorted(atom for atom in linked.addresses if atom.area is Area.CODE):
-        for fde in (ref.atom for ref in program.references(atom) if ref.form is KEEPS):
+        for fde in (ref.atom for ref in program.references(atom) if ref.encoding is KEEPS):
             common, own = frame_rules(program.image, fde)
             if common not in cies:
                 cies[common] = add(_CIE_OPENING + common)

@@ -36,7 +36,7 @@ _DECLINED = (
 _ADVICE = "Generate the build again with this model, or with the flags under Add."
 
 
-class Gate:
+class Compatibility:
     """It asks stock each question once, however many builds there are.
 
     `signatures` are those that the user will run. `supplied` are the application's own ops.

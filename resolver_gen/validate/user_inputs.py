@@ -17,7 +17,7 @@ from resolver_gen.model.records import Model, Tensor
 from resolver_gen.parsing import PARSER
 from resolver_gen.text import listed, printable
 from resolver_gen.validate.options import Validation
-from resolver_gen.validate.scenario import Array, Call, Entry, Outputs, Scenario
+from resolver_gen.validate.scenario import Array, Call, EntryPoint, Outputs, Scenario
 from resolver_gen.validate.seeded import dtype_of, takes_shape, to_bfloat16
 
 MOST_BYTES = 2_000_000_000
@@ -55,7 +55,7 @@ class ArrayFile:
                 f"cannot use it: {cause}. Save plain arrays with np.savez(path, name=array)."
             ) from None
 
-    def match(self, entry: Entry, tensors: list[tuple[str, Tensor]]) -> dict[int, str]:
+    def match(self, entry: EntryPoint, tensors: list[tuple[str, Tensor]]) -> dict[int, str]:
         """Find the key for each of some tensors, by the tensor's position."""
         found = {}
         for index, (name, tensor) in enumerate(tensors):
@@ -109,24 +109,26 @@ class ArrayFile:
 
 
 @contextmanager
-def _naming(model: Model, entry: Entry) -> Iterator[None]:
+def _naming(model: Model, entry: EntryPoint) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        way_in = f", signature '{printable(entry.signature)}'" if len(model.signatures) > 1 else ""
-        raise InputError(f"{model}{way_in}: {error}") from None
+        entry_point = (
+            f", signature '{printable(entry.signature)}'" if len(model.signatures) > 1 else ""
+        )
+        raise InputError(f"{model}{entry_point}: {error}") from None
 
 
-def supplied_scenarios(
-    ways_in: Sequence[tuple[Model, Entry]], options: Validation
+def user_scenarios(
+    entry_points: Sequence[tuple[Model, EntryPoint]], options: Validation
 ) -> list[Scenario]:
-    """A scenario for every way in whose inputs are all in the file."""
-    if not options.inputs or not ways_in:
+    """A scenario for every entry point whose inputs are all in the file."""
+    if not options.inputs or not entry_points:
         return []
     inputs = ArrayFile(Path(options.inputs))
     expected = ArrayFile(Path(options.expected)) if options.expected else None
     scenarios, incomplete = [], []
-    for model, entry in ways_in:
+    for model, entry in entry_points:
         keys = inputs.match(entry, entry.inputs)
         if keys and len(keys) == len(entry.inputs):
             with _naming(model, entry):
@@ -138,13 +140,13 @@ def supplied_scenarios(
             incomplete.append(f"it lacks the inputs {listed(lacking)} of {model}. Add them.")
     if incomplete and not scenarios:
         raise inputs.error(incomplete[0])
-    inputs.refuse_unused([(model, entry.inputs) for model, entry in ways_in])
+    inputs.refuse_unused([(model, entry.inputs) for model, entry in entry_points])
     if expected:
         expected.refuse_unused([(s.model, s.calls[0].entry.outputs) for s in scenarios])
     return scenarios
 
 
-def _calls(file: ArrayFile, entry: Entry, keys: dict[int, str]) -> list[Call]:
+def _calls(file: ArrayFile, entry: EntryPoint, keys: dict[int, str]) -> list[Call]:
     columns = [
         file.take(keys[index], tensor, partial(takes_shape, tensor))
         for index, (_, tensor) in enumerate(entry.inputs)
@@ -155,7 +157,7 @@ def _calls(file: ArrayFile, entry: Entry, keys: dict[int, str]) -> list[Call]:
     return [Call(entry, [column[n % len(column)] for column in columns]) for n in range(count)]
 
 
-def _expected(file: ArrayFile, entry: Entry, count: int) -> Outputs:
+def _expected(file: ArrayFile, entry: EntryPoint, count: int) -> Outputs:
     outputs: Outputs = {}
     for index, key in file.match(entry, entry.outputs).items():
         tensor = entry.outputs[index][1]

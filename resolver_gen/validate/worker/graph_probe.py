@@ -25,7 +25,7 @@ def builtin_codes(interpreter: Any) -> list[int]:
 
     prepare = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(pointer), pointer)(look)
     words = (None, ctypes.cast(prepare, pointer), None, None, None, _ALLOWS_DYNAMIC_TENSORS)
-    interpreter.onlooker = (pointer * 8)(*words)
+    interpreter.graph_probe = (pointer * 8)(*words)
     interpreter.allocate_tensors()
-    interpreter._interpreter.ModifyGraphWithDelegate(ctypes.addressof(interpreter.onlooker))
+    interpreter._interpreter.ModifyGraphWithDelegate(ctypes.addressof(interpreter.graph_probe))
     return sorted(codes)
