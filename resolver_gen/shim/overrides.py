@@ -18,7 +18,7 @@ from resolver_gen.link import (
 from resolver_gen.platforms.libc import Libc
 
 # The shim's symbol for an import that it stands in for. porting.h is the other side of this.
-_SUPPLIED = "supplied_"
+_STAND_IN = "stand_in_"
 _DIVERTED = "diverted_"
 _RELOCATOR = Relocator(function="shim_relocate", head="shim_chain")
 _THREAD_LOCALS = ThreadLocals(template="thread_template", resolver="shim_thread_resolver")
@@ -52,7 +52,7 @@ def _portable(
     imports = binary.library.imports.values()
     untouched = {*left_alone, *(s.name for s in imports if libc.is_too_new(s.version))}
     symbols = [symbol.name for symbol in read_library(options.shim.content).symbols()]
-    overrides = {n: s for n, s in _marked(symbols, _SUPPLIED).items() if n not in untouched}
+    overrides = {n: s for n, s in _marked(symbols, _STAND_IN).items() if n not in untouched}
     keeps_thread_data = options.archive or _THREAD_IMPORT not in libc.origins
     if not keeps_thread_data:
         overrides.pop(_THREAD_IMPORT, None)

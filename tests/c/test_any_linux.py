@@ -180,17 +180,24 @@ def test_wheel_tags_count_every_family_of_versions(extra, tags):
 
 
 @pytest.fixture(scope="module")
-def supplied(tmp_path_factory):
-    output = tmp_path_factory.mktemp("supplied") / "supplied"
+def stand_ins(tmp_path_factory):
+    output = tmp_path_factory.mktemp("stand_ins") / "stand_ins"
     parts = ["errors", "hash", "memory", "statics", "string", "tree"]
     sources = [SHIM / f"libstdcxx/{part}.cc" for part in parts]
     flags = ["-I", SHIM, "-std=c++17", "-fsanitize=undefined", "-fno-sanitize-recover", "-pthread"]
     run(
-        installed("g++"), *flags, "-I", OUR_HEADERS, SOURCES / "supplied.cc", *sources, "-o", output
+        installed("g++"),
+        *flags,
+        "-I",
+        OUR_HEADERS,
+        SOURCES / "stand_ins.cc",
+        *sources,
+        "-o",
+        output,
     )
     return output
 
 
 @pytest.mark.parametrize("part", ["tree", "hash", "growth", "string", "statics"])
-def test_the_shim_does_what_libstdcxx_does(supplied, part):
-    assert output_of(supplied, part) == ""
+def test_the_shim_does_what_libstdcxx_does(stand_ins, part):
+    assert output_of(stand_ins, part) == ""

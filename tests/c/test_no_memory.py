@@ -16,7 +16,7 @@ def test_a_refused_allocation_gives_an_error_and_spoils_nothing(save, tmp_path, 
     shim = [
         (int(start, 16), int(size))
         for start, size, _, name in rows
-        if (name.startswith(("shim::", "supplied_")) and "(" in name) or name == "supplied__Znwm"
+        if (name.startswith(("shim::", "stand_in_")) and "(" in name) or name == "stand_in__Znwm"
     ]
     bounds = min(shim)[0], sum(max(shim))
     client = program("no_memory", OUR_HEADERS, (library, f"-Wl,-rpath,{tmp_path}"))

@@ -28,7 +28,7 @@ class ClientCall {
   ~ClientCall();
 
  private:
-  struct Visit* visit_;
+  struct GuardScope* scope_;
 };
 
 // Makes each of the client's callbacks a `ClientCall`.

@@ -18,42 +18,42 @@ void CheckRoom(size_t size, size_t room) {
 
 extern "C" {
 
-void* SUPPLIED(__memcpy_chk)(void* to, const void* from, size_t size, size_t room) {
+void* STAND_IN(__memcpy_chk)(void* to, const void* from, size_t size, size_t room) {
   CheckRoom(size, room);
   return memcpy(to, from, size);
 }
 
-void* SUPPLIED(__memmove_chk)(void* to, const void* from, size_t size, size_t room) {
+void* STAND_IN(__memmove_chk)(void* to, const void* from, size_t size, size_t room) {
   CheckRoom(size, room);
   return memmove(to, from, size);
 }
 
-void* SUPPLIED(__memset_chk)(void* to, int value, size_t size, size_t room) {
+void* STAND_IN(__memset_chk)(void* to, int value, size_t size, size_t room) {
   CheckRoom(size, room);
   return memset(to, value, size);
 }
 
 // On both CPUs, glibc's struct stat is the kernel's.
-int SUPPLIED(stat)(const char* path, void* status) {
+int STAND_IN(stat)(const char* path, void* status) {
   return syscall(SYS_newfstatat, AT_FDCWD, path, status, 0);
 }
 
-int SUPPLIED(fstat)(int file, void* status) { return syscall(SYS_fstat, file, status); }
-int SUPPLIED(__xstat)(int, const char* path, void* status) { return SUPPLIED(stat)(path, status); }
-int SUPPLIED(__fxstat)(int, int file, void* status) { return SUPPLIED(fstat)(file, status); }
+int STAND_IN(fstat)(int file, void* status) { return syscall(SYS_fstat, file, status); }
+int STAND_IN(__xstat)(int, const char* path, void* status) { return STAND_IN(stat)(path, status); }
+int STAND_IN(__fxstat)(int, int file, void* status) { return STAND_IN(fstat)(file, status); }
 
 // The locale that LiteRT passes is "C", and digits are the same in all.
-long long SUPPLIED(strtoll_l)(const char* text, char** end, int base) {
+long long STAND_IN(strtoll_l)(const char* text, char** end, int base) {
   return strtoll(text, end, base);
 }
 
-unsigned long long SUPPLIED(strtoull_l)(const char* text, char** end, int base) {
+unsigned long long STAND_IN(strtoull_l)(const char* text, char** end, int base) {
   return strtoull(text, end, base);
 }
 
 // LiteRT's statics only free memory. An archive may be part of a library that is unloaded before
 // the program ends, and their destructors would then be called in vain.
-int SUPPLIED(__cxa_atexit)() { return 0; }
+int STAND_IN(__cxa_atexit)() { return 0; }
 
-int SUPPLIED(__isnanf)(float x) { return x != x; }
+int STAND_IN(__isnanf)(float x) { return x != x; }
 }

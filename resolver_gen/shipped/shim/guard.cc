@@ -18,9 +18,9 @@ constexpr int kPatienceInMilliseconds = 30'000;
 unsigned stray_cuts;
 const char* cut_message;
 
-ThreadKey visit_key;
+ThreadKey scope_key;
 
-__attribute__((noinline)) void SetVisit(Visit* visit) { visit_key.Set(visit); }
+__attribute__((noinline)) void SetScope(GuardScope* scope) { scope_key.Set(scope); }
 
 // A pool's thread cannot return, and others may still read its stack.
 [[noreturn]] void Park(Guard& guard) {
@@ -30,73 +30,74 @@ __attribute__((noinline)) void SetVisit(Visit* visit) { visit_key.Set(visit); }
 }
 
 // The unwinding that ends a thread leaves this frame before it meets the handler below.
-__attribute__((noinline)) TfLiteStatus Watching(Work work, void* context, Visit& visit) {
+__attribute__((noinline)) TfLiteStatus Watching(Work work, void* context, GuardScope& scope) {
   ThreadEndHook hook;
-  AddHook(&hook, [](void* visit) { static_cast<Visit*>(visit)->thread_is_ending = true; }, &visit);
+  AddHook(
+      &hook, [](void* scope) { static_cast<GuardScope*>(scope)->thread_is_ending = true; }, &scope);
   const TfLiteStatus status = work(context);
   RemoveHooksFrom(&hook);
   return status;
 }
 
 // Apart from the setjmp, since a function cannot safely hold both. Gives false at an exception.
-__attribute__((noinline)) bool Catching(Work work, void* context, Visit& visit,
+__attribute__((noinline)) bool Catching(Work work, void* context, GuardScope& scope,
                                         TfLiteStatus& status) {
   try {
-    status = Watching(work, context, visit);
+    status = Watching(work, context, scope);
     return true;
   } catch (...) {
-    if (visit.thread_is_ending) throw;
+    if (scope.thread_is_ending) throw;
     return false;
   }
 }
 
 }  // namespace
 
-Visit* CurrentVisit() { return static_cast<Visit*>(visit_key.Get()); }
+GuardScope* CurrentScope() { return static_cast<GuardScope*>(scope_key.Get()); }
 
-void DeleteVisitKey() { visit_key.Delete(); }
+void DeleteScopeKey() { scope_key.Delete(); }
 
 StaticLock** InitialisingStatic() {
-  Visit* visit = CurrentVisit();
-  return visit ? &visit->initialising : nullptr;
+  GuardScope* scope = CurrentScope();
+  return scope ? &scope->initialising : nullptr;
 }
 
 void Escape(const char* message) {
-  Visit* visit = CurrentVisit();
+  GuardScope* scope = CurrentScope();
   // A caller would wait for ever on a mutex that a parked thread holds.
-  if (visit && (visit->exit || !visit->mutexes_held)) {
-    visit->guard->Abandon(*visit, message);
-    if (!visit->exit) Park(*visit->guard);
-    if (visit->guard->AwaitPools()) _longjmp(*visit->exit, 1);
+  if (scope && (scope->exit || !scope->mutexes_held)) {
+    scope->guard->Abandon(*scope, message);
+    if (!scope->exit) Park(*scope->guard);
+    if (scope->guard->AwaitPools()) _longjmp(*scope->exit, 1);
   }
   fprintf(stderr, "%s\n", message);
   abort();
 }
 
 bool BeginWait() {
-  Visit* visit = CurrentVisit();
-  if (!visit) return false;
-  if (visit->exit) {
-    visit->cancel_state = DeferCancellation();  // The pool is at work on this thread's stack.
+  GuardScope* scope = CurrentScope();
+  if (!scope) return false;
+  if (scope->exit) {
+    scope->cancel_state = DeferCancellation();  // The pool is at work on this thread's stack.
   } else {
-    visit->guard->AddWorking(-1);
+    scope->guard->AddWorking(-1);
   }
-  return visit->exit;
+  return scope->exit;
 }
 
 void EndWait(pthread_mutex_t* held) {
-  Visit* visit = CurrentVisit();
-  if (!visit) return;
-  Guard& guard = *visit->guard;
-  if (visit->exit) {
-    RestoreCancellation(visit->cancel_state);
+  GuardScope* scope = CurrentScope();
+  if (!scope) return;
+  Guard& guard = *scope->guard;
+  if (scope->exit) {
+    RestoreCancellation(scope->cancel_state);
   } else {
     guard.AddWorking(1);
   }
-  const char* message = visit->exit ? guard.EscapeInReach() : guard.OwnEscape();
+  const char* message = scope->exit ? guard.EscapeInReach() : guard.OwnEscape();
   if (!message) return;
-  if (held) pthread_mutex_unlock(held), --visit->mutexes_held;
-  if (!visit->exit) Park(guard);
+  if (held) pthread_mutex_unlock(held), --scope->mutexes_held;
+  if (!scope->exit) Park(guard);
   Escape(message);
 }
 
@@ -107,11 +108,11 @@ bool Guard::Borrow(Guard* lender) {
 }
 
 void* Guard::Serve(void* (*run)(void*), void* argument) {
-  Visit visit = {this};
-  SetVisit(&visit);
+  GuardScope scope = {this};
+  SetScope(&scope);
   void* const result = run(argument);
-  SetReservedRegister(visit.reserved_register);
-  SetVisit(nullptr);
+  SetReservedRegister(scope.reserved_register);
+  SetScope(nullptr);
   AddWorking(-1);
   return result;
 }
@@ -134,14 +135,14 @@ bool Guard::MustLeak() const {
   return EscapeInReach() || __atomic_load_n(&borrower_escaped_, __ATOMIC_SEQ_CST);
 }
 
-void Guard::Abandon(Visit& visit, const char* message) {
-  while (visit.initialising) Unlock(visit.initialising);
+void Guard::Abandon(GuardScope& scope, const char* message) {
+  while (scope.initialising) Unlock(scope.initialising);
   __atomic_store_n(&escape_, message, __ATOMIC_SEQ_CST);
-  if (!visit.exit) return;
+  if (!scope.exit) return;
   for (Guard* lender : lenders_) {
     __atomic_store_n(&lender->borrower_escaped_, true, __ATOMIC_SEQ_CST);
     // A delegate works under a mutex, which its other interpreters would now wait on for ever.
-    if (visit.mutexes_held) __atomic_store_n(&lender->escape_, message, __ATOMIC_SEQ_CST);
+    if (scope.mutexes_held) __atomic_store_n(&lender->escape_, message, __ATOMIC_SEQ_CST);
   }
 }
 
@@ -165,28 +166,28 @@ bool Guard::AwaitPools() const {
 
 TfLiteStatus Guard::Run(Work work, void* context) {
   if (broken_) return reporter.Fail("This interpreter has failed for good. Delete it.");
-  visit_key.Make();
+  scope_key.Make();
   const unsigned cuts_before = CutsInReach();
   jmp_buf exit;
-  Visit visit = {this, &exit, CurrentVisit()};
+  GuardScope scope = {this, &exit, CurrentScope()};
   ThreadEndHook hook;
   AddHook(
       &hook,
       [](void* argument) {
-        Visit& visit = *static_cast<Visit*>(argument);
-        visit.guard->Abandon(visit, "A thread ended during a call into LiteRT.");
-        SetVisit(visit.outer);
+        GuardScope& scope = *static_cast<GuardScope*>(argument);
+        scope.guard->Abandon(scope, "A thread ended during a call into LiteRT.");
+        SetScope(scope.outer);
       },
-      &visit);
-  SetVisit(&visit);
+      &scope);
+  SetScope(&scope);
   TfLiteStatus status = kTfLiteError;
   volatile bool threw = false;
   if (!EscapeInReach()) {
-    if (!_setjmp(exit)) threw = !Catching(work, context, visit, status);
+    if (!_setjmp(exit)) threw = !Catching(work, context, scope, status);
   }
-  SetReservedRegister(visit.reserved_register);
+  SetReservedRegister(scope.reserved_register);
   RemoveHooksFrom(&hook);
-  SetVisit(visit.outer);
+  SetScope(scope.outer);
   if (const char* message = EscapeInReach()) {
     broken_ = true;
     return reporter.Fail("%s", message);
@@ -202,8 +203,8 @@ TfLiteStatus Guard::Run(Work work, void* context) {
 // failure to both LiteRT and XNNPACK.
 extern "C" int shim_trap(const char* message) {
   __atomic_store_n(&cut_message, message, __ATOMIC_RELAXED);
-  if (Visit* visit = CurrentVisit()) {
-    visit->guard->NoteCut();
+  if (GuardScope* scope = CurrentScope()) {
+    scope->guard->NoteCut();
   } else {
     __atomic_add_fetch(&stray_cuts, 1, __ATOMIC_SEQ_CST);
   }

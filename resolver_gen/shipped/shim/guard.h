@@ -18,10 +18,10 @@ class Guard;
 struct StaticLock;
 
 // A thread's time under a guard: one call, or the whole life of a pool's thread.
-struct Visit {
+struct GuardScope {
   Guard* guard;
   jmp_buf* exit = nullptr;  // Only a caller has somewhere to return to.
-  Visit* outer = nullptr;
+  GuardScope* outer = nullptr;
   StaticLock* initialising = nullptr;
   int mutexes_held = 0;
   int cancel_state = 0;
@@ -30,7 +30,7 @@ struct Visit {
   uintptr_t reserved_register = ReservedRegister();
 };
 
-Visit* CurrentVisit();
+GuardScope* CurrentScope();
 
 // Ends the thread's innermost guarded call with a message. Outside any, it ends the program.
 [[noreturn]] void Escape(const char* message);
@@ -83,7 +83,7 @@ class Guard {
   const char* OwnEscape() const { return __atomic_load_n(&escape_, __ATOMIC_SEQ_CST); }
   const char* EscapeInReach() const;
   bool MustLeak() const;
-  void Abandon(Visit&, const char* message);
+  void Abandon(GuardScope&, const char* message);
   bool AwaitPools() const;
 
   KeyUser key_user_;

@@ -3,11 +3,11 @@
 #pragma once
 
 // The link gives LiteRT this symbol in place of its import of that name.
-#define SUPPLIED(name) supplied_##name
+#define STAND_IN(name) stand_in_##name
 
 // Serves a second import with a function of the same file.
-#define ALSO_SUPPLIED(name, like) \
-  extern "C" decltype(supplied_##like) supplied_##name __attribute__((alias("supplied_" #like)))
+#define ALSO_STAND_IN(name, like) \
+  extern "C" decltype(stand_in_##like) stand_in_##name __attribute__((alias("stand_in_" #like)))
 
 // LiteRT's own calls of the function with that symbol go here instead.
 #define DIVERTED(symbol) diverted_##symbol

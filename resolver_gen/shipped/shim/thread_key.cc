@@ -39,7 +39,7 @@ KeyUser::~KeyUser() { __atomic_sub_fetch(&users, 1, __ATOMIC_SEQ_CST); }
 // An archive's one destructor. It runs at exit too, and a later call makes the keys again.
 extern "C" void shim_unload() {
   if (!Replace(users, 0, kDeleting)) return;
-  DeleteVisitKey();
+  DeleteScopeKey();
   DeleteThreadData();
   __atomic_sub_fetch(&users, kDeleting, __ATOMIC_SEQ_CST);
 }

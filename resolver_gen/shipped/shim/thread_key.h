@@ -34,7 +34,7 @@ class KeyUser {
 };
 
 // Each owner of a key defines one of these, for the unloading.
-void DeleteVisitKey();
+void DeleteScopeKey();
 void DeleteThreadData();
 
 }  // namespace shim

@@ -67,7 +67,7 @@ void shim::DeleteThreadData() {
 #ifdef __x86_64__
 
 // The second word of the slot is the variable's offset. Compilers do not align the stack for this.
-extern "C" __attribute__((force_align_arg_pointer)) void* SUPPLIED(__tls_get_addr)(size_t* slot) {
+extern "C" __attribute__((force_align_arg_pointer)) void* STAND_IN(__tls_get_addr)(size_t* slot) {
   return ThreadsCopy() + slot[1];
 }
 

@@ -28,7 +28,7 @@ bool IsExynos9810() {
 
 extern "C" {
 
-unsigned long SUPPLIED(getauxval)(unsigned long type) {
+unsigned long STAND_IN(getauxval)(unsigned long type) {
   constexpr unsigned long kOfLittleCores =
       HWCAP_ATOMICS | HWCAP_FPHP | HWCAP_ASIMDHP | HWCAP_ASIMDRDM;
   const unsigned long value = getauxval(type);
@@ -37,7 +37,7 @@ unsigned long SUPPLIED(getauxval)(unsigned long type) {
 }
 }
 
-ALSO_SUPPLIED(__getauxval, getauxval);
+ALSO_STAND_IN(__getauxval, getauxval);
 
 // cpuinfo would otherwise trust a little core's part number.
 const char* shim::ChipLine() { return IsExynos9810() ? "Hardware\t: universal9810" : nullptr; }

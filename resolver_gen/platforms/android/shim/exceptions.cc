@@ -18,12 +18,12 @@ extern const uintptr_t shim_unread[3] = {};
 
 #define NEVER_REACHED(name)                                                              \
   extern "C" void shim_##name() asm(#name) __attribute__((alias("shim_never_reached"))); \
-  extern "C" void SUPPLIED(name)() __attribute__((alias("shim_never_reached")))
+  extern "C" void STAND_IN(name)() __attribute__((alias("shim_never_reached")))
 
 #define UNREAD(name) \
-  extern "C" const uintptr_t SUPPLIED(name)[3] __attribute__((alias("shim_unread")))
+  extern "C" const uintptr_t STAND_IN(name)[3] __attribute__((alias("shim_unread")))
 
-SUPPLIED_AS_IT_IS(__gxx_personality_v0);
+STAND_IN_AS_IT_IS(__gxx_personality_v0);
 NEVER_REACHED(_Unwind_Resume);
 NEVER_REACHED(__cxa_begin_catch);
 NEVER_REACHED(__cxa_end_catch);

@@ -1,6 +1,6 @@
 // Keeps x18 where LiteRT and the client call each other through plain pointers.
 //
-// Each such pointer is replaced with a gate: a stub that stands for that one function. A visit
+// Each such pointer is replaced with a gate: a stub that stands for that one function. A scope
 // holds the client's x18 while LiteRT runs.
 //
 //   client --> guard --> LiteRT --> gate --> client's op --> gate --> context->ResizeTensor
@@ -78,24 +78,24 @@ void Gate(Kind kind, Pointers&... pointers) {
 // While one lasts, LiteRT's code may be called from the client's.
 class LitertCall {
  public:
-  LitertCall() : visit_(CurrentVisit()) {
-    if (visit_ && !visit_->is_in_client) visit_ = nullptr;
-    if (!visit_) return;
-    outer_ = visit_->reserved_register;
-    visit_->reserved_register = own_, visit_->is_in_client = false;
+  LitertCall() : scope_(CurrentScope()) {
+    if (scope_ && !scope_->is_in_client) scope_ = nullptr;
+    if (!scope_) return;
+    outer_ = scope_->reserved_register;
+    scope_->reserved_register = own_, scope_->is_in_client = false;
   }
 
   ~LitertCall() {
-    if (visit_) visit_->reserved_register = outer_, visit_->is_in_client = true;
+    if (scope_) scope_->reserved_register = outer_, scope_->is_in_client = true;
     SetReservedRegister(own_);
   }
 
-  bool is_from_client() const { return visit_; }
+  bool is_from_client() const { return scope_; }
 
  private:
   const uintptr_t own_ = ReservedRegister();
   uintptr_t outer_;
-  Visit* visit_;
+  GuardScope* scope_;
 };
 
 // A stub cannot pass on arguments that lie on the stack.
@@ -124,16 +124,16 @@ void GateContext(TfLiteContext& context) {
   context.ReportError = ReportError;
 }
 
-ClientCall::ClientCall(TfLiteContext* context) : visit_(CurrentVisit()) {
-  if (visit_ && visit_->is_in_client) visit_ = nullptr;
-  if (!visit_) return;
+ClientCall::ClientCall(TfLiteContext* context) : scope_(CurrentScope()) {
+  if (scope_ && scope_->is_in_client) scope_ = nullptr;
+  if (!scope_) return;
   if (context) GateContext(*context);
-  visit_->is_in_client = true;
-  SetReservedRegister(visit_->reserved_register);
+  scope_->is_in_client = true;
+  SetReservedRegister(scope_->reserved_register);
 }
 
 ClientCall::~ClientCall() {
-  if (visit_) visit_->is_in_client = false;
+  if (scope_) scope_->is_in_client = false;
 }
 
 void GateCallbacks(TfLiteRegistration& own) {

@@ -58,14 +58,14 @@ int bcmp(const void* left, const void* right, size_t size) noexcept {
   return memcmp(left, right, size);
 }
 
-void* SUPPLIED(aligned_alloc)(size_t alignment, size_t size) {
+void* STAND_IN(aligned_alloc)(size_t alignment, size_t size) {
   void* memory;
   return posix_memalign(&memory, alignment < sizeof memory ? sizeof memory : alignment, size)
              ? nullptr
              : memory;
 }
 
-long SUPPLIED(sysconf)(int name) {
+long STAND_IN(sysconf)(int name) {
   constexpr int kPageSize = 39, kProcessorsConfigured = 96, kProcessorsOnline = 97;
   if (name == _SC_PAGESIZE) return sysconf(kPageSize);
   if (name == _SC_NPROCESSORS_CONF) return sysconf(kProcessorsConfigured);
@@ -74,25 +74,25 @@ long SUPPLIED(sysconf)(int name) {
   return -1;
 }
 
-int SUPPLIED(__fpclassifyf)(float x) {
+int STAND_IN(__fpclassifyf)(float x) {
   return __builtin_fpclassify(FP_NAN, FP_INFINITE, FP_NORMAL, FP_SUBNORMAL, FP_ZERO, x);
 }
 
-const uint16_t* const* SUPPLIED(__ctype_b_loc)() { return &kClassOfZero; }
-const int32_t** SUPPLIED(__ctype_toupper_loc)() { return Filled(upper, 'a', 'A'); }
-const int32_t** SUPPLIED(__ctype_tolower_loc)() { return Filled(lower, 'A', 'a'); }
+const uint16_t* const* STAND_IN(__ctype_b_loc)() { return &kClassOfZero; }
+const int32_t** STAND_IN(__ctype_toupper_loc)() { return Filled(upper, 'a', 'A'); }
+const int32_t** STAND_IN(__ctype_tolower_loc)() { return Filled(lower, 'A', 'a'); }
 
 // LiteRT asks only for the "C" locale, and bionic reads numbers in no other.
-void* SUPPLIED(newlocale)() { return nullptr; }
-void SUPPLIED(freelocale)() {}
-double SUPPLIED(strtod_l)(const char* text, char** end) { return strtod(text, end); }
+void* STAND_IN(newlocale)() { return nullptr; }
+void STAND_IN(freelocale)() {}
+double STAND_IN(strtod_l)(const char* text, char** end) { return strtod(text, end); }
 
 // tflite::UseGemmlowpOnX86, a weak import that nothing defines.
-bool SUPPLIED(_ZN6tflite16UseGemmlowpOnX86Ev)() { return false; }
+bool STAND_IN(_ZN6tflite16UseGemmlowpOnX86Ev)() { return false; }
 }
 
-SUPPLIED_AS_IT_IS(__errno_location);
-SUPPLIED_AS_IT_IS(bcmp);
+STAND_IN_AS_IT_IS(__errno_location);
+STAND_IN_AS_IT_IS(bcmp);
 
 namespace shim {
 

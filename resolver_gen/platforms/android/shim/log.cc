@@ -74,16 +74,16 @@ size_t fwrite(const void* text, size_t size, size_t count, FILE*) {
   return Print(text, size * count), count;
 }
 
-int SUPPLIED(fflush)() { return 0; }
+int STAND_IN(fflush)() { return 0; }
 
 // cpuinfo logs through this.
-ssize_t SUPPLIED(write)(int file, const void* bytes, size_t size) {
+ssize_t STAND_IN(write)(int file, const void* bytes, size_t size) {
   return file == STDERR_FILENO ? Print(bytes, size) : write(file, bytes, size);
 }
 }
 
-SUPPLIED_AS_IT_IS(vfprintf);
-SUPPLIED_AS_IT_IS(fprintf);
-SUPPLIED_AS_IT_IS(fputc);
-SUPPLIED_AS_IT_IS(fputs);
-SUPPLIED_AS_IT_IS(fwrite);
+STAND_IN_AS_IT_IS(vfprintf);
+STAND_IN_AS_IT_IS(fprintf);
+STAND_IN_AS_IT_IS(fputc);
+STAND_IN_AS_IT_IS(fputs);
+STAND_IN_AS_IT_IS(fwrite);

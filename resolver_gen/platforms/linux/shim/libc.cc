@@ -6,7 +6,7 @@
 
 extern "C" {
 
-unsigned long SUPPLIED(__getauxval)(unsigned long type) { return getauxval(type); }
+unsigned long STAND_IN(__getauxval)(unsigned long type) { return getauxval(type); }
 
 // The old form of pthread_cleanup_push. Only this one is the same in glibc and musl.
 void _pthread_cleanup_push(shim::ThreadEndHook*, void (*)(void*), void*);

@@ -15,8 +15,8 @@ Real Invalid(Real x) {
 
 extern "C" {
 
-double SUPPLIED(log)(double x) { return x < 0 ? Invalid(x) : log(x); }
-double SUPPLIED(log2)(double x) { return x < 0 ? Invalid(x) : log2(x); }
-float SUPPLIED(logf)(float x) { return x < 0 ? Invalid(x) : logf(x); }
-float SUPPLIED(log2f)(float x) { return x < 0 ? Invalid(x) : log2f(x); }
+double STAND_IN(log)(double x) { return x < 0 ? Invalid(x) : log(x); }
+double STAND_IN(log2)(double x) { return x < 0 ? Invalid(x) : log2(x); }
+float STAND_IN(logf)(float x) { return x < 0 ? Invalid(x) : logf(x); }
+float STAND_IN(log2f)(float x) { return x < 0 ? Invalid(x) : log2f(x); }
 }

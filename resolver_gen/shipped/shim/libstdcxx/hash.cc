@@ -39,7 +39,7 @@ uint64_t LittleEndian(const unsigned char* bytes, size_t count) {
 extern "C" {
 
 // MurmurHash64A. It must be libstdc++'s hash, since a client's code fills tables that LiteRT reads.
-size_t SUPPLIED(_ZSt11_Hash_bytesPKvmm)(const unsigned char* bytes, size_t size, size_t seed) {
+size_t STAND_IN(_ZSt11_Hash_bytesPKvmm)(const unsigned char* bytes, size_t size, size_t seed) {
   constexpr uint64_t kFactor = 0xc6a4a7935bd1e995;
   const auto folded = [](uint64_t word) { return word ^ word >> 47; };
   uint64_t hash = seed ^ size * kFactor;
@@ -51,7 +51,7 @@ size_t SUPPLIED(_ZSt11_Hash_bytesPKvmm)(const unsigned char* bytes, size_t size,
 }
 
 // libstdc++ skips some primes. Any will do, since a table holds its own number of buckets.
-size_t SUPPLIED(_ZNKSt8__detail20_Prime_rehash_policy11_M_next_bktEm)(Growth* growth,
+size_t STAND_IN(_ZNKSt8__detail20_Prime_rehash_policy11_M_next_bktEm)(Growth* growth,
                                                                       size_t buckets) {
   if (buckets == 0) return 1;
   while (!IsPrime(buckets)) ++buckets;
@@ -59,7 +59,7 @@ size_t SUPPLIED(_ZNKSt8__detail20_Prime_rehash_policy11_M_next_bktEm)(Growth* gr
   return buckets;
 }
 
-Decision SUPPLIED(_ZNKSt8__detail20_Prime_rehash_policy14_M_need_rehashEmmm)(Growth* growth,
+Decision STAND_IN(_ZNKSt8__detail20_Prime_rehash_policy14_M_need_rehashEmmm)(Growth* growth,
                                                                              size_t buckets,
                                                                              size_t present,
                                                                              size_t added) {
@@ -72,6 +72,6 @@ Decision SUPPLIED(_ZNKSt8__detail20_Prime_rehash_policy14_M_need_rehashEmmm)(Gro
     return {false, 0};
   }
   const size_t wanted = filled < 2 * buckets ? 2 * buckets : filled + 1;
-  return {true, SUPPLIED(_ZNKSt8__detail20_Prime_rehash_policy11_M_next_bktEm)(growth, wanted)};
+  return {true, STAND_IN(_ZNKSt8__detail20_Prime_rehash_policy11_M_next_bktEm)(growth, wanted)};
 }
 }

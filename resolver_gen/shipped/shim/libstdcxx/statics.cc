@@ -23,7 +23,7 @@ void Unlock(StaticLock* lock) {
   __atomic_store_n(&lock->held, false, __ATOMIC_RELEASE);
 }
 
-extern "C" int SUPPLIED(__cxa_guard_acquire)(StaticLock* lock) {
+extern "C" int STAND_IN(__cxa_guard_acquire)(StaticLock* lock) {
   while (__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE)) {
     const timespec moment = {0, 50'000};  // Yielding would starve a holder of lower priority.
     nanosleep(&moment, nullptr);
@@ -37,11 +37,11 @@ extern "C" int SUPPLIED(__cxa_guard_acquire)(StaticLock* lock) {
   return 0;
 }
 
-extern "C" void SUPPLIED(__cxa_guard_release)(StaticLock* lock) {
+extern "C" void STAND_IN(__cxa_guard_release)(StaticLock* lock) {
   __atomic_store_n(&lock->done, true, __ATOMIC_RELEASE);
   Unlock(lock);
 }
 
-extern "C" void SUPPLIED(__cxa_guard_abort)(StaticLock* lock) { Unlock(lock); }
+extern "C" void STAND_IN(__cxa_guard_abort)(StaticLock* lock) { Unlock(lock); }
 
 }  // namespace shim

@@ -4,13 +4,13 @@
 
 #include "porting.h"
 
-#define MEMBER(name) SUPPLIED(_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE##name)
-#define CONST_MEMBER(name) SUPPLIED(_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE##name)
+#define MEMBER(name) STAND_IN(_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE##name)
+#define CONST_MEMBER(name) STAND_IN(_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE##name)
 
 extern "C" {
-void* SUPPLIED(_Znwm)(size_t size);
-void SUPPLIED(_ZdlPv)(void* memory);
-[[noreturn]] void SUPPLIED(_ZSt20__throw_length_errorPKc)();
+void* STAND_IN(_Znwm)(size_t size);
+void STAND_IN(_ZdlPv)(void* memory);
+[[noreturn]] void STAND_IN(_ZSt20__throw_length_errorPKc)();
 }
 
 namespace {
@@ -31,7 +31,7 @@ struct String {
 };
 
 void CheckLength(size_t kept, size_t added) {
-  if (added > kLongest - kept) SUPPLIED(_ZSt20__throw_length_errorPKc)();
+  if (added > kLongest - kept) STAND_IN(_ZSt20__throw_length_errorPKc)();
 }
 
 // Gives room for at least `*capacity` characters, and says for how many.
@@ -40,7 +40,7 @@ char* Allocate(size_t* capacity, size_t before) {
   if (before < *capacity && *capacity < 2 * before) {
     *capacity = 2 * before < kLongest ? 2 * before : kLongest;
   }
-  return static_cast<char*>(SUPPLIED(_Znwm)(*capacity + 1));
+  return static_cast<char*>(STAND_IN(_Znwm)(*capacity + 1));
 }
 
 void Construct(String* string, size_t size) {
@@ -65,7 +65,7 @@ String* Splice(String* string, size_t at, size_t removed, const char* source, si
   memmove(text + at + added, old + at + removed, tail);
   if (added) memmove(text + at, source, added);
   if (moves) {
-    if (old != string->local) SUPPLIED(_ZdlPv)(old);
+    if (old != string->local) STAND_IN(_ZdlPv)(old);
     string->text = text;
     string->allocated = capacity;
   }

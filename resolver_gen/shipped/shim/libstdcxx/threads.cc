@@ -10,7 +10,7 @@
 #include "guard.h"
 #include "porting.h"
 
-extern "C" [[noreturn]] void SUPPLIED(_ZSt20__throw_system_errori)();
+extern "C" [[noreturn]] void STAND_IN(_ZSt20__throw_system_errori)();
 
 namespace {
 
@@ -66,7 +66,7 @@ int64_t Nanoseconds(clockid_t clock) {
 }
 
 void CountMutexes(int change) {
-  if (shim::Visit* visit = shim::CurrentVisit()) visit->mutexes_held += change;
+  if (shim::GuardScope* scope = shim::CurrentScope()) scope->mutexes_held += change;
 }
 
 }  // namespace
@@ -74,40 +74,40 @@ void CountMutexes(int change) {
 extern "C" {
 
 // std::mutex does nothing unless this weak import exists, and on musl it does not.
-int SUPPLIED(__pthread_key_create)(pthread_key_t* key, void (*destructor)(void*)) {
+int STAND_IN(__pthread_key_create)(pthread_key_t* key, void (*destructor)(void*)) {
   return pthread_key_create(key, destructor);
 }
 
-extern const char SUPPLIED(__libc_single_threaded) = 0;
+extern const char STAND_IN(__libc_single_threaded) = 0;
 
 // Some pools ignore a failure, and would then wait for ever for the thread.
-int SUPPLIED(pthread_create)(pthread_t* thread, const pthread_attr_t* given, void* (*run)(void*),
+int STAND_IN(pthread_create)(pthread_t* thread, const pthread_attr_t* given, void* (*run)(void*),
                              void* argument) {
-  const shim::Visit* visit = shim::CurrentVisit();
-  if (!visit) return Start(thread, given, run, argument);
+  const shim::GuardScope* scope = shim::CurrentScope();
+  if (!scope) return Start(thread, given, run, argument);
   if (PoolThread* tied = shim::New<PoolThread>()) {
-    *tied = {visit->guard, run, argument};
-    visit->guard->AddWorking(1);
+    *tied = {scope->guard, run, argument};
+    scope->guard->AddWorking(1);
     if (!Start(thread, given, Serve, tied)) return 0;
-    visit->guard->AddWorking(-1);
+    scope->guard->AddWorking(-1);
     free(tied);
   }
-  SUPPLIED(_ZSt20__throw_system_errori)();
+  STAND_IN(_ZSt20__throw_system_errori)();
 }
 
-int SUPPLIED(pthread_mutex_lock)(pthread_mutex_t* mutex) {
+int STAND_IN(pthread_mutex_lock)(pthread_mutex_t* mutex) {
   const int error = pthread_mutex_lock(mutex);
   CountMutexes(1);
   return error;
 }
 
-int SUPPLIED(pthread_mutex_unlock)(pthread_mutex_t* mutex) {
+int STAND_IN(pthread_mutex_unlock)(pthread_mutex_t* mutex) {
   CountMutexes(-1);
   return pthread_mutex_unlock(mutex);
 }
 
 // ruy, Eigen and gemmlowp's threads wait here.
-int SUPPLIED(pthread_cond_wait)(pthread_cond_t* condition, pthread_mutex_t* mutex) {
+int STAND_IN(pthread_cond_wait)(pthread_cond_t* condition, pthread_mutex_t* mutex) {
   if (shim::BeginWait()) {
     const int64_t end = Nanoseconds(CLOCK_REALTIME) + kShortWait;
     const timespec deadline = {end / kSecond, end % kSecond};
@@ -120,7 +120,7 @@ int SUPPLIED(pthread_cond_wait)(pthread_cond_t* condition, pthread_mutex_t* mute
 }
 
 // gemmlowp's caller waits here.
-int SUPPLIED(nanosleep)(const timespec* time, timespec* rest) {
+int STAND_IN(nanosleep)(const timespec* time, timespec* rest) {
   shim::BeginWait();
   const int result = nanosleep(time, rest);
   shim::EndWait(nullptr);
@@ -128,7 +128,7 @@ int SUPPLIED(nanosleep)(const timespec* time, timespec* rest) {
 }
 
 // XNNPACK's threads and their caller wait here.
-long SUPPLIED(syscall)(long number, long word, long operation, long value, const timespec* limit,
+long STAND_IN(syscall)(long number, long word, long operation, long value, const timespec* limit,
                        long fifth, long sixth) {
   const bool waits =
       number == SYS_futex && static_cast<int>(operation) == FUTEX_WAIT_PRIVATE && !limit;
@@ -139,44 +139,44 @@ long SUPPLIED(syscall)(long number, long word, long operation, long value, const
   return result;
 }
 
-void SUPPLIED(
+void STAND_IN(
     _ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE)(
     pthread_t* thread, Work** owner) {
   pthread_t started;
-  if (SUPPLIED(pthread_create)(&started, nullptr, Run, *owner)) {
-    SUPPLIED(_ZSt20__throw_system_errori)();
+  if (STAND_IN(pthread_create)(&started, nullptr, Run, *owner)) {
+    STAND_IN(_ZSt20__throw_system_errori)();
   }
   *thread = started;
   *owner = nullptr;
 }
 
-void SUPPLIED(_ZNSt6thread4joinEv)(pthread_t* thread) {
-  if (!*thread || pthread_join(*thread, nullptr)) SUPPLIED(_ZSt20__throw_system_errori)();
+void STAND_IN(_ZNSt6thread4joinEv)(pthread_t* thread) {
+  if (!*thread || pthread_join(*thread, nullptr)) STAND_IN(_ZSt20__throw_system_errori)();
   *thread = {};
 }
 
-void SUPPLIED(_ZNSt6thread6_StateD2Ev)() {}
+void STAND_IN(_ZNSt6thread6_StateD2Ev)() {}
 
-void SUPPLIED(_ZNSt18condition_variableC1Ev)(pthread_cond_t* condition) { *condition = {}; }
+void STAND_IN(_ZNSt18condition_variableC1Ev)(pthread_cond_t* condition) { *condition = {}; }
 
-void SUPPLIED(_ZNSt18condition_variableD1Ev)(pthread_cond_t* condition) {
+void STAND_IN(_ZNSt18condition_variableD1Ev)(pthread_cond_t* condition) {
   pthread_cond_destroy(condition);
 }
 
-void SUPPLIED(_ZNSt18condition_variable10notify_oneEv)(pthread_cond_t* condition) {
+void STAND_IN(_ZNSt18condition_variable10notify_oneEv)(pthread_cond_t* condition) {
   pthread_cond_signal(condition);
 }
 
-void SUPPLIED(_ZNSt18condition_variable10notify_allEv)(pthread_cond_t* condition) {
+void STAND_IN(_ZNSt18condition_variable10notify_allEv)(pthread_cond_t* condition) {
   pthread_cond_broadcast(condition);
 }
 
 // A std::unique_lock starts with the address of its mutex.
-void SUPPLIED(_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE)(pthread_cond_t* condition,
+void STAND_IN(_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE)(pthread_cond_t* condition,
                                                                          pthread_mutex_t** lock) {
-  SUPPLIED(pthread_cond_wait)(condition, *lock);
+  STAND_IN(pthread_cond_wait)(condition, *lock);
 }
 
-int64_t SUPPLIED(_ZNSt6chrono3_V212steady_clock3nowEv)() { return Nanoseconds(CLOCK_MONOTONIC); }
-int64_t SUPPLIED(_ZNSt6chrono3_V212system_clock3nowEv)() { return Nanoseconds(CLOCK_REALTIME); }
+int64_t STAND_IN(_ZNSt6chrono3_V212steady_clock3nowEv)() { return Nanoseconds(CLOCK_MONOTONIC); }
+int64_t STAND_IN(_ZNSt6chrono3_V212system_clock3nowEv)() { return Nanoseconds(CLOCK_REALTIME); }
 }

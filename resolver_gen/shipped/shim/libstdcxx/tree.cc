@@ -83,16 +83,16 @@ void RestoreBlackHeight(Node* parent, bool side, Node* header) {
 
 extern "C" {
 
-Node* SUPPLIED(_ZSt18_Rb_tree_incrementPSt18_Rb_tree_node_base)(Node* node) {
+Node* STAND_IN(_ZSt18_Rb_tree_incrementPSt18_Rb_tree_node_base)(Node* node) {
   return Neighbour(node, kRight);
 }
 
-Node* SUPPLIED(_ZSt18_Rb_tree_decrementPSt18_Rb_tree_node_base)(Node* node) {
+Node* STAND_IN(_ZSt18_Rb_tree_decrementPSt18_Rb_tree_node_base)(Node* node) {
   const bool is_header = IsRed(node) && node->parent->parent == node;
   return is_header ? node->child[kRight] : Neighbour(node, kLeft);
 }
 
-void SUPPLIED(_ZSt29_Rb_tree_insert_and_rebalancebPSt18_Rb_tree_node_baseS0_RS_)(bool on_left,
+void STAND_IN(_ZSt29_Rb_tree_insert_and_rebalancebPSt18_Rb_tree_node_baseS0_RS_)(bool on_left,
                                                                                  Node* node,
                                                                                  Node* parent,
                                                                                  Node* header) {
@@ -121,7 +121,7 @@ void SUPPLIED(_ZSt29_Rb_tree_insert_and_rebalancebPSt18_Rb_tree_node_baseS0_RS_)
   header->parent->colour = kBlack;
 }
 
-Node* SUPPLIED(_ZSt28_Rb_tree_rebalance_for_erasePSt18_Rb_tree_node_baseRS_)(Node* node,
+Node* STAND_IN(_ZSt28_Rb_tree_rebalance_for_erasePSt18_Rb_tree_node_baseRS_)(Node* node,
                                                                              Node* header) {
   if (header->child[kLeft] == node) header->child[kLeft] = Neighbour(node, kRight);
   if (header->child[kRight] == node) header->child[kRight] = Neighbour(node, kLeft);
@@ -147,7 +147,7 @@ Node* SUPPLIED(_ZSt28_Rb_tree_rebalance_for_erasePSt18_Rb_tree_node_baseRS_)(Nod
 }
 }
 
-ALSO_SUPPLIED(_ZSt18_Rb_tree_incrementPKSt18_Rb_tree_node_base,
+ALSO_STAND_IN(_ZSt18_Rb_tree_incrementPKSt18_Rb_tree_node_base,
               _ZSt18_Rb_tree_incrementPSt18_Rb_tree_node_base);
-ALSO_SUPPLIED(_ZSt18_Rb_tree_decrementPKSt18_Rb_tree_node_base,
+ALSO_STAND_IN(_ZSt18_Rb_tree_decrementPKSt18_Rb_tree_node_base,
               _ZSt18_Rb_tree_decrementPSt18_Rb_tree_node_base);

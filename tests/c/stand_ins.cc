@@ -1,4 +1,4 @@
-// supplied PART: holds a part of the shim against the real libstdc++, on seeded operations.
+// stand_ins PART: compares a part of the shim with the real libstdc++, on seeded operations.
 #include <atomic>
 #include <random>
 #include <set>
@@ -13,7 +13,7 @@ using Node = std::_Rb_tree_node_base;
 using Growth = std::__detail::_Prime_rehash_policy;
 using std::string;
 
-#define OURS(name) asm("supplied_" name)
+#define OURS(name) asm("stand_in_" name)
 #define STRING "St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE"
 Node* Next(Node*) OURS("_ZSt18_Rb_tree_incrementPSt18_Rb_tree_node_base");
 Node* Previous(Node*) OURS("_ZSt18_Rb_tree_decrementPSt18_Rb_tree_node_base");
