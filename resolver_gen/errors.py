@@ -42,7 +42,7 @@ class Problem:
 
 
 def describe(problems: Sequence[Problem]) -> list[str]:
-    """A line for each problem, then each line of advice once."""
+    """Return a line for each problem, then each line of advice once."""
     advice = dict.fromkeys(line for problem in problems for line in problem.advice.split("\n"))
     return [*(f"  {problem}" for problem in problems), *map(printable, advice)]
 

@@ -28,19 +28,22 @@ _T = TypeVar("_T")
 
 
 def run(spec: BuildSpec, progress: Progress = quiet) -> Report:
-    """Nothing is written unless every check passes."""
+    """Make a build. Nothing is written unless every check passes."""
     return _with_models(spec, progress, _build)
 
 
 def stale_files(spec: BuildSpec, progress: Progress = quiet) -> list[Path]:
-    """The files that a build would write or change. This writes none."""
+    """Return the files that a build would write or change. This writes none."""
     return _with_models(spec, progress, _compare)
 
 
 def _with_models(
     spec: BuildSpec, progress: Progress, job: Callable[[BuildSpec, Found, list[str], Progress], _T]
 ) -> _T:
-    """A model inside another file may be another runtime's, so the job goes on if it is refused."""
+    """Read the models, and run a job on them.
+
+    A model inside another file may be another runtime's, so the job goes on if it is refused.
+    """
     backends.named(spec.format).refuse_other_flags(spec.library_flags, spec.options)
     with stage("Reading the models", progress):
         found = find_models(spec.models, spec.exclude)

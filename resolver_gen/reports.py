@@ -10,7 +10,9 @@ from resolver_gen.validate.verdict import ValidationReport
 
 @dataclass(frozen=True)
 class SelectedOp:
-    """`source` is `builtin`, `custom`, `xnnpack`, or `application` for a --custom-op.
+    """An op that a build keeps.
+
+    `source` is `builtin`, `custom`, `xnnpack`, or `application` for a --custom-op.
 
     The versions are those that the models use, or all with `--all-versions` and for a spare op.
     """
@@ -29,7 +31,9 @@ class WrittenFile:
 
 @dataclass(frozen=True)
 class Footprint:
-    """`bytes` is what a slim interpreter takes when installed, and `stock_bytes` what stock does.
+    """The size and the needs of one platform's build.
+
+    `bytes` is what a slim interpreter takes when installed, and `stock_bytes` what stock does.
 
     Neither counts what `needs` lists. `wheel_sha256` is None if the installed package was used,
     and `python` for a C library. Only XNNPACK can run the ops `without_fallback`. For Android,
@@ -54,7 +58,9 @@ class Footprint:
 
 @dataclass(frozen=True)
 class Report:
-    """`footprints` has one for each slim library, and `footprint` is the first of them.
+    """The result of a build.
+
+    `footprints` has one for each slim library, and `footprint` is the first of them.
 
     `arena_bytes` is for Micro headers. `spare_ops` are those of `ops` that `--op` named.
     `excluded` has the files that `--exclude` left out.

@@ -86,7 +86,10 @@ def select(
     *,
     all_versions: bool = False,
 ) -> Selection:
-    """A spare op gets all of the runtime's versions, and with `all_versions` so does every op."""
+    """Choose the registrations that some models need.
+
+    A spare op gets all of the runtime's versions, and with `all_versions` so does every op.
+    """
     if problems := find_problems(models, lambda opcode: objection(opcode, runtime)):
         problems = _with_signatures_that_work(problems, models) if runtime.slim else problems
         raise UnsupportedError(f"{runtime} cannot run {counted(len(problems), 'node')}:", problems)
@@ -121,13 +124,16 @@ def select(
 
 
 def _extremes(opcode: Opcode, runtime: Runtime) -> list[Opcode]:
-    """The op at the runtime's lowest and highest version, if it has a range of them."""
+    """Return the op at the runtime's lowest and highest version, if it has a range of them."""
     versions = opcode.known.versions.get(runtime.key) if opcode.known else None
     return [Opcode(opcode.key, version) for version in versions or [opcode.version]]
 
 
 def _with_signatures_that_work(problems: list[Problem], models: Sequence[Model]) -> list[Problem]:
-    """`--signature` applies to every model, so it is advised only if it mends them all."""
+    """Add `--signature` to the advice, where it would help.
+
+    `--signature` applies to every model, so it is advised only if it mends them all.
+    """
     faulty = {(each.model, each.subgraph) for each in problems}
     stuck = {
         signature.key
@@ -146,7 +152,7 @@ def _with_signatures_that_work(problems: list[Problem], models: Sequence[Model])
 
 
 def version_ranges(opcodes: Iterable[Opcode]) -> list[Registration]:
-    """One registration per op, sorted by name."""
+    """Return one registration per op, sorted by name."""
     versions: dict[int | str, set[int]] = defaultdict(set)
     for opcode in opcodes:
         versions[opcode.key].add(opcode.version)
@@ -174,7 +180,7 @@ def problem(model: Model, node: Node, found: Objection) -> Problem:
 
 
 def external_weights(model: Model) -> list[Problem]:
-    """The nodes whose weights are not in the file."""
+    """Return the nodes whose weights are not in the file."""
     advice = "Export the model with its weights inside the .tflite file."
     return [
         problem(model, node, (reason, advice))
@@ -189,7 +195,7 @@ def external_weights(model: Model) -> list[Problem]:
 
 
 def objection(opcode: Opcode, runtime: Runtime) -> Objection | None:
-    """Why a runtime has no kernel for an op at a version, if it has none."""
+    """Say why a runtime has no kernel for an op at a version, if it has none."""
     known = opcode.known
     if opcode.kind != "builtin" and opcode.name in runtime.supplied:
         return None if runtime.key == MICRO or 0 < opcode.version < 1000 else _bad_version(opcode)

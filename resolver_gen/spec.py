@@ -13,7 +13,9 @@ from resolver_gen.validate.options import Validation
 
 @dataclass(frozen=True)
 class BuildSpec:
-    """Each field stands for the flag of that name.
+    """A description of one build.
+
+    Each field stands for the flag of that name.
 
     `custom_ops` maps an op to the C++ function that registers it, or to None if the application or
     a delegate adds the op by itself. `validation` also gives a self-test its inputs, so it counts

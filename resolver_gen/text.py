@@ -56,7 +56,7 @@ def without_c_comments(source: str, line_break: str = "\n") -> str:
 
 
 def unescape_c(literal: str) -> bytes:
-    """The bytes that stand between the quotes of a C literal."""
+    """Return the bytes that stand between the quotes of a C literal."""
 
     def value(escape: re.Match[bytes]) -> bytes:
         if escape[3]:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from resolver_gen.platforms import android, platforms
+from resolver_gen.platforms.java import JNI_LIBRARY
 from resolver_gen.platforms.platform import Platform
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -45,7 +46,7 @@ def build_program(platform: android.Android, sources: Sequence[Path], output: Pa
     """A program for Android's loader is a library that names it. An empty one gives each need."""
     start = platform.folder / "runner/start.c"
     with tempfile.TemporaryDirectory() as scratch:
-        needed = [Path(scratch, name) for name in (android.LIBRARY_NAME, "libc.so", "libdl.so")]
+        needed = [Path(scratch, name) for name in (JNI_LIBRARY, "libc.so", "libdl.so")]
         empty = Path(scratch, "empty.o")
         target = f"--target={platform.machine}-linux-gnu"
         subprocess.run(

@@ -31,7 +31,10 @@ class Answer:
 
 @dataclass
 class AppFindings:
-    """`against` names the slim libraries that the models were checked against."""
+    """What checking some apps found.
+
+    `against` names the slim libraries that the models were checked against.
+    """
 
     findings: list[Findings] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
@@ -99,7 +102,10 @@ def _check_slim(
 
 
 def about_found_models(findings: Findings, models: Sequence[Model]) -> Findings:
-    """A model that a search found may be another SDK's, above all one inside another file."""
+    """Soften the problems of models that a search found.
+
+    A model that a search found may be another SDK's, above all one inside another file.
+    """
     refused = [
         m for m in models if m.is_embedded and any(p.model == m.label for p in findings.problems)
     ]

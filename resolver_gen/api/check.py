@@ -150,7 +150,10 @@ def _refuse_unused_inputs(
 
 
 def _apps(found: Found, resolver: Path | None, *, has_target: bool) -> list[Inventory]:
-    """Those to judge. Given another target, an app with no slim library only brings models."""
+    """Return the apps to judge.
+
+    If another target is given, an app with no slim library only brings models.
+    """
 
     def is_slim(app: Inventory) -> bool:
         return any(library.kind == "slim" for library in app.runtimes)

@@ -37,7 +37,9 @@ _ADVICE = "Generate the build again with this model, or with the flags under Add
 
 
 class Compatibility:
-    """It asks stock each question once, however many builds there are.
+    """Checks models against slim builds.
+
+    It asks stock each question once, however many builds there are.
 
     `signatures` are those that the user will run. `supplied` are the application's own ops.
     `options` has the user's inputs, for the models that they fit.
@@ -58,7 +60,10 @@ class Compatibility:
         self._kernels_on = cache(self._ask_kernels)
 
     def check(self, model: Model, file: ResolverFile) -> Findings:
-        """`model` is whole. A library refuses it at load for any node that the build reaches."""
+        """Check one model against one build.
+
+        `model` is whole. A library refuses it at load for any node that the build reaches.
+        """
         build = file.build
         assert build
         loaded, runtime = (
@@ -79,14 +84,14 @@ class Compatibility:
         return found
 
     def warnings(self, models: Sequence[Model], file: ResolverFile) -> list[str]:
-        """Those about ops that none of the models uses."""
+        """Return a warning for the ops that none of the models uses."""
         keys = (*file.build.signatures,) if file.build else ()
         return compare_resolver(
             [self._narrowed(m, keys) for m in models], file, self._supplied
         ).warnings
 
     def _judge_signatures(self, found: Findings, model: Model, loaded: Model) -> Model:
-        """Give the part of the model that will be run."""
+        """Return the part of the model that will be run."""
         absent = [s.key for s in model.signatures if s.subgraph in loaded.left_out]
         asked = [s.key for s in model.signatures if s.key in self._signatures]
         for key in (key for key in asked if key in absent):
@@ -145,7 +150,10 @@ def _judge_fallback(found: Findings, model: Model, at_risk: set[str], left: set[
 def _flags(
     model: Model, refused: set[str], file: ResolverFile, build: Build, runtime: Runtime
 ) -> Iterator[str]:
-    """An op that passed in a type that it was not built for may not pass in a larger build."""
+    """Yield the flags that would make a build take a model.
+
+    An op that passed in a type that it was not built for may not pass in a larger build.
+    """
     hopeless = {node.opcode.name for node in model.nodes() if objection(node.opcode, runtime)}
     for op, traits in sorted(facts_of([model]).items()):
         words, built_for = words_for(traits), build.types.get(op, [ANY_TYPE])

@@ -27,7 +27,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class OpUse:
-    """`kind` is `builtin`, `custom` or `flex`, and `count` the number of nodes."""
+    """How a model uses one op.
+
+    `kind` is `builtin`, `custom` or `flex`, and `count` the number of nodes.
+    """
 
     name: str
     kind: str
@@ -57,7 +60,10 @@ class SignatureInfo:
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """`unused_ops` are listed in `operator_codes`, but no node uses them."""
+    """A description of one model.
+
+    `unused_ops` are listed in `operator_codes`, but no node uses them.
+    """
 
     model: str
     bytes: int

@@ -26,7 +26,9 @@ from resolver_gen.validate.timing import Timing, Trials
 
 @dataclass(frozen=True)
 class Mode:
-    """`seconds` has inference time by model. What could not be had is None, with a `note`.
+    """The size and the speed of one mode.
+
+    `seconds` has inference time by model. What could not be had is None, with a `note`.
 
     For stock, `compared` names what the bytes are those of.
     """
@@ -94,7 +96,9 @@ def compare_modes(
 
 
 def _timings(workloads: Sequence[Workload], trials: Trials, stack: ExitStack) -> list[Timing]:
-    """Stock's and each build's, by model. Every format has the same kernels as the Python one."""
+    """Time stock and each build on each model. Every format has the same kernels as the
+    Python one.
+    """
     models = trials.models
     scratch, imports = stack.enter_context(scratch_folder()), extra_imports(models)
     engines = [stock_engine(workloads[0].package, models, xnnpack=True)]

@@ -9,7 +9,10 @@ from resolver_gen.model.sources import Found
 
 @dataclass(frozen=True)
 class RuntimeInfo:
-    """`kind` is `slim`, `stock`, `other` for one inside another product, or `broken`."""
+    """One runtime of an app.
+
+    `kind` is `slim`, `stock`, `other` for one inside another product, or `broken`.
+    """
 
     runtime: str
     abi: str

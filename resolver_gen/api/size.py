@@ -36,7 +36,9 @@ _BESIDE_THE_LIBRARY = {"python": "resolver.py and notice", "c": "notice"}
 
 @dataclass(frozen=True)
 class Part:
-    """`bytes` is what only this part needs.
+    """One part of a build's size.
+
+    `bytes` is what only this part needs.
 
     For a kernel, `alone` is what its op adds to an empty build, with its share of XNNPACK and of
     the shared code. For a model, it is the size of a build for that model alone.
@@ -195,7 +197,7 @@ def _is_a_build(path: Path) -> bool:
 
 
 def _parts(deployment: Deployment, progress: Progress) -> tuple[list[Part], list[Part]]:
-    """Those of the library, and those of XNNPACK in it."""
+    """Return the parts of the library, and the parts of XNNPACK in it."""
     workload, linked = deployment.workload, deployment.library.linked
     kernels = {
         entry.name: linked.program.symbol(kernel_symbol(entry))

@@ -17,7 +17,9 @@ from resolver_gen.text import source_text
 
 @dataclass(frozen=True)
 class KeptOp:
-    """`versions` is empty for an op that XNNPACK or the application has.
+    """An op that a build holds.
+
+    `versions` is empty for an op that XNNPACK or the application has.
 
     `types` are those that it was built for, or `any`. The earliest builds did not record them. It
     may take others, but none of those that are `left_out`.
@@ -33,7 +35,10 @@ class KeptOp:
 
 @dataclass(frozen=True)
 class BuildInfo:
-    """`mode` is `default`, `--no-fallback` or `--no-xnnpack`."""
+    """What a stored build holds for one platform.
+
+    `mode` is `default`, `--no-fallback` or `--no-xnnpack`.
+    """
 
     build: str
     litert: str

@@ -11,7 +11,10 @@ from resolver_gen.text import printable
 
 
 def bytes_by_part(library: CLibrary) -> Counter[str]:
-    """An archive counts as it would in a shared library."""
+    """Count a library's bytes by what they are for.
+
+    An archive counts as it would in a shared library.
+    """
     platform = platforms()[library.record.platform]
     try:
         content = loadable(library.content, platform)

@@ -33,7 +33,9 @@ class NoOptions:
 
 @dataclass(frozen=True)
 class Format:
-    """`backend` is `module:class`, so that only the format in use is imported.
+    """One output format.
+
+    `backend` is `module:class`, so that only the format in use is imported.
 
     An output whose name has one of `endings` selects the format. With no output, so does the option
     that it is `selected_by`. `options` is a dataclass whose fields come from `option`. Of the flags

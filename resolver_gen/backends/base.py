@@ -27,7 +27,9 @@ class Selected:
 
 @dataclass(frozen=True)
 class Product:
-    """`files` are published in their order, so one that names the others comes last.
+    """The files of a build.
+
+    `files` are published in their order, so one that names the others comes last.
 
     `libraries` are all the slim libraries in those files.
     """
@@ -66,7 +68,9 @@ class Backend(ABC, Generic[SelectedT, LinkedT]):
         self.spec, self.models, self.scratch, self.workers = spec, models, scratch, workers
 
     def outputs(self) -> list[Path]:
-        """The files whose names are known beforehand, so that a bad one is refused at once."""
+        """Return the files whose names are known beforehand, so that a bad one is
+        refused at once.
+        """
         return [self.spec.output]
 
     def inputs(self) -> list[Path]:
@@ -80,7 +84,7 @@ class Backend(ABC, Generic[SelectedT, LinkedT]):
         raise InputError(f"build '{printable(other_name)}' has that output too. Change one.")
 
     def recognises(self, path: Path, text: str) -> bool:
-        """Whether a file without our banner came from a generator all the same."""
+        """Return whether a file without our banner came from a generator all the same."""
         return False
 
     @abstractmethod
@@ -95,26 +99,33 @@ class Backend(ABC, Generic[SelectedT, LinkedT]):
 
     @abstractmethod
     def validate(self, linked: LinkedT, product: Product) -> tuple[Product, Evidence]:
-        """Run the product, and add what that tells. Raise at a difference, and give no verdict."""
+        """Run the product, and add what that tells. Raise at a difference, and return
+        no verdict.
+        """
 
     def complete(self, linked: LinkedT, product: Product) -> Product:
         """Add what needs the models to be run, even in a build that is not validated."""
         return product
 
     def is_current(self, path: Path, content: bytes) -> bool:
-        """Whether a file holds what was rendered for it. Git may have changed its line ends."""
+        """Return whether a file holds what was rendered for it. Git may have changed
+        its line ends.
+        """
         found = path.read_bytes()
         return found == content or found.replace(b"\r\n", b"\n") == content
 
     def stale(self, linked: LinkedT, product: Product) -> list[Path]:
-        """In place of all from `validate` on: the files that a build would write or change."""
+        """Return the files that a build would write or change.
+
+        This takes the place of `validate` and all later stages.
+        """
         files = product.files.items()
         return [
             path for path, data in files if not (path.is_file() and self.is_current(path, data))
         ]
 
     def superseded(self, product: Product) -> Iterable[Path]:
-        """The files of an earlier build that can go once this one is in place."""
+        """Return the files of an earlier build that can go once this one is in place."""
         return ()
 
 

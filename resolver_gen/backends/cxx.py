@@ -36,7 +36,9 @@ _MICRO_LINES = (
 
 
 def is_from_upstream(text: str) -> bool:
-    """Whether one of upstream's generators wrote a file, and nobody has added to it since."""
+    """Return whether one of upstream's generators wrote a file, and nobody has added to
+    it since.
+    """
 
     def has_only(patterns: Sequence[str], lines: str) -> bool:
         return all(re.fullmatch("|".join(patterns), line) for line in lines.split("\n") if line)
@@ -49,7 +51,7 @@ def is_from_upstream(text: str) -> bool:
 
 
 def own_functions(spec: BuildSpec, selection: Selection) -> Own:
-    """The application's ops that come with a function to register them."""
+    """Return the application's ops that come with a function to register them."""
     named = ((op, spec.custom_ops[op.name]) for op in selection.supplied)
     return [(op, cxx_names.function(name)) for op, name in named if name]
 
@@ -61,7 +63,7 @@ def external_ops(spec: BuildSpec, selection: Selection) -> list[str]:
 def context(
     spec: BuildSpec, options: CxxOptions, models: Sequence[Model], selection: Selection
 ) -> dict[str, object]:
-    """What both formats' templates take."""
+    """Return what both formats' templates take."""
     prefix = (options.tflite_path or "tensorflow/lite").rstrip("/")
     return {
         "models": sorted({model.name for model in models}),

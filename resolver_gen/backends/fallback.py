@@ -34,7 +34,10 @@ class Delegation:
 def find_delegation(
     workloads: Sequence[Workload], scratch: Path, timeout: float | None
 ) -> Delegation:
-    """XNNPACK takes the same nodes on every CPU, so any workload that runs will do."""
+    """Ask stock which ops XNNPACK takes whole.
+
+    XNNPACK takes the same nodes on every CPU, so any workload that runs will do.
+    """
     workload = max(workloads, key=lambda each: (each.package.runs_here, each.can_run))
     command = workload.python_command
     package = workload.package if command else _same_release_here(workload.package, scratch)
@@ -52,7 +55,7 @@ def find_delegation(
 
 
 def ops_left(worker: Worker, model: Model) -> set[str] | str:
-    """The ops that builtin kernels will run, or why that is not known."""
+    """Return the ops that builtin kernels will run, or why that is not known."""
     for op, traits in facts_of([model]).items():
         if op not in _UNPACK_CONSTANTS and any(map(_HALF.match, traits)):
             return "XNNPACK gives up on half precision where the CPU lacks it"

@@ -64,7 +64,10 @@ def self_test_data(baselines: Sequence[Baseline], *, foreign: bool) -> bytes:
 
 
 def is_self_test_of(path: Path, models: Sequence[Model]) -> bool:
-    """Whether it was made from these very files. Its outputs depend on the CPU, so cannot tell."""
+    """Return whether it was made from these very files.
+
+    Its outputs depend on the CPU, so cannot tell.
+    """
     try:
         with PARSER, np.load(path) as arrays:
             stored = {run["sha256"] for run in json.loads(str(arrays["plan"]))["runs"]}

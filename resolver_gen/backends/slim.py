@@ -39,7 +39,10 @@ _MOST_DEBUG_BYTES_READ = 8_000_000
 
 @dataclass(frozen=True)
 class SlimSelected(Selected):
-    """The same models and ops for each platform. `selection` has only the versions in use."""
+    """What a slim build will link.
+
+    The same models and ops for each platform. `selection` has only the versions in use.
+    """
 
     workloads: tuple[Workload, ...]
     warnings: tuple[str, ...]
@@ -67,7 +70,7 @@ class Deployment:
 
 @dataclass(frozen=True)
 class SlimBuild:
-    """`runs` is None in a build that is not validated."""
+    """What a slim build has linked. `runs` is None in a build that is not validated."""
 
     deployments: tuple[Deployment, ...]
     warnings: tuple[str, ...]
@@ -97,7 +100,10 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
 
     @abstractmethod
     def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:
-        """`foreign` baselines are from another kind of machine than the target."""
+        """Return the self-test's files.
+
+        `foreign` baselines are from another kind of machine than the target.
+        """
 
     def run_substitute(self, check: SlimCheck, workload: Workload) -> Evidence:
         """Link the same kernels for this machine, and run them. That library is not published."""
@@ -128,7 +134,10 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
 
     @property
     def _debug_files(self) -> list[Path]:
-        """With several platforms, `--symbols` names a folder."""
+        """The path of each platform's debug file.
+
+        With several platforms, `--symbols` names a folder.
+        """
         given, wanted = self.spec.symbols, self.target.platforms
         if not given:
             return []

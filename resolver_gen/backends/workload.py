@@ -64,7 +64,7 @@ class Workload:
 
     @cached_property
     def types(self) -> dict[str, list[str]]:
-        """By op, what it was built for, in the words of `--op`."""
+        """The types that each op was built for, in the words of `--op`."""
         types = {name: words_for(self.facts[name]) for name in sorted(self.facts)}
         return types | {op.name: [ANY_TYPE] for op in self.spare_ops if not op.types}
 
@@ -88,7 +88,7 @@ class Workload:
         return unused if self.xnnpack and self.trimmed else []
 
     def library_spec(self, api: Api, only: Collection[str] | None = None) -> LibrarySpec:
-        """The library for all of the models' ops, or `only` for some."""
+        """Return the library for all of the models' ops, or `only` for some."""
         facts = self.facts if only is None else {name: self.facts[name] for name in only}
         kernels = [entry for entry in self.selection.registered if entry.name in facts]
         record = LibraryRecord(
@@ -174,7 +174,10 @@ def stored_workloads(
 
 
 def refuse_if_none_runs(workloads: Sequence[Workload]) -> None:
-    """Only a platform with rules for its loader can be verified without being run."""
+    """Raise if a stored build cannot be verified on this machine.
+
+    Only a platform with rules for its loader can be verified without being run.
+    """
     if not any(each.can_run or each.platform.has_loader_rules for each in workloads):
         names = listed(each.platform.name for each in workloads)
         raise InputError(

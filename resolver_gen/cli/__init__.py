@@ -56,7 +56,10 @@ def _options(
 
 
 def _allow_many_open_files() -> None:
-    """Each model stays mapped, and so open. A folder may hold more than the usual 1,024."""
+    """Raise the limit on open files.
+
+    Each model stays mapped, and so open. A folder may hold more than the usual 1,024.
+    """
     if sys.platform == "linux":
         import resource
 

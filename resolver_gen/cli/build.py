@@ -220,7 +220,10 @@ def _spec(
 
 
 def _refuse_without_validation(trial: options.Trial, *, self_test: bool) -> None:
-    """A self-test still runs stock here, and so takes inputs."""
+    """Refuse the flags that only validation uses.
+
+    A self-test still runs stock here, and so takes inputs.
+    """
     meaningless = {
         "--inputs": trial.inputs and not self_test,
         "--input-shape": trial.input_shape and not self_test,

@@ -101,7 +101,10 @@ def _heading(report: "CheckReport", problems: int) -> str:
 
 
 def _print_inventory(report: "CheckReport") -> None:
-    """The answers come by runtime, each with all of the models."""
+    """Print an app's models and runtimes.
+
+    The answers come by runtime, each with all of the models.
+    """
     field("Models", [*map(printable, report.models)] or ["none"])
     print_runtimes(report.runtimes)
     rows = [
@@ -117,7 +120,7 @@ def _print_inventory(report: "CheckReport") -> None:
 
 
 def _by_cause(problems: Sequence[Problem]) -> list[Problem]:
-    """The first node of each op, version or type, with a count of the rest."""
+    """Return the first node of each op, version or type, with a count of the rest."""
     causes: dict[tuple[str, ...], list[Problem]] = defaultdict(list)
     for problem in problems:
         # What follows the types is the kernel's own message, which may name a node's sizes.

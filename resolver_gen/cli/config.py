@@ -35,7 +35,7 @@ _KINDS = {bool: "true or false", float: "a number", list: "a list of strings"}
 
 @dataclass(frozen=True)
 class Build:
-    """`groups` has an instance of each group of options."""
+    """One build of a config file. `groups` has an instance of each group of options."""
 
     name: str
     models: list[Path]
@@ -43,7 +43,7 @@ class Build:
 
 
 def find_config() -> Path | None:
-    """The nearest one, in this folder or above."""
+    """Return the nearest config file, in this folder or above."""
     for depth in range(len(Path.cwd().parts)):
         folder = Path(*[os.pardir] * depth)
         if (folder / FILE_NAME).exists():
@@ -105,7 +105,7 @@ def read_builds(path: Path, groups: tuple[type, ...]) -> list[Build]:
 
 
 def _options(groups: tuple[type, ...]) -> Iterator[tuple[str, tuple[type, str, Any]]]:
-    """Each flag's name, with its group, its field and its type."""
+    """Yield each flag's name, with its group, its field and its type."""
     for group in groups:
         for field, hint in get_type_hints(group).items():
             kinds = [kind for kind in get_args(hint) if kind is not NoneType] or [hint]
@@ -160,7 +160,7 @@ def _typed(key: str, value: Any, kind: Any) -> Any:
 
 
 def _located(key: str, value: Any, kind: Any, folder: Path) -> Any:
-    """Paths are relative to the file."""
+    """Resolve the paths in a value against the config file's folder."""
     if "\0" in "".join(value if isinstance(value, list) else [str(value)]):
         raise ValueError(f"'{key}' holds a NUL character. Remove it")
     try:

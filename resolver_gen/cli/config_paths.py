@@ -18,12 +18,15 @@ class PathError(Exception):
 
 
 def output_path(text: str, folder: Path) -> str:
-    """A string, since a final slash means a folder."""
+    """Return an output's path. It is a string, since a final slash means a folder."""
     return os.path.join(*folder.parts, os.path.expanduser(_portable(text)))
 
 
 def input_path(text: str, folder: Path) -> Path:
-    """A file that has this very name is the one that is meant, however odd the name."""
+    """Return an input's path.
+
+    A file that has this very name is the one that is meant, however odd the name.
+    """
     if os.path.lexists(folder / text) and text.partition("/")[0] != "~":
         return folder / text
     return Path(output_path(text, folder))
@@ -42,7 +45,10 @@ def model_paths(text: str, folder: Path) -> list[Path]:
 
 
 def command_line(text: str, folder: Path) -> str:
-    """Only the program is a path here. Its arguments may be paths on another machine."""
+    """Resolve the program of a command.
+
+    Only the program is a path here. Its arguments may be paths on another machine.
+    """
     text = text.strip()
     program = _FIRST_WORD.findall(text)[0]
     # To a shell, a backslash before a letter means nothing. It can only be Windows's separator.
@@ -65,7 +71,7 @@ def _refuse_controls(text: str) -> None:
 
 
 def _portable(text: str) -> str:
-    """With forward slashes, which every system takes."""
+    """Return a path with forward slashes, which every system takes."""
     _refuse_controls(text)
     if os.name != "nt" and re.match(r"[A-Za-z]:[/\\]|\\", text):
         raise PathError(

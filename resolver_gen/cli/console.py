@@ -21,7 +21,7 @@ _LABEL_WIDTH = 13
 
 
 def _finite(value: Any) -> Any:
-    """JSON has no NaN, which a model's scale can be."""
+    """Replace the numbers that are not finite. JSON has no NaN, which a model's scale can be."""
     if isinstance(value, dict):
         return {key: _finite(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -37,7 +37,7 @@ def print_json(*, ok: bool = True, **fields: Any) -> None:
 
 @contextmanager
 def working(console: options.Console) -> Iterator[Callable[[str], None]]:
-    """Give a function that shows progress, and turn an error into a message and an exit code."""
+    """Yield a function that shows progress, and turn an error into a message and an exit code."""
     if console.verbose:
         LOG.addHandler(logging.StreamHandler())
         LOG.setLevel(logging.INFO)

@@ -171,7 +171,10 @@ class Trial:
 
 
 def with_empty_serial(arguments: list[str]) -> list[str]:
-    """Typer has no optional values, so a bare --device gets an empty one."""
+    """Rewrite the command line for `--device`.
+
+    Typer has no optional values, so a bare --device gets an empty one.
+    """
 
     def is_serial(word: str) -> bool:
         is_file = os.path.exists(word) or re.search(r"/|\.(tflite|task|so|apk|aab)$", word)

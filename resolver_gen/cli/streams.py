@@ -9,11 +9,17 @@ from typing import Any
 
 
 class _OutputError(Exception):
-    """No `OSError`, so that nothing on the way takes it for a fault of its own files."""
+    """Writing to a standard stream failed.
+
+    It is not an `OSError`, so that no code mistakes it for a fault of its own files.
+    """
 
 
 class _Output(io.FileIO):
-    """After its first failure it drops everything, so that nothing fails again at exit."""
+    """A standard stream.
+
+    After its first failure it drops everything, so that nothing fails again at exit.
+    """
 
     failed = False
 

@@ -23,7 +23,7 @@ _MOST_EXCLUDED = 10
 
 
 def print_reports(reports: dict[str, Report], *, as_json: bool) -> None:
-    """A build from the command line has no name."""
+    """Print the report of each build. A build from the command line has no name."""
     if "" in reports:
         print_report(reports[""], as_json=as_json)
     elif as_json:
@@ -88,7 +88,7 @@ def print_runtimes(runtimes: Sequence[RuntimeInfo]) -> None:
 
 
 def _file_rows(report: Report) -> list[tuple[str, str]]:
-    """An SDK's many headers are shown as their folder."""
+    """Return each written file with its size. An SDK's many headers are shown as their folder."""
     sizes: Counter[str] = Counter()
     for file in reversed(report.files):
         folder, include, _ = file.path.rpartition(f"include{os.sep}")
@@ -98,7 +98,10 @@ def _file_rows(report: Report) -> list[tuple[str, str]]:
 
 
 def print_sizes(footprints: Sequence[Footprint]) -> None:
-    """A line starts with its platform if there are several, or if the library goes into an app."""
+    """Print each library's size.
+
+    A line starts with its platform if there are several, or if the library goes into an app.
+    """
     named = [bool(footprints[1:]) or each.zipped_bytes is not None for each in footprints]
     lines = (
         f"{each.platform}: " * is_named + _size(each)

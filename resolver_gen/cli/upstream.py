@@ -91,7 +91,10 @@ def _split(names: str, folder: str) -> list[Path]:
 def _foreign_ops(
     models: list[Path], given: dict[str, str | None]
 ) -> tuple[dict[str, str], list[str]]:
-    """Upstream expects a function by a conventional name for any custom op, and none for Flex."""
+    """Return the custom and Flex ops that LiteRT lacks.
+
+    Upstream expects a function by a conventional name for any custom op, and none for Flex.
+    """
     known = {op.name for op in manifest().customs.values() if op.kernel or op.xnnpack}
     ops = [
         op

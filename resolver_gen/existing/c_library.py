@@ -81,7 +81,9 @@ def _upgraded(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def libraries_in(path: Path) -> list[CLibrary]:
-    """Those that a path stands for: itself, or those of an SDK, a jniLibs folder or an app."""
+    """Return the libraries that a path stands for: the file itself, or those of an SDK, a jniLibs
+    folder or an app.
+    """
     if is_app(path):
         return _in_app(path)
     if not os.path.isdir(path):
@@ -93,7 +95,9 @@ def libraries_in(path: Path) -> list[CLibrary]:
 
 
 def slim_libraries_in(*folders: Path) -> list[CLibrary]:
-    """Whatever their names, but for those that a resolver.py loads."""
+    """Return the slim libraries in some folders, whatever their names, except those that a
+    resolver.py loads.
+    """
     suffixes = {each.library_suffix for each in platforms().values()}
     paths = (
         path for folder in folders for end in suffixes for path in sorted(folder.glob(f"*{end}"))

@@ -116,7 +116,10 @@ class _Fit:
         return reason, hopeless[1] if hopeless else ADVICE
 
     def _hopeless(self, opcode: Opcode) -> Objection | None:
-        """Why no line could register it. Generating again would not help either."""
+        """Say why no line could register an op, if that is so.
+
+        Generating again would not help either.
+        """
         found = objection(opcode, self._runtime)
         if found and opcode.kind == "custom":
             return "the resolver does not register this custom op", (
@@ -126,7 +129,7 @@ class _Fit:
         return found
 
     def _is_answered(self, opcode: Opcode, entries: list[Entry]) -> bool:
-        """Whether it is registered, or may be, in which case the doubt is noted."""
+        """Return whether it is registered, or may be, in which case the doubt is noted."""
         resolver, op = self.resolver, opcode.name
         is_stock = (
             opcode.kind == "builtin" or op in _BUILTIN_RESOLVER_CUSTOMS or resolver.form == "micro"
@@ -173,7 +176,9 @@ class _Fit:
 
     @property
     def distance(self) -> tuple[int, bool, bool, int, int]:
-        """Least for the resolver that was most likely written for the model."""
+        """Return a key that is least for the resolver that was most likely written for
+        the model.
+        """
         resolver, lacking = self.resolver, {problem.op for problem in self.problems}
         return (
             len(lacking),
@@ -195,7 +200,10 @@ def _may_add(gap: Gap, opcode: Opcode) -> bool:
 
 
 def _rivals(fit: _Fit, others: Sequence[_Fit]) -> Iterator[str]:
-    """A resolver that would fail is no proof of a fault, but may be the one that is built."""
+    """Yield a doubt for each other resolver in the file that would fail.
+
+    A resolver that would fail is no proof of a fault, but may be the one that is built.
+    """
     for other in others:
         instead = fit.resolver.complete or exclusive(
             fit.resolver.conditions, other.resolver.conditions

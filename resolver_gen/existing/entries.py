@@ -10,7 +10,7 @@ Reach = Literal["any op", "a builtin", "a custom op", "an op that Micro lacks", 
 
 @dataclass(frozen=True)
 class Flags:
-    """As a compiler's -D, -U and -I."""
+    """The values of a compiler's -D, -U and -I."""
 
     defines: Sequence[str] = ()
     undefines: Sequence[str] = ()
@@ -19,7 +19,10 @@ class Flags:
 
 @dataclass(frozen=True)
 class Place:
-    """`file` is empty for the file that was given. A library has no lines, so `line` is 0 there."""
+    """A line of a resolver file.
+
+    `file` is empty for the file that was given. A library has no lines, so `line` is 0 there.
+    """
 
     line: int = 0
     file: str = ""
@@ -46,7 +49,7 @@ def exclusive(left: Conditions, right: Conditions) -> bool:
 
 
 def one_always_holds(alternatives: Iterable[Iterable[Condition]], depth: int = 12) -> bool:
-    """Whether they cover every case, as the branches of an `if` and its `else` do."""
+    """Return whether they cover every case, as the branches of an `if` and its `else` do."""
     sets = {frozenset((c.question, c.answer) for c in each) for each in alternatives}
     return _covers(sets, depth)
 
@@ -133,7 +136,10 @@ class Build:
 
 @dataclass(frozen=True)
 class ResolverFile:
-    """`never_run` says, by op, why a call that would add it does not. The rest is a build's."""
+    """All that was read from one resolver file.
+
+    `never_run` says, by op, why a call that would add it does not. The rest is a build's.
+    """
 
     path: Path
     resolvers: list[Resolver]

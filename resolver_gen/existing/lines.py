@@ -9,7 +9,7 @@ from resolver_gen.text import printable
 
 
 def to_add(resolver: Resolver, opcodes: Sequence[Opcode], slots: int) -> Iterator[str]:
-    """`slots` is the room that it needs without them."""
+    """Yield the lines that a resolver lacks. `slots` is the room that it needs without them."""
     receiver = printable(resolver.receiver)
     for op in version_ranges(opcodes):
         known, versions = op.opcode.known, f"{op.min_version}, {op.max_version}"

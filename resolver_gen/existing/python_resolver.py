@@ -77,7 +77,7 @@ def _build(table: dict[str, Any], types: dict[str, Any]) -> Build | None:
 
 
 def registered_lines(module: ast.Module, path: Path) -> list[Entry]:
-    """The lines of a generated resolver, for a check that must know them all."""
+    """Return the lines of a generated resolver, for a check that must know them all."""
     (resolver,) = read_python_resolver(module, path).resolvers
     unread: list[Gap | Entry] = [
         *resolver.gaps,

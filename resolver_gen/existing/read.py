@@ -13,12 +13,15 @@ from resolver_gen.text import printable, source_text
 
 
 def read_resolvers(path: Path, flags: Flags = Flags()) -> list[ResolverFile]:
-    """A build for Android has one for each ABI."""
+    """Read every resolver that a path stands for. A build for Android has one for each ABI."""
     return [each.as_resolver() for each in slim_libraries(path)] or [read_resolver(path, flags)]
 
 
 def slim_libraries(path: Path) -> list[CLibrary]:
-    """An app that is given as a build must hold one."""
+    """Return the slim libraries that a path stands for.
+
+    An app that is given as a build must hold one.
+    """
     if not (found := libraries_in(path)) and is_app(path):
         raise InputError(f"{printable(path)}: it holds no slim library. Give one that does.")
     return found

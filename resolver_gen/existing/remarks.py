@@ -22,7 +22,7 @@ def when(conditions: Conditions) -> str:
 
 
 def typed(entry: Entry, node: Node) -> dict[str, str]:
-    """The typed registrations that an entry names, by their types."""
+    """Return the typed registrations that an entry names, by their types."""
     if not (entry.registration and node.opcode.known):
         return {}
     names, known = set(re.findall(r"\w+", entry.registration)), node.opcode.known.micro_typed
@@ -43,7 +43,9 @@ def _slots(resolver: Resolver, entries: Sequence[Entry]) -> int:
 
 
 def slots_needed(resolver: Resolver, models: Sequence[Model]) -> int:
-    """What is added whatever the build defines, with the ops that the models need of the rest."""
+    """Count the slots for what is always added, and for those of the other ops that the models
+    need.
+    """
     used = {node.opcode.name for model in models for node in model.nodes()}
     entries = [
         entry
@@ -67,7 +69,7 @@ def unchecked(resolver: Resolver, needed: int) -> Iterator[str]:
 
 
 def _most_slots(resolver: Resolver) -> int:
-    """An upper bound, in which the two branches of an outermost choice do not add up."""
+    """Return an upper bound, in which the two branches of an outermost choice do not add up."""
     sides: dict[str, dict[bool, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     sure = [entry for entry in resolver.entries if not entry.conditions]
     for entry in resolver.entries:

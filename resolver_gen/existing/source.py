@@ -44,7 +44,7 @@ def parse_python(source: str, path: Path) -> ast.Module:
 
 
 def literal_table(module: ast.Module, name: str) -> dict[Any, Any]:
-    """The value of a top-level `NAME = {...}`, or an empty table."""
+    """Return the value of a top-level `NAME = {...}`, or an empty table."""
     for statement in module.body:
         match statement:
             case ast.Assign(targets=[ast.Name(id=found)], value=ast.Dict()) if found == name:

@@ -18,12 +18,12 @@ def is_wheel(path: Path) -> bool:
 
 
 def resolver_among(names: Iterable[str]) -> str:
-    """It is empty if a wheel has none."""
+    """Return the resolver's path among a wheel's files, or an empty string."""
     return min({*names} & {RESOLVER, RESOLVER_IN_TENSORFLOW}, default="")
 
 
 def wheel_files(path: Path) -> dict[str, bytes]:
-    """What installing it would write."""
+    """Return the files that installing a wheel would write."""
     try:
         with path.open("rb") as file:
             try:

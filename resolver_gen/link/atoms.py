@@ -120,7 +120,7 @@ def unsigned(value: int, bits: int) -> int:
 
 
 def relative(name: str, size: int, *, branch: bool = False) -> RelocationEncoding:
-    """The encoding of a plain signed distance from the base."""
+    """Return the encoding of a plain signed distance from the base."""
     return RelocationEncoding(
         name,
         size,

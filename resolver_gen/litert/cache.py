@@ -39,14 +39,17 @@ def _our_hash() -> bytes:
 
 
 class CacheEntry:
-    """`sources` are all that the entry follows from. Their `repr` must hold the whole of each."""
+    """One file of the cache.
+
+    `sources` are all that the entry follows from. Their `repr` must hold the whole of each.
+    """
 
     def __init__(self, kind: str, *sources: object) -> None:
         self._key = hashlib.sha256(_our_hash() + ascii(sources).encode()).hexdigest()
         self._path = cache_folder() / kind / f"{self._key}.zip"
 
     def read(self) -> dict[str, bytes]:
-        """The parts that `write` was last given, or none."""
+        """Return the parts that `write` was last given, or none."""
         parts = {}
         with suppress(Exception), zipfile.ZipFile(self._path) as archive:  # It fails in many ways.
             key, *names = archive.comment.decode().split()

@@ -105,7 +105,10 @@ def short_name(symbol: str) -> str:
 
 @cache
 def rules_for(*symbols: str) -> list[int]:
-    """The numbers of a function's rules. One with several names is cut only if all of them are."""
+    """Return the numbers of a function's rules.
+
+    One with several names is cut only if all of them are.
+    """
     first, *others = map(short_name, symbols)
     if re.match(_table()["never"], first):
         return []
@@ -166,7 +169,7 @@ class Policy:
         return Cut.TRAP if self._traps and (tuple(sources), targets[0]) in self._traps else None
 
     def left_out(self) -> dict[str, list[str]]:
-        """For each op, and for any, the traits that would need something that was cut."""
+        """Return, for each op, and for any, the traits that would need something that was cut."""
         needs = {need for rule in self._applied for need in rule.needed_by}
         traits = {
             name: sorted(

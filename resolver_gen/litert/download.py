@@ -41,7 +41,9 @@ def cached_wheel(version: str, python: str, source: SourceWheel) -> Path:
 
 
 def _is_slim(wheel: Path) -> bool:
-    """Earlier releases could take one of our own wheels from the user's index."""
+    """Return whether a wheel is a slim one, which earlier releases could take from the user's
+    index.
+    """
     with suppress(*ZIP_ERRORS), zipfile.ZipFile(wheel) as archive:
         return any(SLIM_MARK in name for name in archive.namelist())
     return False

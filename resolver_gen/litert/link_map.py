@@ -12,7 +12,7 @@ LINK_MAP_HEADING = ": offset from the load address, size, offset in stock, name"
 
 @cache
 def _demangler() -> Callable[[bytes], bytes | None]:
-    """The C++ runtime's demangler. Windows has none, so names stay mangled there."""
+    """Return the C++ runtime's demangler. Windows has none, so names stay mangled there."""
     if not (library := find_library("stdc++") or find_library("c++abi")):
         return lambda _: None
     function = ctypes.CDLL(library)["__cxa_demangle"]

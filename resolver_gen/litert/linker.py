@@ -105,7 +105,7 @@ class VerifiedLibrary(SlimLibrary):
 
 
 def loadable(content: bytes, platform: Platform) -> bytes:
-    """A shared library as it is, or an archive linked into one."""
+    """Return a shared library as it is, or an archive linked into one."""
     if not platform.linker_format.is_archive(content):
         return content
     sources = {name: Source(*origin) for name, origin in platform.libc.origins.items()}
@@ -212,7 +212,9 @@ class Linker:
 
 
 def _calls_no_thrower(function: str) -> bool:
-    """An exception starts only in a client's callback, and some libraries are given none.
+    """Return whether no exception can come from what a function calls through pointers.
+
+    An exception starts only in a client's callback, and some libraries are given none.
 
     They are those in C (XNNPACK, KleidiAI, pthreadpool and cpuinfo), and a few in C++.
     """

@@ -67,7 +67,7 @@ class StockPackage:
 
 
 def installed() -> StockPackage | None:
-    """The stock package in this environment. A slim wheel in its place is refused."""
+    """Return the stock package in this environment. A slim wheel in its place is refused."""
     _refuse_slim_files()
     try:
         distribution = metadata.distribution(DISTRIBUTION)
@@ -82,7 +82,10 @@ def installed() -> StockPackage | None:
 
 
 def _refuse_slim_files() -> None:
-    """Under the old name, a slim wheel hides or overwrites stock's files but not its metadata."""
+    """Raise if a slim wheel's files are installed.
+
+    Under the old name, a slim wheel hides or overwrites stock's files but not its metadata.
+    """
     spec = find_spec(PACKAGE)
     if spec and spec.origin:
         text = Path(spec.origin).read_text(encoding="utf-8", errors="replace")
@@ -201,7 +204,7 @@ def _identify(archive: zipfile.ZipFile, wheel: Path) -> tuple[str, str, str]:
 
 
 def package_here(version: str, scratch: Path) -> StockPackage | None:
-    """That release, if this machine has it or can get it."""
+    """Return the package of a release, if this machine has it or can download it."""
     if (local := installed()) and local.version == version:
         return local
     return (

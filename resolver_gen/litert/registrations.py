@@ -11,7 +11,8 @@ _INVOKE = 3 * 8  # After `init`, `free` and `prepare`, as the C API fixes it.
 
 
 def edges_to_invoke(binary: Binary, dropped: Iterable[str], kept: Iterable[str]) -> set[Edge]:
-    """The references to cut, so that some `Register_*` functions keep all but their `invoke`.
+    """Return the references to cut, so that some `Register_*` functions keep all but their
+    `invoke`.
 
     LiteRT prepares every node before a delegate sees it, so the rest of the kernel must stay.
     """
@@ -20,7 +21,10 @@ def edges_to_invoke(binary: Binary, dropped: Iterable[str], kept: Iterable[str])
 
 
 def _edges(binary: Binary, symbol: str) -> Iterator[Edge]:
-    """Such a function returns a static variable, or calls another that does."""
+    """Yield the references from a `Register_*` function to its kernel's `invoke`.
+
+    Such a function returns a static variable, or calls another that does.
+    """
     for ref in map(binary.resolve_got, binary.references(binary.symbol(symbol))):
         name = binary.names.get(ref.target, [""])[0]
         if "Register_" not in name or name == symbol:

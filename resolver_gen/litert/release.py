@@ -15,7 +15,10 @@ SLIM_MARK = "+slim."
 
 @dataclass(frozen=True)
 class Release:
-    """`folder` holds the library and those that came with it. `machine` is None off Linux."""
+    """One official build of the library.
+
+    `folder` holds the library and those that came with it. `machine` is None off Linux.
+    """
 
     version: str
     machine: str | None
@@ -31,7 +34,7 @@ class Release:
 
 
 def manifest_key(version: str) -> str:
-    """The newest tested release that is no newer. Kernels only ever gain versions."""
+    """Return the newest tested release that is no newer. Kernels only ever gain versions."""
     older = [known for known in LITERT_RELEASES if _numbers(known) <= _numbers(version)]
     return older[-1] if older else LITERT_RELEASES[0]
 

@@ -53,7 +53,10 @@ def owners_of(linked: Linked, kernels: Mapping[str, Atom], *, xnnpack: bool) -> 
 
 
 def xnnpack_part(linked: Linked, atom: Atom) -> str:
-    """An operator and its type family. Data and helpers go with the function that keeps them."""
+    """Name the part of XNNPACK that an atom belongs to: an operator and its type family.
+
+    Data and helpers go with the function that keeps them.
+    """
     why_live: Atom | None = atom
     while why_live:
         name = short_name(linked.program.name(why_live))

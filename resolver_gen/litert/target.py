@@ -51,13 +51,19 @@ class Target:
 
     @property
     def named_platforms(self) -> tuple[Platform, ...]:
-        """Each once, and sorted, so that the order of the flags changes no file."""
+        """The platforms that were named.
+
+        Each comes once, and they are sorted, so that the order of the flags changes no file.
+        """
         names = [self.platform] if isinstance(self.platform, str) else self.platform or ()
         return (*sorted({each for name in names for each in named(name)}, key=lambda p: p.name),)
 
     @property
     def platforms(self) -> tuple[Platform, ...]:
-        """With none named, a wheel or a Python command may still choose another CPU than this."""
+        """The platforms that were named, or else this machine's.
+
+        With none named, a wheel or a Python command may still choose another CPU than this.
+        """
         return self.named_platforms or (default_platform(),)
 
     def each(self) -> list["Target"]:
@@ -117,5 +123,5 @@ def host_python() -> str:
 
 
 def host_machine() -> str | None:
-    """This CPU, if a slim library can run here."""
+    """Return this machine's CPU, if a slim library can run here."""
     return host.machine if (host := host_platform()) else None

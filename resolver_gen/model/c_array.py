@@ -37,7 +37,7 @@ _DECLARATION_LENGTH = 300
 
 
 def read_arrays(data: bytes, path: Path, *, must_be_whole: bool = True) -> dict[str, bytes]:
-    """Give each array that holds a model, by its name."""
+    """Return each array that holds a model, by its name."""
     label, source = str(path), without_c_comments(source_text(data))
     source, absent = _with_included_bytes(source, path)
     if starts_a_model(source) or source.lstrip().startswith('"'):  # Made to be included.
@@ -67,7 +67,8 @@ def read_arrays(data: bytes, path: Path, *, must_be_whole: bool = True) -> dict[
 
 
 def included_binaries(path: Path) -> list[Path]:
-    """The files that `INCBIN` or `.incbin` puts into a program, as Edge Impulse's exports do.
+    """Return the files that `INCBIN` or `.incbin` puts into a program, as Edge Impulse's exports
+    do.
 
     The assembler finds each from the project's root, which is this folder or one above it.
     """
@@ -90,7 +91,7 @@ def included_binaries(path: Path) -> list[Path]:
 
 
 def _with_included_bytes(source: str, path: Path) -> tuple[str, list[str]]:
-    """Put in what an `#include` within an initializer names. Also give those not found."""
+    """Put in what an `#include` within an initializer names. Also return those not found."""
     absent, allowance, position = [], MOST_BYTES - len(source), 0
     for _ in range(_MOST_INCLUDES):
         if not (match := _INCLUDE.search(source, position)):
@@ -121,7 +122,7 @@ def starts_a_model(elements: str) -> bool:
 
 
 def _stated_length(source: str, name: str) -> int:
-    """The value of NAME_len or NAME_size, or 0 if there is none."""
+    """Return the value of NAME_len or NAME_size, or 0 if there is none."""
     stated = re.search(rf"\b{name}_(?:len|size)\s*+=\s*+(\d{{1,18}})\b", source)
     return int(stated[1]) if stated else 0
 

@@ -92,7 +92,7 @@ class Member:
         return os.path.splitext(self.name)[1].lower()
 
     def child(self, name: str, opener: Opener) -> "Member":
-        """With no name, it is the same file, unpacked."""
+        """Return a member of this one. With no name, it is the same file, unpacked."""
         if self.level >= MOST_LEVELS:
             raise PastLimitsError
         label, inner = ("/".join(filter(None, [each, name])) for each in (self.label, self.inner))
@@ -100,7 +100,10 @@ class Member:
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
-        """One that is not on disk is copied to a temporary file, so that memory stays small."""
+        """Open it as a seekable file.
+
+        One that is not on disk is copied to a temporary file, so that memory stays small.
+        """
         with self.open() as source:
             if self.path:
                 yield source
@@ -116,12 +119,15 @@ class Member:
 
 
 def closed_format(head: bytes) -> str | None:
-    """The name of a format that may hold a model, and that we cannot open."""
+    """Return the name of a format that may hold a model, and that we cannot open."""
     return next((name for magic, name in _CLOSED.items() if head.startswith(magic)), None)
 
 
 def members_of(parent: Member, head: bytes) -> Iterator[Member] | None:
-    """None if it is no container. Each member can be opened until the next one is asked for."""
+    """Iterate over a container's members, or return None if it is no container.
+
+    Each member can be opened until the next one is asked for.
+    """
     if foreign.zip_start(head) is not None and len(head) >= 4:
         return _zip_members(parent, head)
     if head[_TAR_MAGIC] == b"ustar":
@@ -131,7 +137,9 @@ def members_of(parent: Member, head: bytes) -> Iterator[Member] | None:
 
 
 def members_at_end(parent: Member, tail: bytes) -> Iterator[Member] | None:
-    """Those of a zip that follows other bytes, as in a program that unpacks itself."""
+    """Iterate over the members of a zip that follows other bytes, as in a program that unpacks
+    itself.
+    """
     at = tail.rfind(_ZIP_END)
     comment = tail[at + _ZIP_END_BYTES :]
     states_its_end = (
@@ -157,7 +165,7 @@ def _zip_members(parent: Member, head: bytes) -> Iterator[Member]:
 
 
 def _lost_its_directory(entries: list[zipfile.ZipInfo], head: bytes) -> bool:
-    """Whether the directory that was found is that of another zip, which this one stores.
+    """Return whether the directory that was found is that of another zip, which this one stores.
 
     A bundle may store other bundles, and a model with metadata ends in a zip of its labels.
     """
@@ -177,7 +185,10 @@ def _tar_members(parent: Member) -> Iterator[Member]:
 
 
 def _unpacked(parent: Member, unpack: Callable[[IO[bytes]], Any]) -> Iterator[Member]:
-    """A stream does not state its size, so it is unpacked once, and counted on the way."""
+    """Yield the one member of a compressed stream.
+
+    A stream does not state its size, so it is unpacked once, and counted on the way.
+    """
 
     @contextmanager
     def opener() -> Iterator[IO[bytes]]:

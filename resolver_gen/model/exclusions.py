@@ -26,7 +26,10 @@ class Exclusions:
         self._labels: dict[str, None] = {}
 
     def leaves_out(self, label: str, inner: str) -> bool:
-        """`inner` is the part of `label` within what the user named."""
+        """Return whether a file is excluded.
+
+        `inner` is the part of `label` within what the user named.
+        """
         root = label.removesuffix(inner).replace("\\", "/")
         matching = [
             pattern
@@ -50,7 +53,7 @@ class Exclusions:
 
 
 def flag_for(inner: str) -> str:
-    """The flag that leaves one file out."""
+    """Return the flag that leaves one file out."""
     return printable(f"--exclude {shlex.quote(glob.escape(inner))}")
 
 
@@ -68,7 +71,7 @@ def with_way_out(problems: Iterable[Problem], models: Iterable[Model]) -> list[P
 
 
 def refusal_of_embedded(model: Model, problems: Iterable[Problem]) -> str:
-    """What to say, in place of a problem, of a model that lies inside another file."""
+    """Return the note that replaces a problem, for a model that lies inside another file."""
     first = next(problem for problem in problems if problem.model == model.label)
     return (
         f"{first}. It lies inside another file, so it may be another runtime's. If so, leave it "

@@ -24,7 +24,10 @@ class CutZipError(Exception):
 
 
 def zip_start(head: bytes) -> int | None:
-    """Where a zip archive's first member starts. MediaPipe puts zeros before it, to align it."""
+    """Return where a zip archive's first member starts.
+
+    MediaPipe puts zeros before it, to align it.
+    """
     rest = head.lstrip(b"\0")
     return len(head) - len(rest) if rest and _ZIP_MEMBER.startswith(rest[:4]) else None
 

@@ -12,7 +12,10 @@ from resolver_gen.model.records import Model, Node
 
 
 def isolate(model: Model, node: Node) -> bytes | None:
-    """Computed operands become the new model's inputs. Give None if the node cannot be copied."""
+    """Copy one node into a model of its own.
+
+    Computed operands become the new model's inputs. Return None if the node cannot be copied.
+    """
     try:
         builder = flatbuffers.Builder()
         builder.Finish(_single_node_model(model, node).Pack(builder), IDENTIFIER)

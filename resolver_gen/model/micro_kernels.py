@@ -17,7 +17,7 @@ def fits(node: Node, pattern: str) -> bool:
 
 
 def _conditions(node: Node) -> Iterator[str]:
-    """Those conditions of the manifest's `micro_differs` that a node meets."""
+    """Yield the conditions of the manifest's `micro_differs` that a node meets."""
     data, weights, third, *_ = *node.inputs, None, None, None
     yield "always"
     yield f"input 2 is {third.type if third else 'absent'}"
@@ -32,14 +32,18 @@ def _conditions(node: Node) -> Iterator[str]:
 
 
 def differences(node: Node, registration: str) -> list[str]:
-    """Why, on some board, a typed registration does not treat a node as the generic one does."""
+    """Say why, on some board, a typed registration does not treat a node as the generic
+    one does.
+    """
     known = node.opcode.known
     reasons = known.micro_differs.get(registration, {}) if known else {}
     return [reasons[condition] for condition in _conditions(node) if condition in reasons]
 
 
 def typed_registration(nodes: Iterable[Node]) -> str | None:
-    """The typed registration that equals the generic one for all nodes of an op, on every board."""
+    """Return the typed registration that equals the generic one for all nodes of an op, on every
+    board.
+    """
     nodes = list(nodes)
     known = nodes[0].opcode.known
     for pattern, name in known.micro_typed.items() if known else ():

@@ -18,7 +18,9 @@ _TAKES_UINT8 = ("QUANTIZE", "DEQUANTIZE", "CAST")
 
 
 def signature(node: Node) -> str:
-    """The types that choose a kernel's code: of the first two inputs, and of the first output."""
+    """Return the types that choose a kernel's code: of the first two inputs, and of the first
+    output.
+    """
 
     def types(tensors: Sequence[Tensor | None]) -> str:
         return " ".join(tensor.type for tensor in tensors if tensor)
@@ -27,7 +29,10 @@ def signature(node: Node) -> str:
 
 
 def is_hybrid(node: Node) -> bool:
-    """Whether it computes in floats on quantized weights. Micro's LSTM runs one, and is wrong."""
+    """Return whether it computes in floats on quantized weights.
+
+    Micro's LSTM runs one, and is wrong.
+    """
     weighted = any(word in node.opcode.name for word in _WEIGHTED)
     return weighted and "float32" in node.types and not node.types.isdisjoint({"int8", "uint8"})
 
@@ -37,7 +42,9 @@ def needs_int8(node: Node) -> bool:
 
 
 def unconfirmed(models: Sequence[Model], missing: Collection[str]) -> Iterator[str]:
-    """A line for each model with types that Micro has not been seen to run, `missing` ops aside."""
+    """Yield a line for each model with types that Micro has not been seen to run, `missing` ops
+    aside.
+    """
     taken = tomllib.loads(RECORD.read_text(encoding="utf-8")) if models else {}
     for model in models:
         nodes = [

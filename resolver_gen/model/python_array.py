@@ -28,7 +28,7 @@ _NAME = re.compile(r"^\s*+(\w++)[^=\n]*+=", re.MULTILINE)
 
 
 def read_arrays(data: bytes, label: str) -> dict[str, bytes]:
-    """Give each literal that holds a model, by its name."""
+    """Return each literal that holds a model, by its name."""
     source = _COMMENT.sub(lambda part: part[1] or "", source_text(data))
     arrays: dict[str, bytes] = {}
     for match in _LITERAL.finditer(source):

@@ -143,7 +143,7 @@ def _is_filled(buffer: _CheckedTable, reading: _Reading) -> bool:
 
 
 def _external_files(root: _CheckedTable) -> dict[int, str]:
-    """The name of each external buffer's group, by the buffer's id."""
+    """Return the name of each external buffer's group, by the buffer's id."""
     groups = root.children(fields.MODEL_EXTERNAL_BUFFER_GROUPS)
     names = dict(enumerate(group.text(fields.EXTERNAL_BUFFER_GROUP_NAME) for group in groups))
     files = {}

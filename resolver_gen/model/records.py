@@ -42,7 +42,10 @@ class Opcode:
 
 @dataclass(frozen=True, slots=True)
 class Tensor:
-    """`dynamic` lists the axes that may be resized. `scale` is 0 unless it is quantized."""
+    """A tensor as the model declares it.
+
+    `dynamic` lists the axes that may be resized. `scale` is 0 unless it is quantized.
+    """
 
     name: str
     type: str
@@ -107,7 +110,10 @@ class Signature:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`label` says where it came from. `file` is None unless the model is a whole file."""
+    """One model.
+
+    `label` says where it came from. `file` is None unless the model is a whole file.
+    """
 
     label: str
     name: str
@@ -136,7 +142,7 @@ class Model:
         return (tensor for graph in self.subgraphs for tensor in graph.tensors)
 
     def reach(self, subgraph: int) -> set[int]:
-        """That subgraph, and those that it calls in turn."""
+        """Return a subgraph, and all that it calls in turn."""
         found, pending = set(), [subgraph]
         while pending:
             if (index := pending.pop()) not in found and 0 <= index < len(self.subgraphs):
@@ -146,7 +152,7 @@ class Model:
 
     @cached_property
     def signatures_reaching(self) -> dict[int, list[str]]:
-        """Their keys, by subgraph."""
+        """Return, for each subgraph, the keys of the signatures that reach it."""
         keys: dict[int, list[str]] = {}
         for signature in self.signatures:
             for index in self.reach(signature.subgraph):

@@ -47,7 +47,7 @@ class Doubt(Enum):
 
 @dataclass(frozen=True)
 class Unread:
-    """`message` names the file, the cause and the next step."""
+    """A file that could not be searched. `message` names the file, the cause and the next step."""
 
     inner: str
     message: str
@@ -75,7 +75,10 @@ class Search:
                 self._note(str(path), inner, cause, _doubt_by_name(path.suffix.lower()))
 
     def _files_below(self, root: Path) -> Iterator[tuple[Path, str]]:
-        """Links to folders are followed, and each folder is entered once."""
+        """Yield the files below a folder.
+
+        Links to folders are followed, and each folder is entered once.
+        """
         entered = set()
 
         def below(folder: Path, start: str) -> Iterator[tuple[Path, str]]:
@@ -172,7 +175,7 @@ class Search:
             self._note(container.label, container.inner, cause, Doubt.SEALED)
 
     def _read_models(self, member: Member, starts: list[int], *, is_whole: bool) -> bool:
-        """Give whether there was any. One that `is_whole` may still have others behind it."""
+        """Return whether there was any. One that `is_whole` may still have others behind it."""
         data, end = member.mapped(), 0
         starts = [start for start in starts if _starts_a_model(memoryview(data)[start:])]
         for start in sorted({*starts, *[0] * is_whole}):
@@ -228,12 +231,18 @@ def _doubt_by_name(suffix: str) -> Doubt:
 
 
 def _belongs_to_a_tool(folder: Path) -> bool:
-    """Old versions and other packages' samples are not the user's models."""
+    """Return whether a folder belongs to version control or to a virtual environment.
+
+    Old versions and other packages' samples are not the user's models.
+    """
     return folder.name in _OF_VERSION_CONTROL or os.path.isfile(folder / "pyvenv.cfg")
 
 
 def _starts_a_model(data: bytes | memoryview) -> bool:
-    """A runtime's code holds the identifier too, but no root table with the schema's version."""
+    """Return whether some bytes start a model.
+
+    A runtime's code holds the identifier too, but no root table with the schema's version.
+    """
     try:
         root = Table(data)
         return root.vtable >= 0 and root.number(0, "I") == _SCHEMA_VERSION
@@ -242,7 +251,7 @@ def _starts_a_model(data: bytes | memoryview) -> bool:
 
 
 def _scan(head: bytes, rest: IO[bytes]) -> tuple[list[int], bytes]:
-    """Give each offset at which a model may start, and the file's last bytes."""
+    """Return each offset at which a model may start, and the file's last bytes."""
     starts, window, position = set[int](), head, 0
     while True:
         at = 3

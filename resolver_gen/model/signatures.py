@@ -14,7 +14,9 @@ _NOTHING = Subgraph((), (), (), ())
 
 
 def chosen(models: Sequence[Model], keys: Collection[str]) -> list[Model]:
-    """For `--signature`. Some model must have each key."""
+    """Narrow the models to the signatures that `--signature` names. Some model must
+    have each key.
+    """
     if isinstance(keys, str):
         raise InputError("signatures is a list. Put the string in one.")
     known = {signature.key for model in models for signature in model.signatures} - {""}
@@ -26,7 +28,10 @@ def chosen(models: Sequence[Model], keys: Collection[str]) -> list[Model]:
 
 
 def narrowed(model: Model, keys: Collection[str]) -> Model:
-    """One that has none of the keys stays whole, and one that is narrowed already as it is."""
+    """Narrow a model to some signatures.
+
+    One that has none of the keys stays whole, and one that is narrowed already as it is.
+    """
     kept = tuple(signature for signature in model.signatures if signature.key in keys)
     if not kept or model.other_signatures:
         return model
@@ -41,7 +46,7 @@ def narrowed(model: Model, keys: Collection[str]) -> Model:
 
 
 def as_stock_would_need_it(model: Model) -> Model:
-    """A copy whose very bytes have none of the nodes that are left out."""
+    """Return a copy whose very bytes have none of the nodes that are left out."""
     if not model.left_out:
         return model
     data, root = bytearray(model.data), Table(model.data)

@@ -26,7 +26,9 @@ def as_paths(paths: Paths) -> list[Path]:
 
 
 def is_app(path: Path) -> bool:
-    """Whether it is an Android package, or a set of them. People often rename one to .zip."""
+    """Return whether it is an Android package, or a set of them. People often rename
+    one to .zip.
+    """
     if path.suffix.lower() == ".zip":
         with suppress(*ZIP_ERRORS), zipfile.ZipFile(path) as archive:
             return any(
@@ -59,7 +61,9 @@ class Found:
         return (_with_way_out(each).removesuffix(".") for each in self.unread)
 
     def all_models(self) -> list[Model]:
-        """For a command that needs a model, and must not go on without one that is there."""
+        """Return the models, or raise if there is none, or if one that is there could
+        not be read.
+        """
         self.refuse(Doubt.BROKEN, Doubt.SEALED)
         if not self.models:
             self.refuse(Doubt.UNSEARCHED)
@@ -107,7 +111,7 @@ def open_models(paths: Paths, exclude: Collection[str] = ()) -> list[Model]:
 
 
 def _search(path: Path, search: Search, exclusions: Exclusions) -> str:
-    """Give what to say if it holds no model."""
+    """Return what to say if it holds no model."""
     path.stat()
     if convert.needs_conversion(path):
         search.models.append(read_model(convert.convert(path), str(path), path.name))

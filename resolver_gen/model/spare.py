@@ -17,7 +17,7 @@ _WITH_INT16_STATE = ("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", "SVDF")
 
 @dataclass(frozen=True)
 class SpareOp:
-    """`key` is an `Opcode`'s. With no `types`, all are kept."""
+    """An op that `--op` keeps. `key` is an `Opcode`'s. With no `types`, all are kept."""
 
     name: str
     key: int | str
@@ -40,7 +40,10 @@ class SpareOp:
 
 
 def spare_ops(texts: Collection[str]) -> list[SpareOp]:
-    """Each is `NAME` or `NAME:TYPE,TYPE`. An op may be named more than once."""
+    """Parse the values of `--op`.
+
+    Each is `NAME` or `NAME:TYPE,TYPE`. An op may be named more than once.
+    """
     if isinstance(texts, str):
         raise InputError("spare_ops is a list. Put the string in one.")
     found: dict[str, SpareOp] = {}

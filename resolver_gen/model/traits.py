@@ -23,7 +23,7 @@ DATA_INPUT: dict[int | str, int] = {
 
 
 def opcode(entry: Table) -> tuple[int | str, int]:
-    """An op's number, or its name if it is custom, and its version."""
+    """Return an op's number, or its name if it is custom, and its version."""
     old = entry.number(fields.CODE_DEPRECATED_BUILTIN_CODE, "b")
     code = max(old, entry.number(fields.CODE_BUILTIN_CODE, "i"))
     op = entry.text(fields.CODE_CUSTOM_CODE) if code == fields.CUSTOM else code
@@ -44,7 +44,7 @@ def storage(tensor: Table) -> set[str]:
 
 
 def node_traits(source: Model) -> Iterator[set[str]]:
-    """For each of `source.nodes()`, the traits that decide which code it can reach."""
+    """Yield, for each of `source.nodes()`, the traits that decide which code it can reach."""
     model = Table(source.data)
     opcodes = [*map(opcode, model.tables(fields.MODEL_OPERATOR_CODES))]
     metadata = [entry.text(fields.METADATA_NAME) for entry in model.tables(fields.MODEL_METADATA)]
@@ -75,6 +75,6 @@ def node_traits(source: Model) -> Iterator[set[str]]:
 
 
 def words_for(traits: Collection[str]) -> list[str]:
-    """The types among some traits, and whatever else `--op` must be told to keep them."""
+    """Return the types among some traits, and whatever else `--op` must be told to keep them."""
     named = {trait.removesuffix(" weights").replace(" ", "-") for trait in traits}
     return [word for word in (*TYPES, *STORAGE) if word in named]

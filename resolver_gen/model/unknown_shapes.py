@@ -11,7 +11,7 @@ def calls_subgraphs(node: Node) -> bool:
 
 
 def unknown_shapes(model: Model, absent: Collection[Opcode], *, resizes: bool) -> set[int]:
-    """The `id` of each such tensor, where the `absent` ops cannot be asked what they give.
+    """Return the `id` of each such tensor, where the `absent` ops cannot be asked what they give.
 
     A runtime that `resizes` works every shape out from those before it, so the file's may be mere
     placeholders. Micro does not: there, only an op itself can overrule the shape of its output.

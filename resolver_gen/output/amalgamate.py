@@ -22,7 +22,7 @@ _EXCUSE = re.compile(r"  # type: ignore\S*")
 
 
 def amalgamate(names: Sequence[str]) -> str:
-    """Give the modules in turn. Each must come after those that it imports."""
+    """Return the modules in turn. Each must come after those that it imports."""
     whole = "\n\n".join(_OWN_IMPORT.sub("", shipped(name)) for name in names)
     imports = {line for found in _TYPING_IMPORTS.findall(whole) for line in found.splitlines(True)}
     typing = f"{_TYPING_OPENING}{''.join(sorted(imports))}\n" if imports else ""

@@ -22,7 +22,10 @@ def signed(text: str, comment: str) -> str:
 
 
 def was_edited(text: str) -> bool:
-    """White space and line endings do not count. A file with no checksum cannot tell."""
+    """Return whether a generated file was edited.
+
+    White space and line endings do not count. A file with no checksum cannot tell.
+    """
     dense = _without_white_space(text)
     line = _LINE.search(dense)
     return bool(line and line[1] != _digest(dense[: line.start()] + dense[line.end() :]))

@@ -42,7 +42,10 @@ def function(text: str) -> Function:
 
 
 def include_path(text: str, option: str) -> str:
-    """An #include has no escapes, so a name that needs one is refused."""
+    """Return a path as it goes into an #include.
+
+    An #include has no escapes, so a name that needs one is refused.
+    """
     if not text.isprintable() or re.search(r'["\\]|\?\?|/\*|//', text):
         raise InputError(
             f"{option} '{printable(text)}' cannot stand in an #include. Choose a plain name."

@@ -25,7 +25,10 @@ Recogniser = Callable[[Path, str], bool]
 
 
 def refuse_foreign_files(outputs: Iterable[Path], recognises: Recogniser) -> None:
-    """`recognises` knows the generated files that carry no banner."""
+    """Raise if an output would replace a file that is not ours.
+
+    `recognises` knows the generated files that carry no banner.
+    """
     for path in outputs:
         try:
             with path.open("rb") as file:
@@ -54,6 +57,9 @@ def refuse_foreign_files(outputs: Iterable[Path], recognises: Recogniser) -> Non
 
 
 def _opens_with_banner(text: str) -> bool:
-    """Only comments, such as a licence, may come first: a banner further down was pasted there."""
+    """Return whether a text opens with our banner.
+
+    Only comments, such as a licence, may come first: a banner further down was pasted there.
+    """
     opening = _OPENING.match(text)
     return bool(opening and _BANNER.search(opening[0]))

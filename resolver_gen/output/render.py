@@ -33,7 +33,7 @@ def _c_string(text: str) -> str:
 
 
 def shipped(name: str) -> str:
-    """The whole text of a file in `shipped/`."""
+    """Return the whole text of a file in `shipped/`."""
     return files("resolver_gen.shipped").joinpath(name).read_text(encoding="utf-8")
 
 

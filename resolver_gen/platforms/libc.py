@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 
 class Origin(NamedTuple):
-    """With no library, any that is loaded may have the symbol."""
+    """Where an import comes from. With no library, any that is loaded may have the symbol."""
 
     library: str = ""
     version: str = ""
@@ -27,7 +27,10 @@ class Libc:
     """The system's libraries that take over if the shim lacks some of the C++ runtime."""
 
     def is_too_new(self, version: str) -> bool:
-        """Such a version may mean other behaviour, so an import that asks for one keeps it."""
+        """Return whether a symbol version is newer than those that were reviewed.
+
+        Such a version may mean other behaviour, so an import that asks for one keeps it.
+        """
         family = self.newest_reviewed.rpartition("_")[0]
         return version.startswith(f"{family}_") and numbers(version) > numbers(self.newest_reviewed)
 
@@ -55,5 +58,8 @@ def read_libc(path: Path, machine: str) -> Libc:
 
 
 def numbers(version: str) -> tuple[int, ...]:
-    """What orders versions such as `2.17` and `GLIBC_2.2.5`. One with no number has none."""
+    """Return a key that orders versions such as `2.17` and `GLIBC_2.2.5`.
+
+    It is empty for one with no number.
+    """
     return tuple(int(part) for part in version.rpartition("_")[2].split(".") if part.isdecimal())

@@ -105,7 +105,10 @@ class Platform(ABC):
         return Path("lib", name)
 
     def archive_in_sdk(self, library_name: str) -> Path:
-        """One `-l` finds the shared library or the archive, so their names agree."""
+        """Return the path of the archive in an SDK.
+
+        One `-l` finds the shared library or the archive, so their names agree.
+        """
         return self.library_in_sdk(library_name).with_suffix(".a")
 
     @property

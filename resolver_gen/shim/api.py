@@ -35,7 +35,9 @@ _REFUSED_OF_LITERT_2 = {"kLiteRtRuntimeBuiltin": "shim_unsupported_table"} | {
 
 @dataclass(frozen=True)
 class Api:
-    """`exports` maps each public name to a symbol of the shim, or else of LiteRT.
+    """The exports of a library.
+
+    `exports` maps each public name to a symbol of the shim, or else of LiteRT.
 
     With `exports_kernels`, each kernel is exported too, for the host to register. An `archive`
     is for a static link.
@@ -57,7 +59,9 @@ def headers(kind: str = "c") -> dict[Path, bytes]:
 
 @cache
 def c_functions(*only: str) -> dict[str, str]:
-    """Each function that the headers declare, or `only` some, with the symbol that serves it."""
+    """Return each function that the headers declare, or `only` some, with the symbol that serves
+    it.
+    """
     texts = (text for path, text in headers().items() if not only or path.name in only)
     found = {}
     for name in _DECLARATION.findall(b"".join(texts)):

@@ -20,7 +20,9 @@ def kernel_symbol(entry: Registration) -> str:
 
 
 def bindings(binary: Binary, *, xnnpack: bool) -> dict[str, str | None]:
-    """What the shim calls in LiteRT. Raise `LinkError` if it cannot work with this library."""
+    """Return what the shim calls in LiteRT. Raise `LinkError` if it cannot work with
+    this library.
+    """
     confirm_layouts(binary)
     optional, of_xnnpack = needs()["optional_functions"], needs()["xnnpack_functions"]
     return {
@@ -33,7 +35,10 @@ def bindings(binary: Binary, *, xnnpack: bool) -> dict[str, str | None]:
 def bound_shim(
     bound_to: Mapping[str, str | None], record: LibraryRecord, kernels: Sequence[Registration]
 ) -> Shim:
-    """`kernels` are in the order of the record's ops."""
+    """Return the shim, with its table and its bindings.
+
+    `kernels` are in the order of the record's ops.
+    """
     return Shim(
         platforms()[record.platform].stored_shim.read_bytes(),
         bound_to,

@@ -41,7 +41,7 @@ def java_exports() -> dict[str, str]:
 
 
 def java_constants() -> dict[str, bytes]:
-    """What the natives read. A library without them keeps neither."""
+    """Return the constants that Java's natives read. A library without the natives keeps none."""
     classes = (
         _names([owner, *(text for native in group for text in native[1:])])
         for owner, group in groupby(natives(), key=lambda native: native.owner)

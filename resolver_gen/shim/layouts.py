@@ -15,7 +15,7 @@ _BEFORE_THE_FUNCTIONS = 2 * _WORD  # A virtual table opens with an offset and a 
 
 @cache
 def needs() -> dict[str, Any]:
-    """The tables of `litert.toml`."""
+    """Return the tables of `litert.toml`."""
     return tomllib.loads(files(__package__).joinpath("litert.toml").read_text(encoding="utf-8"))
 
 

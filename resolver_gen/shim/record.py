@@ -12,7 +12,9 @@ MARK = b"resolver-gen record: "
 
 @dataclass(frozen=True)
 class LibraryRecord:
-    """`ops` has each kernel's lowest and highest version.
+    """What a library records of its build.
+
+    `ops` has each kernel's lowest and highest version.
 
     `custom_ops` may be used with no kernel, since XNNPACK or the application has them. `cut_ops`
     are XNNPACK's other custom ops, whose code is gone. `left_out` has the traits that are refused.

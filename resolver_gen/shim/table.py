@@ -50,7 +50,10 @@ def _callees(name: str) -> tuple[int, ...]:
 
 
 def build_table(record: LibraryRecord) -> bytes:
-    """The kernels are numbered in the order of `record.ops`."""
+    """Return the table that tells the shim its kernels.
+
+    The kernels are numbered in the order of `record.ops`.
+    """
     codes = {op.name: code for code, op in manifest().builtins.items()}
     rows = [
         (name, codes.get(name, fields.CUSTOM), kernel, versions)

@@ -93,7 +93,10 @@ def agrees(found: Tensor, wanted: Tensor, allowed: float) -> bool:
 
 
 def self_test(new_client: Callable[[Any, str], Any], subject: Optional[str]) -> int:
-    """`subject` names the file under test, unless that is installed. Give the exit code."""
+    """Run the self-test.
+
+    `subject` names the file under test, unless that is installed. Return the exit code.
+    """
     with zipfile.ZipFile(beside(f"{HERE.stem}.npz")) as archive:
         names = [Path(name).stem for name in archive.namelist()]
         arrays = {name: read_array(archive, name) for name in names}

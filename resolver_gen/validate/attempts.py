@@ -33,7 +33,7 @@ _Search = Generator[tuple[Scenario, seeded.Size], Outcome, Attempt]
 def best_attempt(
     worker: Worker, model: Model, entry: EntryPoint, calls: int = 1, *, any_run: bool = False
 ) -> Attempt:
-    """Give the run that fills the most outputs, or else the first failure.
+    """Return the run that fills the most outputs, or else the first failure.
 
     Each kind of input grows until every output holds values. A kind that fills none gives way to
     the next. With `any_run`, the first run that succeeds will do.
@@ -50,7 +50,10 @@ def best_attempts(
     *,
     any_run: bool = False,
 ) -> list[Attempt]:
-    """The same for several entry points. They take each step on one interpreter, after `before`."""
+    """Find inputs that run for several entry points.
+
+    They take each step on one interpreter, after `before`.
+    """
     resizes = worker.engine.resizes
     searches = {e: _search(model, e, calls, resizes=resizes, any_run=any_run) for e in batch}
     steps = {entry: next(search) for entry, search in searches.items()}
@@ -69,7 +72,10 @@ def best_attempts(
 
 
 def opening_calls(attempts: Iterable[Attempt]) -> list[Call]:
-    """A call of each that ran. Another signature may need the state that they set up."""
+    """Return one call of each entry point that ran.
+
+    Another signature may need the state that they set up.
+    """
     return [attempt.scenario.calls[0] for attempt in attempts if not attempt.outcome.failure]
 
 
@@ -110,12 +116,12 @@ def _memory_limit(model: Model, sizes: Sequence[seeded.Size]) -> int | None:
 
 
 def entry_point(entry: EntryPoint) -> str:
-    """What a message calls it, once it has named the model."""
+    """The entry point's name, for a message that has named the model."""
     return f"its signature '{printable(entry.signature)}'" if entry.signature else "it"
 
 
 def input_advice(entry: EntryPoint, *, resizes: bool = True) -> str:
-    """How the user can supply what could not be guessed."""
+    """Say how the user can give the inputs that could not be guessed."""
     advice = "If it needs particular inputs, give them with --inputs"
     for name, tensor in entry.inputs:
         if tensor.dynamic and resizes:

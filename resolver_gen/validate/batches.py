@@ -23,7 +23,7 @@ def batches(items: Sequence[_T]) -> list[Sequence[_T]]:
 
 
 def joined(parts: Sequence[Scenario], before: Sequence[Call] = ()) -> Scenario:
-    """One scenario that makes the calls of `before`, and then those of each part."""
+    """Return one scenario that makes the calls of `before`, and then those of each part."""
     expected = {
         (span[call], index): value
         for part, span in _spans(parts, before)
@@ -36,7 +36,7 @@ def joined(parts: Sequence[Scenario], before: Sequence[Call] = ()) -> Scenario:
 
 
 def outputs_of(outcome: Outcome, calls: range) -> Outputs:
-    """The outputs of some calls, numbered from the first of those."""
+    """Return the outputs of some calls, numbered from the first of those."""
     items = outcome.outputs.items()
     return {(call - calls.start, index): value for (call, index), value in items if call in calls}
 
@@ -92,7 +92,7 @@ def _wording(failure: str) -> str:
 
 
 def _spans(parts: Sequence[Scenario], before: Sequence[Call]) -> Iterator[tuple[Scenario, range]]:
-    """Each part, with the numbers that its calls have once they are joined."""
+    """Yield each part, with the numbers that its calls have once they are joined."""
     start = len(before)
     for part in parts:
         yield part, range(start, start := start + len(part.calls))

@@ -50,7 +50,9 @@ def identical(left: Array, right: Array) -> bool:
 
 
 def distance(left: Array, right: Array) -> float:
-    """The largest difference. It is infinite where none makes sense, as between NaN and 1."""
+    """Return the largest difference. It is infinite where none makes sense, as between
+    NaN and 1.
+    """
     if left.shape != right.shape or (left.dtype.kind == "S") != (right.dtype.kind == "S"):
         return float("inf")
     if left.dtype.kind == "S":
@@ -72,7 +74,7 @@ def difference(found: Array, wanted: Array) -> str:
 def beyond(
     scenario: Scenario, outputs: Outputs, wanted: Outputs, tolerance: Tolerance
 ) -> dict[Key, str]:
-    """The outputs that are not within the tolerance, each with how it differs."""
+    """Return the outputs that are not within the tolerance, each with how it differs."""
     gaps = {}
     for key, stored in wanted.items():
         found = numbers(outputs[key])
@@ -92,7 +94,10 @@ def _mismatch(scenario: Scenario, key: Key, what: str, gap: str) -> ValidationEr
 def require_close(
     scenario: Scenario, outputs: Outputs, wanted: Outputs, what: str
 ) -> dict[Key, str]:
-    """Hold outputs against another runtime's. Give a warning for each that rounding may explain."""
+    """Compare outputs with another runtime's.
+
+    Return a warning for each difference that rounding may explain.
+    """
     warnings = {}
     for key, gap in beyond(scenario, outputs, wanted, ACROSS_RUNTIMES).items():
         if not (op := magnifier_behind(scenario.model, scenario.tensor(key))):
@@ -105,7 +110,7 @@ def require_close(
 
 
 def unconfirmed(scenario: Scenario, keys: Iterable[Key], why: str) -> list[tuple[Model, str]]:
-    """The gaps to record for some outputs, so that the status is not "passed"."""
+    """Return the gaps to record for some outputs, so that the status is not "passed"."""
     names = sorted({*map(scenario.output_name, keys)})
     return [
         (scenario.model, f"{scenario.model}: output '{n}' is not confirmed: {why}") for n in names
@@ -117,7 +122,7 @@ def expected_of(scenario: Scenario) -> Outputs:
 
 
 def require_expected(scenario: Scenario, outputs: Outputs) -> set[Key]:
-    """Hold outputs against the user's stored ones. Give those that had a value to compare."""
+    """Compare outputs with the user's stored ones. Return those that had a value to compare."""
     wanted = expected_of(scenario)
     for key, gap in beyond(scenario, outputs, wanted, STORED_OUTPUTS).items():
         raise _mismatch(scenario, key, "what --expected holds", gap)

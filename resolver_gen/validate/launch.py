@@ -49,7 +49,10 @@ def launch_here() -> Launched:
 
 @contextmanager
 def spare_workers(count: int) -> Iterator[None]:
-    """They import numpy on an idle core, while this process does its own imports."""
+    """Start some workers early.
+
+    They import numpy on an idle core, while this process does its own imports.
+    """
     try:
         with suppress(OSError):  # Whoever needs one then fails too, and says why.
             _spares.extend(launch([sys.executable], PACKAGE) for _ in range(count))

@@ -34,7 +34,7 @@ def has_interpreter() -> bool:
 
 
 def off_host_ops(model: Model, runtime: Runtime) -> list[str]:
-    """The ops of a model that only the device or the application can run."""
+    """Return the ops of a model that only the device or the application can run."""
     return sorted(
         {node.opcode.name for node in model.nodes()} & {*_HARDWARE_OPS, *runtime.supplied}
     )
@@ -51,7 +51,7 @@ def kernel_problems(worker: Worker, model: Model, runtime: Runtime) -> probe.Fin
 def validate_micro(
     models: Sequence[Model], runtime: Runtime, options: Validation, scratch: Path
 ) -> tuple[Evidence, int | None]:
-    """Give the evidence, and the largest arena that a model needs if all were measured."""
+    """Return the evidence, and the largest arena that a model needs if all were measured."""
     if not has_interpreter():
         return nothing_run(models, NO_EXTRA), None
     evidence, package, arenas = Evidence(models), installed(), []
@@ -84,7 +84,7 @@ def validate_micro(
 def _check_model(
     micro: Worker, litert: Worker | None, model: Model, own: Scenario | None, evidence: Evidence
 ) -> int | None:
-    """Give the model's arena, if it ran."""
+    """Return the model's arena, if it ran."""
     if own:
         scenario, outcome = own, micro.run(own)
     else:
@@ -121,7 +121,7 @@ def _check_model(
 def _compare(
     scenario: Scenario, outputs: Outputs, reference: Outputs, evidence: Evidence
 ) -> set[Key]:
-    """Give the outputs that held values and agreed."""
+    """Return the outputs that held values and agreed."""
     tolerance, model = compare.ACROSS_RUNTIMES, scenario.model
     # Micro keeps the shapes that the file states, where LiteRT works them out.
     wanted = {
@@ -156,7 +156,9 @@ def _compare(
 
 
 def _smallest_arena(micro: Worker, scenario: Scenario, enough: int) -> int:
-    """Bisect: preparing a model can take more than the arena holds once it is done."""
+    """Find the smallest arena by bisection, since preparing a model can take more than the arena
+    holds once it is done.
+    """
     one_call = replace(scenario, calls=scenario.calls[:1])
     fails, works = 0, enough // _ARENA_STEP
     while works - fails > 1:

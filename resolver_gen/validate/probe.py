@@ -32,12 +32,14 @@ _NO_KERNEL = re.compile(r"Didn't find op|Failed to get registration")
 
 
 def lacks_kernel(outcome: Outcome) -> bool:
-    """Whether the runtime's Python build has no kernel for an op that the runtime itself has."""
+    """Return whether the runtime's Python build has no kernel for an op that the runtime itself
+    has.
+    """
     return bool(_NO_KERNEL.search(outcome.cause))
 
 
 def is_about_operands(outcome: Outcome) -> bool:
-    """Whether a failure names types or counts, which no other input could change."""
+    """Return whether a failure names types or counts, which no other input could change."""
     return bool(_ABOUT_OPERANDS.search(outcome.cause))
 
 
@@ -66,7 +68,10 @@ def probe_nodes(
     absent: Collection[Opcode] = (),
     strict: bool = False,
 ) -> Findings:
-    """`absent` ops cannot run here. With `strict`, blame only what no other input could mend."""
+    """Run each node alone, to find those that a runtime rejects.
+
+    `absent` ops cannot run here. With `strict`, blame only what no other input could mend.
+    """
     unknown = unknown_shapes(model, absent, resizes=worker.engine.resizes)
     verdicts: dict[Hashable, _Rejection | None] = {}
     found = Findings()
@@ -90,7 +95,7 @@ def probe_nodes(
 
 
 def blame(worker: Worker, model: Model, failure: Outcome) -> list[Problem]:
-    """The nodes behind a failure of the whole model."""
+    """Return the nodes behind a failure of the whole model."""
     if failure.hung or failure.is_out_of_arena:
         return []
     if problems := probe_nodes(worker, model, model.nodes()).problems:
@@ -137,7 +142,10 @@ def _operands(node: Node) -> str:
 def _rejection(
     worker: Worker, model: Model, node: Node, shapeless: Collection[str], *, strict: bool
 ) -> _Rejection | None:
-    """`shapeless` names the inputs whose shapes the file does not know."""
+    """Run one node alone, and return why it is rejected, if it is.
+
+    `shapeless` names the inputs whose shapes the file does not know.
+    """
     from resolver_gen.model.isolate import isolate  # The schema is slow to import.
 
     if (content := isolate(model, node)) is None:
@@ -176,7 +184,10 @@ def _said(outcome: Outcome) -> str:
 
 
 def _holds_for_any_shape(outcome: Outcome) -> bool:
-    """A kernel also says of a rank that it does not "support" it."""
+    """Return whether a kernel's refusal holds for inputs of any shape.
+
+    A kernel also says of a rank that it does not "support" it.
+    """
     said = _said(outcome)
     return bool(_ABOUT_OPERANDS.search(said)) and (
         "type" in said.lower() or not _ABOUT_SHAPES.search(said)
@@ -186,7 +197,10 @@ def _holds_for_any_shape(outcome: Outcome) -> bool:
 def _with_other_shapes(
     worker: Worker, alone: Model, shapeless: Collection[str]
 ) -> Iterator[EntryPoint]:
-    """Most kernels take an input that is shaped like their output, or like their weights."""
+    """Yield other input shapes to try a node with.
+
+    Most kernels take an input that is shaped like their output, or like their weights.
+    """
     entry = main_entry(alone)
     shapes = (*(tensor.shape for tensor in alone.tensors()), *_PLAIN_SHAPES)
     for shape in filter(None, dict.fromkeys(shapes)) if worker.engine.resizes else ():

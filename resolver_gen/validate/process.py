@@ -155,7 +155,9 @@ class Worker:
         return self._models[model]
 
     def seconds(self, model: Model) -> float:
-        """How long a call may take: longer for a big model, and for what may be an emulator."""
+        """Return how long a call may take: longer for a big model, and for what may be
+        an emulator.
+        """
         native = 10 + len(model.data) / 1e6 + min(working_bytes(model) / 2e7, 300)
         return self._timeout or native * (_EMULATION_FACTOR if self._command else 1)
 
@@ -226,7 +228,10 @@ class Worker:
 
 
 def _copy_package(destination: Path) -> None:
-    """`copytree` would keep the modes of a read-only install, and the copy could not be removed."""
+    """Copy the worker's code.
+
+    `copytree` would keep the modes of a read-only install, and the copy could not be removed.
+    """
     for source in PACKAGE.rglob("*.py"):
         copy = destination / source.relative_to(PACKAGE)
         copy.parent.mkdir(parents=True, exist_ok=True)

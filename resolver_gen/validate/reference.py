@@ -64,7 +64,10 @@ class Baseline:
         return [key for key in self.stable if self.outcome.outputs[key].size]
 
     def by_entry(self) -> Iterator["Baseline"]:
-        """One for each entry point that it calls. Each holds alone only if the model is not stateful."""
+        """Split a baseline into one for each entry point that it calls.
+
+        Each holds alone only if the model is not stateful.
+        """
         calls, keeps_state = self.scenario.calls, self.scenario.model.keeps_state
         callers: dict[int, EntryPoint] = {}
         for entry, group in groupby(range(len(calls)), lambda number: calls[number].entry):
@@ -125,7 +128,9 @@ class Reference:
     def _run(
         self, record: Record, parts: Sequence[Scenario], before: Sequence[Call] = ()
     ) -> dict[Scenario, Outcome]:
-        """Keep baselines for the parts that run, on one interpreter if it can. Give the others."""
+        """Keep baselines for the parts that run, on one interpreter if it can. Return
+        the others.
+        """
         if not parts:
             return {}
         scenario = joined(parts, before)
@@ -156,7 +161,7 @@ class Reference:
     def _try(
         self, record: Record, parts: Sequence[Scenario], before: Sequence[Call] = ()
     ) -> list[EntryPoint]:
-        """Give the entry points on which the reference failed, and say so in the record."""
+        """Return the entry points on which the reference failed, and say so in the record."""
         failed = self._run(record, parts, before)
         for part, outcome in failed.items():
             self._note(record, part.label + part.calls[0].entry.suffix(record.model), outcome)
@@ -169,7 +174,9 @@ class Reference:
         )
 
     def _explore(self, record: Record, entry_points: Sequence[EntryPoint]) -> None:
-        """Add seeded scenarios for every entry point. One with supplied inputs may reject them all."""
+        """Add seeded scenarios for every entry point. One with supplied inputs may
+        reject them all.
+        """
         model, stuck = record.model, dict[EntryPoint, Outcome]()
         for batch in batches(entry_points):
             stuck |= self._explore_batch(record, batch, [])
@@ -225,7 +232,7 @@ def _threaded(entry: EntryPoint, first: Attempt) -> Scenario:
 
 
 def _resizings(record: Record, entry: EntryPoint, first: Attempt) -> Iterator[Scenario]:
-    """The scenarios to try until one runs."""
+    """Yield the scenarios to try until one runs."""
     model = record.model
     for size in seeded.doubled(entry, first.size):
         label = f"inputs resized to {size}"

@@ -18,7 +18,9 @@ QUANTIZED_LAYERS = "several quantized layers"
 
 
 def quantized_source(model: Model, output: Tensor) -> Tensor | None:
-    """The tensor that a float output was dequantized from, and so whose steps it moves in."""
+    """Return the tensor that a float output was dequantized from, and so whose steps it
+    moves in.
+    """
     for node in model.nodes():
         if node.opcode.name == "DEQUANTIZE" and any(t is output for t in node.outputs):
             return next((tensor for tensor in node.inputs if tensor and tensor.scale > 0), None)
@@ -26,7 +28,7 @@ def quantized_source(model: Model, output: Tensor) -> Tensor | None:
 
 
 def magnifier_behind(model: Model, output: Tensor) -> str | None:
-    """What an output follows that can turn rounding into any difference, if anything does.
+    """Name the op before an output that can turn rounding into any difference, if there is one.
 
     Each quantized layer may land one step aside, and the next one multiplies that.
     """
@@ -60,7 +62,9 @@ def _ops(names: set[str], nodes: Iterable[Node]) -> list[str]:
 
 
 def _rounds(node: Node) -> bool:
-    """Whether it quantizes its result or, with quantized weights and float data, its input."""
+    """Return whether it quantizes its result or, with quantized weights and float data,
+    its input.
+    """
     operands = node.outputs if node.opcode.name == "DEQUANTIZE" else (*node.inputs, *node.outputs)
     return any(
         tensor and tensor.scale > 0 and tensor.type in (*QUANTIZED, "int16") for tensor in operands

@@ -129,7 +129,9 @@ class _Trial:
     def _outcomes(
         self, entry_points: Sequence[EntryPoint], own: dict[str | None, Scenario]
     ) -> Iterator[tuple[EntryPoint, Outcome]]:
-        """How each entry point fares on the user's inputs, or else on the best that is found."""
+        """Yield how each entry point fares on the user's inputs, or else on the best
+        that is found.
+        """
         for batch in batches(entry_points):
             given = [entry for entry in batch if entry.signature in own]
             others = [entry for entry in batch if entry.signature not in own]
@@ -146,7 +148,9 @@ class _Trial:
         self.not_checked.append(f"{self.model} was not run whole: {reason}")
 
     def _may_be_the_guess(self, entry: EntryPoint, outcome: Outcome, *, alone: bool) -> bool:
-        """Whether other sizes, other values or another signature's state might make it run."""
+        """Return whether other sizes, other values or another signature's state might
+        make it run.
+        """
         if not outcome.loaded or probe.is_about_operands(outcome) or (alone and not entry.inputs):
             return False
         return entry.is_dynamic or outcome.prepared

@@ -33,12 +33,16 @@ class EntryPoint:
         return any(tensor.dynamic for _, tensor in self.inputs)
 
     def suffix(self, model: Model) -> str:
-        """What a message adds in order to name it, in a model that has several signatures."""
+        """Return the words that name the entry point in a message, if the model has several
+        signatures.
+        """
         several = self.signature and len(model.signatures) > 1
         return f" in the signature '{printable(self.signature)}'" if several else ""
 
     def aliases(self, name: str, tensor: Tensor) -> tuple[str, ...]:
-        """What a user may call one of its inputs or outputs, the most particular name first."""
+        """Return what a user may call one of its inputs or outputs, the most particular
+        name first.
+        """
         return f"{self.signature}/{name}", name, tensor.name
 
 
@@ -70,7 +74,7 @@ class Scenario:
         return self.entry_labels.get(self.calls[call].entry, self.label)
 
     def stopping_point(self, outcome: "Outcome") -> str:
-        """The inputs on which a run failed, and their signature if the model has several."""
+        """Return the inputs on which a run failed, and their signature if the model has several."""
         if not outcome.loaded or outcome.calls_made >= len(self.calls):
             return self.label
         return self.label_of(outcome.calls_made) + self.calls[outcome.calls_made].entry.suffix(
@@ -92,7 +96,9 @@ class Scenario:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`failure` says what went wrong, and is None if nothing did.
+    """The result of running a scenario.
+
+    `failure` says what went wrong, and is None if nothing did.
 
     A run is `prepared` once its tensors are allocated. Only from then on do input values matter.
     `calls_made` counts the calls that ended. `errors` has those that a run kept going after.
@@ -114,7 +120,7 @@ class Outcome:
 
     @property
     def cause(self) -> str:
-        """TFLite Micro raises a bare error, and prints the reason."""
+        """Return why a run failed. TFLite Micro raises a bare error, and prints the reason."""
         if self.is_out_of_arena:
             return f"it needs more than the {self.arena:,} bytes of arena that it was given here"
         is_bare = any(words in str(self.failure) for words in ("TFLM", "invocation failed"))
@@ -133,7 +139,9 @@ def main_entry(model: Model) -> EntryPoint:
 
 
 def entries(model: Model) -> list[EntryPoint]:
-    """Every signature, and the main subgraph unless one of them has all its inputs and outputs."""
+    """Return a model's entry points: every signature, and the main subgraph unless a signature has
+    all its inputs and outputs.
+    """
     found = [
         EntryPoint(
             signature.key,

@@ -31,7 +31,7 @@ _CACHES = {"odml.update_kv_cache": 0, "odml.update_external_kv_cache": 2}
 
 
 def dtype_of(tensor: Tensor) -> np.dtype[Any]:
-    """The numpy type that holds a tensor's values in a file."""
+    """Return the numpy type that holds a tensor's values in a file."""
     name = _STORED_AS.get(tensor.type, tensor.type)
     return np.dtype(name if name in np.sctypeDict or name[0] in "VS" else "uint8")
 
@@ -66,14 +66,16 @@ def refuse_huge_tensors(model: Model) -> None:
 
 
 def working_bytes(model: Model) -> int:
-    """The size of all the tensors that a run computes or is given."""
+    """Return the size of all the tensors that a run computes or is given."""
     return sum(
         tensor_bytes(tensor, tensor.shape) for tensor in model.tensors() if not tensor.constant
     )
 
 
 def ample_arena(model: Model) -> int:
-    """A TFLite Micro arena that would hold every tensor at once, with some room for scratch."""
+    """Return a TFLite Micro arena that would hold every tensor at once, with some room
+    for scratch.
+    """
     return min(
         1_000_000 + 3 * sum(tensor_bytes(t, t.shape) + 200 for t in model.tensors()), MOST_ARENA
     )
@@ -84,7 +86,7 @@ def tensor_bytes(tensor: Tensor, shape: tuple[int, ...]) -> int:
 
 
 def takes_shape(tensor: Tensor, shape: Sequence[int]) -> bool:
-    """Whether a shape differs from the tensor's on dynamic axes only."""
+    """Return whether a shape differs from the tensor's on dynamic axes only."""
     return len(shape) == len(tensor.shape) and all(
         axis in tensor.dynamic or shape[axis] == stored for axis, stored in enumerate(tensor.shape)
     )
@@ -105,7 +107,7 @@ def stored_size(entry: EntryPoint) -> Size:
 
 
 def sizes(entry: EntryPoint) -> Iterator[Size]:
-    """The stored size, which is often just 1 on dynamic axes, and then ever larger ones."""
+    """Yield the stored size, which is often just 1 on dynamic axes, and then ever larger ones."""
     yield (stored := stored_size(entry))
     for length in (*SHORT_LENGTHS, *_LONG_LENGTHS) if entry.is_dynamic else ():
         grown = Size(tuple((length,) * len(shape) for shape in stored.shapes), length)
@@ -118,7 +120,7 @@ def sizes(entry: EntryPoint) -> Iterator[Size]:
 
 
 def doubled(entry: EntryPoint, size: Size) -> list[Size]:
-    """The sizes to resize to from one that works, the most telling first."""
+    """Return the sizes to resize to from one that works, the most telling first."""
     twice = tuple(tuple(max(2, 2 * length) for length in shape) for shape in size.shapes)
     found = _with_each_batch(entry, Size(twice, max(2, 2 * size.length)))
     return [other for other in found if other.shapes != size.shapes]
@@ -155,7 +157,9 @@ def make_calls(model: Model, entry: EntryPoint, kind: str, size: Size, count: in
 
 
 def _index_bounds(model: Model, entry: EntryPoint) -> dict[str, int]:
-    """For each tensor of indices, by name, the size of the smallest table that it looks into."""
+    """Return, for each tensor of indices, by name, the size of the smallest table that it looks
+    into.
+    """
     bounds: dict[str, int] = {}
     for node in model.subgraphs[entry.subgraph].nodes:
         if node.opcode.name in _LOOKUPS and len(node.inputs) == 2:

@@ -14,7 +14,10 @@ Shapes = Mapping[str, Sequence[int]]
 
 
 def shaped_entries(models: Sequence[Model], shapes: Shapes) -> dict[Model, list[EntryPoint]]:
-    """Each model's entry points. Inputs may share a name, so a shape goes to those that it fits."""
+    """Return each model's entry points.
+
+    Inputs may share a name, so a shape goes to those that it fits.
+    """
     found = {model: entries(model) for model in models}
     for key, shape in shapes.items():
         _require_a_taker(found, key, shape)

@@ -145,7 +145,7 @@ class SlimCheck:
 
 
 def limits_of_stock(stock: Stock) -> Evidence:
-    """What stock gave nothing to compare with."""
+    """Return the evidence of what stock gave nothing to compare with."""
     evidence = Evidence(stock.setup.models)
     if not stock.setup.package.suits_the_target:
         evidence.limits.append("stock ran in this Python, since it has no wheel for the target's")
@@ -157,7 +157,10 @@ def limits_of_stock(stock: Stock) -> Evidence:
 
 
 def _largest_shapes(records: Sequence[Record]) -> Iterator[str]:
-    """For each model with a dynamic axis, since a short input meets less code than a long one."""
+    """Name the largest inputs that ran, for each model with a dynamic axis.
+
+    A short input reaches less code than a long one.
+    """
     for record in records:
         calls = [call for baseline in record.baselines for call in baseline.scenario.calls]
         if calls and any(entry.is_dynamic for entry in entries(record.model)):

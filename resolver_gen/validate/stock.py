@@ -45,7 +45,10 @@ def stock_engine(package: StockPackage, models: Sequence[Model], *, xnnpack: boo
 
 
 class Stock:
-    """`blocked` has the models that need the application's own ops by every entry point."""
+    """Runs some models on stock LiteRT.
+
+    `blocked` has the models that need the application's own ops by every entry point.
+    """
 
     def __init__(self, setup: Setup, options: Validation) -> None:
         self.setup, self.options = setup, options
@@ -75,7 +78,7 @@ class Stock:
         self._stack = ExitStack()
 
     def _needs(self, model: Model, entry: EntryPoint) -> set[str]:
-        """The application's own ops that an entry point reaches."""
+        """Return the application's own ops that an entry point reaches."""
         reached = model.reach(entry.subgraph) if self.setup.supplied_ops else ()
         names = {node.opcode.name for index in reached for node in model.subgraphs[index].nodes}
         return names & {*self.setup.supplied_ops}
@@ -101,7 +104,7 @@ class Stock:
         self._stack.close()
 
     def worker(self, engine: Engine) -> Worker:
-        """A worker in the target's Python."""
+        """Return a worker in the target's Python."""
         return Worker(engine, self.setup.scratch, self.setup.command, self.options.timeout)
 
     def _record(self) -> list[Record]:
@@ -122,7 +125,9 @@ class Stock:
         return self._records.result()
 
     def baselines(self) -> list[Baseline]:
-        """What a self-test can replay: those of a stateless model are split by entry point."""
+        """Return what a self-test can replay: those of a stateless model are split by
+        entry point.
+        """
         found: list[Baseline] = []
         for record in self.records():
             is_stateful = record.model.is_stateful

@@ -32,7 +32,10 @@ class Trials:
         self._supplied = user_scenarios([(m, e) for m in models for e in entries(m)], options)
 
     def time(self, workers: Sequence[Worker], model: Model) -> Timing:
-        """The workers take turns, so that a slow spell of the machine falls on all alike."""
+        """Time a model on each worker.
+
+        The workers take turns, so that a slow spell of the machine falls on all alike.
+        """
         if not (scenario := self._scenario(workers[0], model)):
             return Timing([None] * len(workers), {})
         turns = [

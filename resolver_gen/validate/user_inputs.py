@@ -67,7 +67,7 @@ class ArrayFile:
     def take(
         self, key: str, tensor: Tensor, fits: Callable[[tuple[int, ...]], bool]
     ) -> list[Array]:
-        """Give an array in the tensor's type, split into one value per call."""
+        """Return an array in the tensor's type, split into one value per call."""
         self._unused.pop(key, None)
         array = self._typed(key, tensor)
         if fits(array.shape):
@@ -122,7 +122,7 @@ def _naming(model: Model, entry: EntryPoint) -> Iterator[None]:
 def user_scenarios(
     entry_points: Sequence[tuple[Model, EntryPoint]], options: Validation
 ) -> list[Scenario]:
-    """A scenario for every entry point whose inputs are all in the file."""
+    """Return a scenario for every entry point whose inputs are all in the file."""
     if not options.inputs or not entry_points:
         return []
     inputs = ArrayFile(Path(options.inputs))

@@ -59,7 +59,7 @@ class Evidence:
 
 
 def verdict(evidence: Evidence, *, strict: bool = False) -> ValidationReport:
-    """With `strict`, any status but "passed" is an error."""
+    """Turn evidence into a status. With `strict`, any status but "passed" is an error."""
     explained = {model for model, _ in evidence.gaps}
     gaps = [*evidence.unsearched, *(text for _, text in evidence.gaps)] + [
         f"{model} gave no value to compare"

@@ -62,7 +62,7 @@ def _declared(files: Mapping[str, bytes]) -> Iterator[Native]:
 
 
 def packed(files: Mapping[str, bytes]) -> bytes:
-    """It says nothing of the time or of the system that wrote it."""
+    """Pack an AAR. It says nothing of the time or of the system that wrote it."""
     stream = io.BytesIO()
     with ZipFile(stream, "w") as archive:
         for name, content in files.items():

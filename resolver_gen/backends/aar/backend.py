@@ -23,7 +23,7 @@ from resolver_gen.text import printable
 
 
 class AarBackend(CBackend):
-    """Until it is packed, the output is treated as a folder."""
+    """Builds the AAR. Until it is packed, the output is treated as a folder."""
 
     @cached_property
     def sdk(self) -> Path | None:
@@ -51,7 +51,7 @@ class AarBackend(CBackend):
 
     @cached_property
     def library_name(self) -> str:
-        """That which the official package has."""
+        """The name of the library in the official package."""
         names = {name.rpartition("/")[2] for name in self._official}
         return LITERT_2_NAME if LITERT_2_NAME in names else JNI_LIBRARY
 
@@ -86,7 +86,10 @@ class AarBackend(CBackend):
         return Product({self.spec.output: packed(inside)}, (*warnings,))
 
     def _raise_min_sdk(self, files: dict[str, bytes]) -> list[str]:
-        """Gradle then stops an app that claims devices on which the library would not load."""
+        """Raise the manifest's minSdkVersion to the library's.
+
+        Gradle then stops an app that claims devices on which the library would not load.
+        """
         level = max(platform.api_level for platform in BY_ABI.values())
         try:
             raised = with_min_sdk(files.get(MANIFEST, b""), level)
@@ -107,7 +110,7 @@ class AarBackend(CBackend):
         return ()
 
     def is_current(self, path: Path, content: bytes) -> bool:
-        """Another zlib packs the same files into other bytes."""
+        """Compare the files inside the AAR. Another zlib packs the same files into other bytes."""
         if path != self.spec.output:
             return super().is_current(path, content)
         with suppress(InputError):

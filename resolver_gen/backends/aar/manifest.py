@@ -8,7 +8,7 @@ _ANDROID, _ATTRIBUTE = "http://schemas.android.com/apk/res/android", "minSdkVers
 
 
 def with_min_sdk(manifest: bytes, level: int) -> tuple[bytes, str] | None:
-    """Give the new manifest and the old level, if that is lower. Bad XML is a `ValueError`."""
+    """Return the new manifest and the old level, if that is lower. Bad XML is a `ValueError`."""
     try:
         document = minidom.parseString(manifest)
     except ExpatError as error:

@@ -173,7 +173,10 @@ class CBackend(SlimBackend):
                     )
 
     def superseded(self, product: Product) -> Iterable[Path]:
-        """Earlier releases named the notice after the library, where a search for that found it."""
+        """Yield the notice that an earlier release wrote.
+
+        Earlier releases named the notice after the library, where a search for that found it.
+        """
         for notice in (places.beside(library, ".NOTICE.txt") for library in self._libraries):
             if notice.is_file() and self.recognises(notice, source_text(notice.read_bytes())):
                 yield notice
@@ -208,7 +211,7 @@ def _archive_api(platform: Platform) -> Api:
 
 
 def _replaced(path: Path) -> StockLibrary | None:
-    """The stock library that --force writes over."""
+    """Return the stock library that --force writes over."""
     for library in libraries_in(path) if path.is_file() else ():
         if MARK not in library.content:
             return StockLibrary(

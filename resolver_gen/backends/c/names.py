@@ -20,7 +20,10 @@ _PROMISES = {
 
 
 def checked(name: str, platform: Platform) -> str:
-    """For `--library-name`. Android packs and loads only files that are named so."""
+    """Return the value of `--library-name`, or refuse it.
+
+    Android packs and loads only files that are named so.
+    """
     if not re.fullmatch(rf"lib[\w.+-]+{re.escape(platform.library_suffix)}", name, re.ASCII):
         raise InputError(
             f"--library-name {printable(name)}: write a plain file name that starts with lib and "

@@ -28,7 +28,9 @@ def validate_stored(
     scratch: Path,
     archives: Sequence[CLibrary] = (),
 ) -> Evidence:
-    """`stored` are one build's libraries, and `archives` those that an SDK has besides.
+    """Validate stored C libraries.
+
+    `stored` are one build's libraries, and `archives` those that an SDK has besides.
 
     `models` may be only some of those that it is for.
     """

@@ -63,7 +63,10 @@ class MicroBackend(TextBackend):
         return Product({spec.output: header}, arena_bytes=arena)
 
     def validate(self, linked: Selected, product: Product) -> tuple[Product, Evidence]:
-        """The header states the arena that validation measured."""
+        """Run the models on Micro, and render the header again.
+
+        The header states the arena that validation measured.
+        """
         options = self.spec.validation
         evidence, arena = validate_micro(self.models, linked.runtime, options, self.scratch)
         return self.render(linked, arena), evidence

@@ -31,7 +31,10 @@ _EXTRAS = (
 
 
 def python_api() -> Api:
-    """The library is named by its content, so it has no soname."""
+    """Return the exports of a Python build's library.
+
+    The library is named by its content, so it has no soname.
+    """
     basic = {n: s for n, s in c_functions("c_api.h").items() if "Operator" not in s}
     basic |= {n: s for n, s in c_functions("common.h").items() if n.startswith(_FOR_KERNELS)}
     return Api({**basic, **_ADDERS, **{name: name for name in _EXTRAS}}, exports_kernels=True)

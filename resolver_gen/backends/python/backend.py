@@ -33,7 +33,7 @@ class InterpreterBackend(SlimBackend):
         return "resolver.py"
 
     def resolver_name(self) -> str | None:
-        """The file that a self-test imports, unless the interpreter is installed."""
+        """Return the file that a self-test imports, unless the interpreter is installed."""
         return None
 
     def select(self) -> SlimSelected:
@@ -123,7 +123,9 @@ class PythonBackend(InterpreterBackend):
             )
 
     def superseded(self, product: Product) -> Iterable[Path]:
-        """The library that the old resolver named, unless another resolver here names it too."""
+        """Return the library that the old resolver named, unless another resolver here names it
+        too.
+        """
         output = self._real_output
         libraries = libraries_named_by(output)
         for script in output.parent.glob("*.py") if libraries else ():

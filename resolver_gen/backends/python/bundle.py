@@ -38,14 +38,17 @@ class Bundle:
 
 
 def wheel_client(resolver: str) -> Client:
-    """A wheel is called by an alias, to test that too. `resolver` is the path in the wheel."""
+    """Say how a worker imports a wheel.
+
+    A wheel is called by an alias, to test that too. `resolver` is the path in the wheel.
+    """
     if resolver == RESOLVER_IN_TENSORFLOW:
         return Client("slim", ("tensorflow.lite.python.interpreter",))
     return Client("slim", (f"{PACKAGE}.interpreter", f"{OLD_PACKAGE}.interpreter"))
 
 
 def make_bundle(linked: Sequence[LinkedLibrary], *, embed: bool = False) -> Bundle:
-    """The workloads differ only in their platforms."""
+    """Render one resolver for some libraries. The workloads differ only in their platforms."""
     workload, library = linked[0]
     contents = {each.workload.platform.name: each.library.content for each in linked}
     # Each CPU's code has its own cuts, and a model must get past all of them.

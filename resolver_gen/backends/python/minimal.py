@@ -26,7 +26,9 @@ def check_lines(
     *,
     all_models: bool,
 ) -> None:
-    """A line that no model uses is a fault only if these are `all_models` of the build.
+    """Raise if the resolver has a line that it does not need.
+
+    A line that no model uses is a fault only if these are `all_models` of the build.
 
     The `spare` ops are there for models to come.
     """

@@ -24,7 +24,7 @@ from resolver_gen.validate.verdict import Evidence
 def validate_stored(
     path: Path, models: Sequence[Model], target: Target, options: Validation, scratch: Path
 ) -> Evidence:
-    """`models` may be only some of those that it was made for."""
+    """Validate a stored Python build. `models` may be only some of those that it was made for."""
     files = wheel_files(path) if is_wheel(path) else {"resolver.py": read_source(path)}
     resolver = resolver_among(files) if is_wheel(path) else "resolver.py"
     module = parse_python(source_text(files[resolver]), path)

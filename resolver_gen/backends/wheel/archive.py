@@ -76,7 +76,9 @@ def write_wheel(
 
 
 def _modules(versions: dict[str, str], package: str, home: str) -> dict[str, bytes]:
-    """All but the interpreter itself, which lies in the folder `home`."""
+    """Return the wheel's modules, except the interpreter itself, which lies in the
+    folder `home`.
+    """
 
     def init(version: str | None, names: Sequence[str] = (), inner: Sequence[str] = ()) -> bytes:
         context = {"version": version, "names": names, "inner": inner}
@@ -95,6 +97,9 @@ def _modules(versions: dict[str, str], package: str, home: str) -> dict[str, byt
 
 
 def installed_files(wheel: Path) -> dict[str, bytes]:
-    """What installing the wheel puts into site-packages. Each file is checked against RECORD."""
+    """Return what installing the wheel puts into site-packages.
+
+    Each file is checked against RECORD.
+    """
     with WheelFile(wheel) as archive:
         return {name: archive.read(name) for name in archive.namelist()}

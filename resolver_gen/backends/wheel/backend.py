@@ -70,7 +70,10 @@ class WheelBackend(InterpreterBackend):
         return bool(_WHEEL_NAME.fullmatch(path.name)) or super().recognises(path, text)
 
     def is_current(self, path: Path, content: bytes) -> bool:
-        """Another zlib packs the same files into other bytes."""
+        """Compare the files inside the wheel.
+
+        Another zlib packs the same files into other bytes.
+        """
         if not is_wheel(path):
             return super().is_current(path, content)
         with suppress(InputError):
@@ -117,7 +120,9 @@ class WheelBackend(InterpreterBackend):
         return self._earlier_wheels(product) if self.options.clean else []
 
     def _earlier_wheels(self, product: Product) -> list[Path]:
-        """Ours for the same distribution and CPU, since pip would choose among those."""
+        """Return our earlier wheels for the same distribution and CPU, since pip would choose among
+        those.
+        """
         kinds = {*map(_kind, product.files)} - {None}
         others = sorted({*self.spec.output.glob("*.whl")} - {*product.files})
         return [path for path in others if _kind(path) in kinds]

@@ -47,7 +47,7 @@ def resolver_path(distribution: str) -> str:
 
 
 def distribution_named(name: str | None) -> tuple[str, str | None]:
-    """Read `NAME` or `NAME==VERSION`. Give the distribution, and its version if that is fixed."""
+    """Read `NAME` or `NAME==VERSION`. Return the distribution, and its version if that is fixed."""
     if name is None:
         return DISTRIBUTION, None
     normal, pinned, version = (part.strip() for part in name.replace("_", "-").partition("=="))

@@ -35,7 +35,9 @@ _ID_SECTION = ".note.gnu.build-id"
 
 @dataclass(frozen=True)
 class Linkage:
-    """`imports` and `exports` have only the names of TFLite's and LiteRT's APIs.
+    """A library's imports, exports and needed libraries.
+
+    `imports` and `exports` have only the names of TFLite's and LiteRT's APIs.
 
     Every linker but ours gives a library a table for lazy calls, so one with none `is_as_we_write`.
     """
@@ -67,7 +69,10 @@ def read_linkage(stream: IO[bytes]) -> Linkage | None:
 
 
 def loading_fault(stream: IO[bytes], size: int, abi: str) -> str | None:
-    """What holds for any library. A header that makes no sense at all is left to the caller."""
+    """Say why Android would not load a library, if it would not.
+
+    A header that makes no sense at all is left to the caller.
+    """
     stream.seek(0)
     if not (head := stream.read(64)).startswith(b"\x7fELF"):
         return "it is a Git LFS pointer" if head.startswith(_LFS_POINTER) else "it is no ELF file"
@@ -91,7 +96,10 @@ def loading_fault(stream: IO[bytes], size: int, abi: str) -> str | None:
 
 
 def slim_fault(stream: IO[bytes], linkage: Linkage | None, record: bytes, abi: str) -> str | None:
-    """What also holds for a library with our code. An app's own may have linked our archive."""
+    """Say why a library with our code would not load, if it would not.
+
+    An app's own library may have linked our archive.
+    """
     try:
         stated = json.loads(record.removeprefix(MARK))
         platform = stated.get("platform", "Linux")

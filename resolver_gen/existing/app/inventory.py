@@ -64,7 +64,7 @@ def take_inventory(path: Path, exclusions: Exclusions) -> Inventory:
 
 
 def _add(inventory: Inventory, file: AppFile) -> set[str]:
-    """Give the classes and the libraries of interest that the file names."""
+    """Return the classes and the libraries of interest that the file names."""
     if file.role == "library":
         inventory.libraries.append(read_library(file))
     elif file.role == "manifest":
@@ -92,7 +92,10 @@ def _in_jar(stream: IO[bytes]) -> set[str]:
 
 
 def _in_dex(stream: IO[bytes]) -> set[str]:
-    """A dex file has each string once, between its length and a NUL."""
+    """Return the classes and libraries of interest that a dex file names.
+
+    A dex file has each string once, between its length and a NUL.
+    """
     texts = {name: f"L{name};" for name in (_INTERPRETER, _COMPILED_MODEL)}
     texts |= {name: name.removeprefix("lib").removesuffix(".so") for name in JAVA_LIBRARIES}
     stored = {bytes([len(text)]) + text.encode() + b"\0": name for name, text in texts.items()}
@@ -108,7 +111,7 @@ class StockLibrary(NamedTuple):
 
 
 def stock_library(apps: Iterable[Path], abi: str, name: str) -> StockLibrary | None:
-    """The one with that name, or else the first, that any of the apps holds for an ABI."""
+    """Return the apps' stock library of that name for an ABI, or else their first one."""
     found = []
     for path in apps:
         with app_files(path, Exclusions()) as files:
@@ -124,7 +127,7 @@ def stock_library(apps: Iterable[Path], abi: str, name: str) -> StockLibrary | N
 
 
 def library_places(apps: Iterable[Path]) -> set[tuple[str, str]]:
-    """The ABI and the name of each library of the apps. None is read."""
+    """Return the ABI and the name of each library of the apps. None is read."""
     places = set()
     for path in apps:
         with app_files(path, Exclusions()) as files:

@@ -36,7 +36,9 @@ _MOST_RECORD_BYTES = 2**18
 
 @dataclass(frozen=True)
 class NativeLibrary:
-    """`kind` is None if it is no runtime. `fault` says why the loader would refuse it.
+    """One native library of an app.
+
+    `kind` is None if it is no runtime. `fault` says why the loader would refuse it.
 
     A slim one has its `record`, as the bytes that hold it. `linkage` is read only for a library
     that names TFLite's or LiteRT's API, and is None if it cannot be read.
@@ -100,7 +102,7 @@ def read_library(file: AppFile) -> NativeLibrary:
 
 
 def offsets_of(needles: Iterable[bytes], stream: IO[bytes]) -> dict[bytes, int]:
-    """Where each first stands in a seekable file, if it does."""
+    """Return the offset at which each needle first occurs in a seekable file."""
     wanted, found, window, position = [*needles], dict[bytes, int](), b"", 0
     overlap = max(map(len, wanted))
     stream.seek(0)
@@ -114,7 +116,7 @@ def offsets_of(needles: Iterable[bytes], stream: IO[bytes]) -> dict[bytes, int]:
 
 
 def zipped_size(stream: IO[bytes]) -> int:
-    """As a zip file holds it, at the usual level."""
+    """Return the size that a zip file would hold, at the usual level of compression."""
     packer, size = zlib.compressobj(wbits=-zlib.MAX_WBITS), 0
     while chunk := stream.read(CHUNK_BYTES):
         size += len(packer.compress(chunk))

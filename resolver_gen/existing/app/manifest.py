@@ -11,7 +11,10 @@ _MIN_SDK_VERSION, _DECIMAL = 0x0101020C, 0x10
 
 
 def min_sdk_version(manifest: bytes) -> int | None:
-    """An AAR has text, an app bundle a protocol buffer, and an APK Android's compiled XML."""
+    """Return a manifest's minSdkVersion.
+
+    An AAR has text, an app bundle a protocol buffer, and an APK Android's compiled XML.
+    """
     if manifest.startswith(_COMPILED):
         with suppress(struct.error):
             return _in_compiled(manifest)
@@ -20,7 +23,10 @@ def min_sdk_version(manifest: bytes) -> int | None:
 
 
 def _in_compiled(manifest: bytes) -> int | None:
-    """An attribute's name is a row of the strings, and the map gives each row's resource ID."""
+    """Read minSdkVersion from compiled XML.
+
+    An attribute's name is a row of the strings, and the map gives each row's resource ID.
+    """
     at, ids = 8, dict[int, int]()
     while at < len(manifest):
         kind, header, size = struct.unpack_from("<2HI", manifest, at)

@@ -28,7 +28,10 @@ _LOCAL_HEADER = struct.Struct("<26x2H")
 
 @dataclass(frozen=True)
 class AppFile:
-    """`offset` is where a library lies in an APK that stores it, to be loaded from there."""
+    """A library, a file of classes or a manifest in an app.
+
+    `offset` is where a library lies in an APK that stores it, to be loaded from there.
+    """
 
     member: Member
     role: Role
@@ -59,7 +62,10 @@ def opened(path: Path) -> Iterator[ZipFile]:
 
 @contextmanager
 def app_files(path: Path, exclusions: Exclusions) -> Iterator[Iterator[AppFile]]:
-    """Each can be read until the next is asked for. Damage on the way is an `InputError`."""
+    """Open an app, and iterate over its files.
+
+    Each can be read until the next is asked for. Damage on the way is an `InputError`.
+    """
     with opened(path) as archive, path.open("rb") as file:
         yield _files(Member.on_disk(path), archive, file, exclusions)
 

@@ -19,7 +19,10 @@ _OF_COMPILED_MODEL = ("liblitert_jni.so", "libLiteRt")
 
 
 def abis_without_runtime(app: Inventory) -> list[str]:
-    """Android installs the libraries of one ABI, so one that has any library needs the runtime."""
+    """Return the ABIs that have libraries but no runtime.
+
+    Android installs the libraries of one ABI, so one that has any library needs the runtime.
+    """
     with_one = {library.abi for library in app.runtimes if library.kind != "other"}
     return [abi for abi in app.abis if with_one and abi not in with_one]
 
@@ -85,7 +88,10 @@ def _judge_runtime(
 
 
 def _judge_imports(libraries: Sequence[NativeLibrary], found: Findings) -> None:
-    """Android binds every import at load, so one that is missing fails the whole library."""
+    """Report the libraries whose imports the slim library does not serve.
+
+    Android binds every import at load, so one that is missing fails the whole library.
+    """
     names = {library.name for library in libraries}
     for library in libraries:
         if library.kind == "slim" or library.fault or library.name.startswith(_OF_COMPILED_MODEL):
@@ -142,7 +148,10 @@ def _missing_imports(library: NativeLibrary, libraries: Sequence[NativeLibrary])
 
 
 def _doubts_about_names(app: Inventory, abi: str, names: set[str]) -> Iterable[str]:
-    """Code loads a runtime by its name, which is the same on every ABI."""
+    """Yield a doubt for each runtime name that an ABI lacks.
+
+    Code loads a runtime by its name, which is the same on every ABI.
+    """
     start = f"{printable(app.path)}: "
     elsewhere = {each.name for each in app.runtimes if each.kind == "slim"} - names
     for name in sorted(elsewhere):

@@ -105,7 +105,7 @@ class Calls(Loops):
         return name in ("get", "release", "value", "emplace", "reset")
 
     def _fitting(self, overloads: list[Function], arguments: list[Argument]) -> list[Function]:
-        """The overload that is meant, or one for each branch of an `#if`."""
+        """Return the overload that is meant, or one for each branch of an `#if`."""
 
         def misfit(function: Function) -> int:
             wanted = _parameters(function)
@@ -158,7 +158,7 @@ class Calls(Loops):
         types: Sequence[Value | Type] = (),
         caller: Scope | None = None,
     ) -> tuple[Value, Leaving | None]:
-        """Give its result, and how it ended. With no `caller`, its arguments are unknown."""
+        """Return its result, and how it ended. With no `caller`, its arguments are unknown."""
         scope, outer_results = self.bound(function, types), self.early_results
         for index, parameter in enumerate(_parameters(function)):
             self._bind(
@@ -278,7 +278,7 @@ def _parameters(function: Function) -> list[Node]:
 
 
 def _may_register(name: str, arguments: list[Argument], node: Node) -> bool:
-    """Whether a call that is given no resolver could still be there to fill one."""
+    """Return whether a call that is given no resolver could still be there to fill one."""
     if not (
         node.parent
         and node.parent.type

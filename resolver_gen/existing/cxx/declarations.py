@@ -49,7 +49,7 @@ class Declarations(ABC):
     ) -> Value: ...
 
     def find(self, names: Sequence[str], scope: Scope) -> Meaning | None:
-        """A name that only one namespace has is taken to be in use there."""
+        """Look a name up. A name that only one namespace has is taken to be in use there."""
         for start in scope.outwards():
             if (found := self._follow(start, names)) is not None:
                 return found
@@ -208,7 +208,10 @@ class Declarations(ABC):
         return value if is_fixed or not isinstance(value, int) else None
 
     def enter(self, scope: Scope, name: str, variable: Variable) -> Variable:
-        """Declarations in two branches of an `#if` are one variable."""
+        """Add a variable to this scope.
+
+        Declarations in two branches of an `#if` are one variable.
+        """
         earlier, pending, value = scope.names.get(name), variable.pending, variable.value
         if isinstance(earlier, Variable) and exclusive(earlier.conditions, variable.conditions):
             variable.pending = lambda: merged([earlier.get(), pending() if pending else value])
@@ -216,7 +219,10 @@ class Declarations(ABC):
         return variable
 
     def is_prototype(self, around: dict[str, Node], scope: Scope) -> bool:
-        """The parser cannot tell `Net net(model, ops);` from one."""
+        """Return whether a declaration is a function's prototype.
+
+        The parser cannot tell `Net net(model, ops);` from one.
+        """
         if "function" not in around or "parenthesized" in around:
             return False
         given = parts(part(around["function"], "parameters"))
@@ -224,7 +230,7 @@ class Declarations(ABC):
         return not any(n and isinstance(self.find(name_parts(n)[0], scope), Variable) for n in bare)
 
     def initial(self, node: Node, declarator: Node, scope: Scope) -> Value:
-        """The value with which a declaration leaves a variable."""
+        """Return the value with which a declaration leaves a variable."""
         name, around = unwrapped(declarator)
         kind = self.type_of(part(node, "type"), scope)
         start = part(declarator, "value") or part(node, "default_value") or part(node, "value")
@@ -246,7 +252,7 @@ class Declarations(ABC):
         return self.typed(value, text(name), kind, name or node)
 
     def _row(self, values: Value, kind: Type) -> Value:
-        """An element of a table of structs."""
+        """Evaluate an element of a table of structs."""
         if not (kind.known and isinstance(values, list)):
             return values
         row = self.new_object(kind.name, kind)
@@ -257,7 +263,7 @@ class Declarations(ABC):
         return row
 
     def typed(self, value: Value, name: str, kind: Type, node: Node) -> Value:
-        """Give a value from elsewhere what its declared type says of it."""
+        """Return a value from elsewhere what its declared type says of it."""
         if kind.name in POINTERS and kind.arguments and isinstance(kind.arguments[0], Type):
             kind = kind.arguments[0]
         if isinstance(value, Instance) and value.resolvers:
@@ -272,7 +278,7 @@ class Declarations(ABC):
         return value
 
     def instance(self, known: Class) -> Instance:
-        """The object that stands for a class, where no particular one is meant."""
+        """Return the object that stands for a class, where no particular one is meant."""
         if not known.instance:
             with self.ledger.only_under(self.ledger.given):
                 return self.new_object(known.name, Type(known.name, (), known))
@@ -316,6 +322,6 @@ def name_of(function: Function) -> list[str]:
 
 
 def branches(choice: Node) -> tuple[list[Node], list[Node]]:
-    """What stands in the two branches of an `#if`."""
+    """Return what stands in the two branches of an `#if`."""
     otherwise = part(choice, "alternative")
     return [child for child in parts(choice)[1:] if child != otherwise], parts(otherwise)

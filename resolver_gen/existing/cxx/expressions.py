@@ -114,7 +114,9 @@ class Expressions(Declarations):
         return [node] if node else [], lambda: self.evaluate(node, scope)
 
     def outside(self, name: str, scope: Scope) -> Variable:
-        """Something that another file defines. Within a method, it is taken for a member."""
+        """Return a variable that another file defines. Within a method, it is taken for
+        a member.
+        """
         owner = scope.self_object()
         home = owner.members if owner and name.isidentifier() else self.top
         found = home.names.setdefault(name, Variable(new_instance(name)))
@@ -128,7 +130,7 @@ class Expressions(Declarations):
         return variable.get()
 
     def variable(self, node: Node | None, scope: Scope) -> Variable:
-        """The variable that an expression names, or a new one that nothing else does."""
+        """Return the variable that an expression names, or a new one that nothing else does."""
         if node and node.type in _NAMES:
             names = name_parts(node)[0]
             found = self.find(names, scope)

@@ -109,7 +109,9 @@ class Ledger:
 
     @contextmanager
     def enclosure(self, *, keeps_returns: bool = False) -> Iterator[Callable[[], bool]]:
-        """A return matters to the rest of its function, and a break to the rest of its loop.
+        """Limit the effect of a `return` or a `break`.
+
+        A return matters to the rest of its function, and a break to the rest of its loop.
 
         It gives a function that says whether a break or a continue may have been taken.
         """
@@ -124,7 +126,10 @@ class Ledger:
         failure.resolver.gaps.append(Gap(self.unit.place(node), reason, "no op"))
 
     def unread(self, node: Node, reason: str | None = None) -> None:
-        """Code that may add to any resolver. With a `reason`, that is only a guess."""
+        """Record code that could not be read, and that may add to any resolver.
+
+        With a `reason`, that is only a guess.
+        """
         place = self.unit.place(node)
         said = "a macro here has two definitions. Give -D or -U"
         if place in self.unit.absent:
@@ -148,7 +153,7 @@ class Ledger:
         return resolver
 
     def copy(self, original: Instance, copy: Instance) -> None:
-        """A copy counts for nothing until it is returned or used."""
+        """Record a copy of a resolver. A copy counts for nothing until it is returned or used."""
         for old in original.resolvers:
             new = replace(old, entries=[*old.entries], gaps=[*old.gaps], faults=[], name=copy.name)
             copy.resolvers.append(new)
@@ -160,7 +165,10 @@ class Ledger:
             resolver.gaps.append(Gap(self.unit.place(node), reason, remote=remote))
 
     def use(self, resolvers: Iterable[Resolver], node: Node) -> None:
-        """An interpreter reads them. One that came from elsewhere may have been filled there."""
+        """Record that an interpreter reads some resolvers.
+
+        One that came from elsewhere may have been filled there.
+        """
         reason = "the resolver comes from another file, which may have filled it"
         self.doubt((each for each in resolvers if each in self.borrowed), node, reason, remote=True)
 
@@ -171,7 +179,7 @@ class Ledger:
     def add(
         self, instance: Instance, receiver: str, method: Node, arguments: list[tuple[Node, Value]]
     ) -> Value:
-        """Call a method that registers, and give its status."""
+        """Call a method that registers, and return its status."""
         self.reached.add(method.start_byte)
         name, place = text(method), self.unit.place(method)
         is_micro = name in micro_methods() or any("micro::" in text(n) for n, _ in arguments)

@@ -77,7 +77,7 @@ class Loops(Statements):
             self._perhaps(asked, body, scope, "break")
 
     def _round(self, body: Sequence[Node], scope: Scope, *ends: str) -> str | None:
-        """Run some statements, and give which of `ends` left them."""
+        """Run some statements, and return which of `ends` left them."""
         with self.ledger.enclosure(keeps_returns=True) as may_have_left:
             try:
                 self.run_all(body, scope)

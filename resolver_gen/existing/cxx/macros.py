@@ -27,7 +27,7 @@ class TooManyTokensError(Exception):
 
 
 def nesting(code: str, pair: str) -> int:
-    """How many more of some brackets it opens than it closes."""
+    """Return how many more of some brackets a text opens than it closes."""
     code = _LITERAL.sub("", code)
     return code.count(pair[0]) - code.count(pair[1])
 
@@ -44,7 +44,7 @@ class Macros(Preprocessor):  # type: ignore[misc]
         super().__init__()
 
     def on_error(self, file: str, line: int, message: str) -> None:
-        """A macro that is misused stays as it is, and reads as a call."""
+        """Ignore pcpp's errors. A macro that is misused stays as it is, and reads as a call."""
 
     def expand_macros(self, tokens: list[Token], within: list[str] | None = None) -> list[Token]:
         self._tokens += len(tokens) + 1
@@ -53,7 +53,10 @@ class Macros(Preprocessor):  # type: ignore[misc]
         return list(super().expand_macros(tokens, within or []))
 
     def expanded(self, lines: list[Line]) -> Iterator[Line]:
-        """Only lines that use a macro go through pcpp, which is slow."""
+        """Expand the macros in some lines.
+
+        Only lines that use a macro go through pcpp, which is slow.
+        """
         index = 0
         while index < len(lines):
             number, code = lines[index]
@@ -79,7 +82,7 @@ class Macros(Preprocessor):  # type: ignore[misc]
         return True if name in self.macros else False if name in self._undefined else None
 
     def is_open(self, name: str) -> bool:
-        """Whether only the build could have defined it so far."""
+        """Return whether only the build could have defined it so far."""
         return not (name in self.macros or name in self._undefined or name in self._depends)
 
     def add(self, name: str, definition: str, conditions: Conditions) -> None:
@@ -107,7 +110,7 @@ class Macros(Preprocessor):  # type: ignore[misc]
         self._depends[name] = conditions
 
     def decide(self, expression: str, conditions: Conditions) -> bool | None:
-        """The truth of an `#if`, where that does not depend on the build."""
+        """Return the truth of an `#if`, where that does not depend on the build."""
 
         def defined(found: re.Match[str]) -> str:
             answer = self.is_defined(found[1] or found[2], conditions)

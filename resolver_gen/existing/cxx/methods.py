@@ -12,12 +12,15 @@ ANOTHER_RESOLVER = ("AddAll", "ChainOpResolver")
 
 @cache
 def micro_methods() -> dict[str, str]:
-    """Upstream's, each with its op."""
+    """Return upstream's Add methods, each with its op."""
     return {op.micro: op.name for op in manifest().ops if op.micro}
 
 
 def op_of(method: str) -> str | None:
-    """Vendors' copies of Micro have more ops, and name their methods as upstream does."""
+    """Return the op that an Add method registers.
+
+    Vendors' copies of Micro have more ops, and name their methods as upstream does.
+    """
     spelled = method.removeprefix("Add").upper()
     builtins = (op.name for op in manifest().builtins.values() if not op.micro)
     return micro_methods().get(method) or next(
@@ -26,7 +29,7 @@ def op_of(method: str) -> str | None:
 
 
 def registers(method: str) -> bool:
-    """Whether the name alone shows that it is a resolver's."""
+    """Return whether the name alone shows that it is a resolver's."""
     return method in micro_methods() or method in ONE_OP
 
 

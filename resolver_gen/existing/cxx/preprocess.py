@@ -109,7 +109,7 @@ class _Preprocessor:
         )
 
     def _file(self, source: str, path: Path) -> bool:
-        """Give False if there is no room left for it."""
+        """Return False if there is no room left for it."""
         code = without_c_comments(_ODD_SPACE.sub(" ", source), line_break=" \\\n")
         code = _DATA.sub(lambda data: _in_place_of(data[0]), re.sub(r"\\ ++\n", r"\\\n", code))
         if (size := len(code) - code.count(" ") - code.count("\n")) > self._allowance:
@@ -218,13 +218,16 @@ class _Preprocessor:
             self._items = None
 
     def _is_default(self, name: str, code: str) -> bool:
-        """Whether the file defines it where the build has not, as an include guard does."""
+        """Return whether the file defines it where the build has not, as an include guard does."""
         definition = rf"#\s*define\s+{name}\b"
         return self._macros.is_open(name) and bool(re.search(definition, code))
 
 
 def _in_place_of(data: str) -> str:
-    """A model's bytes would take seconds to read, and say nothing of a resolver."""
+    """Return a short stand-in for a large array.
+
+    A model's bytes would take seconds to read, and say nothing of a resolver.
+    """
     body = data.rstrip()
     filler = UNREAD + "," * body.endswith(",")
     return filler + " \\\n" * body.count("\n") + data[len(body) :]

@@ -125,7 +125,10 @@ class _Program(Calls):
                 yield node
 
     def is_in_use(self, node: Node) -> bool:
-        """A header's function that nothing calls is no part of the resolver."""
+        """Return whether a resolver counts.
+
+        A header's function that nothing calls is no part of the resolver.
+        """
         around = (
             f.node for f in self._words if f.node.start_byte <= node.start_byte < f.node.end_byte
         )
@@ -153,7 +156,10 @@ def _is_declared(name: Node) -> bool:
 
 
 def _distinct(program: _Program) -> list[Resolver]:
-    """A function that runs twice makes its resolver twice."""
+    """Drop the resolvers that repeat another.
+
+    A function that runs twice makes its resolver twice.
+    """
     ledger = program.ledger
     found = {
         (r.place, r.capacity, *((e.op, e.place) for e in r.entries)): r
@@ -166,7 +172,10 @@ def _distinct(program: _Program) -> list[Resolver]:
 
 
 def _share_between_borrowed(resolvers: list[Resolver], borrowed: dict[Resolver, str]) -> None:
-    """Two functions that each fill their caller's resolver may be given the same one."""
+    """Pool what is added to the resolvers of callers.
+
+    Two functions that each fill their caller's resolver may be given the same one.
+    """
     by_type = defaultdict(list)
     for resolver in resolvers:
         if resolver in borrowed:

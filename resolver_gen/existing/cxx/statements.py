@@ -52,7 +52,9 @@ class Leaving(Exception):
 
 
 def _is_first_time_test(test: Node | None, body: Node | None) -> bool:
-    """As in `if (!ready) { ...; ready = true; }`, whose body has run by the end in any case."""
+    """Return whether an `if` is like `if (!ready) { ...; ready = true; }`, whose body has run by
+    the end in any case.
+    """
     found = _UNSET.fullmatch(text(test))
     name = re.escape(found[1] or found[2]) if found else None
     return bool(name and re.search(rf"(?<![\w.>]){name}\s*=(?!=)", text(body)))
@@ -69,7 +71,7 @@ class Statements(Expressions):
         self.questions = 0
 
     def matters(self, node: Node | None) -> bool:
-        """Whether some code may have to do with a resolver."""
+        """Return whether some code may have to do with a resolver."""
         if node and node not in self._mattering:
             words = re.findall(r"\w+", text(node))
             self._mattering[node] = not self.words_that_matter.isdisjoint(words)

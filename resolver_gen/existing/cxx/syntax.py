@@ -39,7 +39,7 @@ def text(node: Node | None) -> str:
 
 
 def shown(node: Node | None) -> str:
-    """A node's text, short enough for a message."""
+    """Return a node's text, short enough for a message."""
     words = " ".join(text(node)[: 10 * _SHOWN].split())
     return words if len(words) <= _SHOWN else f"{words[:_SHOWN]}..."
 
@@ -92,7 +92,9 @@ def unary(symbol: str, value: int) -> int | None:
 
 
 def constant(node: Node | None) -> int | None:
-    """The value of an expression of literals. A name is unknown, but `0 && NAME` is still 0."""
+    """Return the value of an expression of literals. A name is unknown, but `0 && NAME`
+    is still 0.
+    """
     match node and node.type, node:
         case "number_literal", Node() as literal:
             return integer(literal)
@@ -136,7 +138,7 @@ def name_parts(node: Node | None) -> tuple[list[str], list[Node]]:
 
 
 def unwrapped(declarator: Node | None) -> tuple[Node | None, dict[str, Node]]:
-    """The name that a declarator declares, and the declarators around it, by their kinds."""
+    """Return the name that a declarator declares, and the declarators around it, by their kinds."""
     around: dict[str, Node] = {}
     while declarator and declarator.type.endswith("_declarator"):
         around[declarator.type.removeprefix("abstract_").removesuffix("_declarator")] = declarator

@@ -41,21 +41,21 @@ class Unit:
         return self._row(node)[1]
 
     def sides(self, choice: Node) -> tuple[Condition, Condition] | None:
-        """The conditions of the two branches of an `#if` in the tree."""
+        """Return the conditions of the two branches of an `#if` in the tree."""
         number = part(choice, "condition")
         index = integer(number) if number else None
         known = index is not None and 0 <= index < len(self._choices)
         return self._choices[index or 0].conditions if known else None
 
     def names(self, pattern: str) -> Iterator[Node]:
-        """Each name that matches, wherever it stands."""
+        """Yield each name that matches, wherever it stands."""
         for found in re.finditer(rf"\b{pattern}\b".encode(), self._source):
             node = self.root.descendant_for_byte_range(*found.span())
             if node and node.type.endswith("identifier"):
                 yield node
 
     def may_change(self, name: str) -> bool:
-        """Whether a variable is assigned, or handed to something, anywhere."""
+        """Return whether a variable is assigned, or handed to something, anywhere."""
         users = (node.parent for node in self.names(re.escape(name)))
         return any(user is None or user.type not in _ONLY_READS for user in users)
 

@@ -45,7 +45,7 @@ class Instance:
 
 @dataclass(eq=False)
 class Variable:
-    """`pending` gives the first value, when that is first needed."""
+    """A variable of the C++ code. `pending` gives the first value, when that is first needed."""
 
     value: Value = None
     conditions: Conditions = ()
@@ -78,7 +78,10 @@ class Alias(Template):
 
 @dataclass(eq=False)
 class Class:
-    """It has no `definition` if that is in another file. `outside` has its out-of-line methods."""
+    """A class of the C++ code.
+
+    It has no `definition` if that is in another file. `outside` has its out-of-line methods.
+    """
 
     name: str
     scope: "Scope"
@@ -142,7 +145,7 @@ def holds_resolver(value: Value) -> bool:
 
 
 def merged(values: list[Value]) -> Value:
-    """What is known of a value that is one of these."""
+    """Return what is known of a value that is one of these."""
     if all(value == values[0] for value in values):
         return values[0] if values else None
     holders = [*dict.fromkeys(v for v in values if isinstance(v, Instance) and holds_resolver(v))]

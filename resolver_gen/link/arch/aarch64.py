@@ -185,7 +185,7 @@ class AArch64(Architecture):
 
 
 def instructions(function: Atom, program: Surroundings) -> list[int]:
-    """A function's words, with any data among them blanked."""
+    """Return a function's words, with any data among them blanked."""
     words = decode.words(program.image, function.start, function.end)
     edges = program.inline_data
     first, last = bisect_right(edges, function.start), bisect_right(edges, function.end - 1)
@@ -198,7 +198,7 @@ def instructions(function: Atom, program: Surroundings) -> list[int]:
 
 
 def _page_uses(flow: Flow, start: int) -> list[Use]:
-    """Give each ADRP one use per instruction that completes it, so that all must agree."""
+    """Return each ADRP one use per instruction that completes it, so that all must agree."""
     uses, completed = [], {}
     for index, completions in flow.completions().items():
         targets = {

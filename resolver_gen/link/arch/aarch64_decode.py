@@ -16,7 +16,10 @@ CALLER_SAVED = sum(1 << register for register in (*range(19), LINK_REGISTER))
 
 
 class Encoding:
-    """Some instructions, by their bits from the highest down. Letters, and the rest, are free."""
+    """A set of instructions, written as their bits from the highest down.
+
+    Letters, and the bits left out, may have any value.
+    """
 
     def __init__(self, pattern: str) -> None:
         bits = pattern.replace(" ", "").ljust(32, "x")
@@ -111,22 +114,22 @@ def words(image: bytes, start: int, end: int) -> list[int]:
 
 
 def rd(word: int) -> int:
-    """The destination, or the register that is loaded or stored."""
+    """Return the destination, or the register that is loaded or stored."""
     return word & 31
 
 
 def rn(word: int) -> int:
-    """The first source, or the base of an address."""
+    """Return the first source, or the base of an address."""
     return word >> 5 & 31
 
 
 def rm(word: int) -> int:
-    """The second source, or the status of an exclusive store."""
+    """Return the second source, or the status of an exclusive store."""
     return word >> 16 & 31
 
 
 def _rt2(word: int) -> int:
-    """The second register of a pair."""
+    """Return the second register of a pair."""
     return word >> 10 & 31
 
 
@@ -144,7 +147,7 @@ def adr_immediate(word: int) -> int:
 
 
 def branch_distance(word: int) -> int | None:
-    """How many instructions away a direct branch or call leads."""
+    """Return how many instructions away a direct branch or call leads."""
     if B.matches(word) or BL.matches(word):
         return signed(word, 26)
     if B_COND.matches(word) or CBZ_CBNZ.matches(word):
@@ -163,18 +166,20 @@ def _single_width(word: int) -> int:
 
 @cache
 def access_width(word: int) -> int:
-    """The bytes that a load or store with an unsigned offset accesses; 0 for anything else."""
+    """Return the bytes that a load or store with an unsigned offset accesses; 0 for
+    anything else.
+    """
     return _single_width(word) if _UNSIGNED_OFFSET.matches(word) else 0
 
 
 @cache
 def completed_register(word: int) -> int | None:
-    """The register to which an instruction adds a 12-bit immediate, to form an address."""
+    """Return the register to which an instruction adds a 12-bit immediate, to form an address."""
     return rn(word) if ADD_IMMEDIATE.matches(word) or access_width(word) else None
 
 
 def moved(word: int) -> tuple[int, int] | None:
-    """The source and the destination of a 64-bit `mov`."""
+    """Return the source and the destination of a 64-bit `mov`."""
     return (rm(word), rd(word)) if _MOV.matches(word) else None
 
 
@@ -199,7 +204,7 @@ def transfer(word: int) -> Transfer | None:
 
 @cache
 def written(word: int) -> int:
-    """The general registers that an instruction overwrites, as a bit mask."""
+    """Return the general registers that an instruction overwrites, as a bit mask."""
     if is_call(word):
         return CALLER_SAVED
     if _MEMORY_ACCESS.matches(word):

@@ -48,7 +48,7 @@ class Flow:
         self._cases: dict[int, list[int]] = {}
 
     def completions(self) -> dict[int, set[int]]:
-        """For each ADRP, the instructions that complete its address."""
+        """Return, for each ADRP, the instructions that complete its address."""
         found = {index: self._follow(index) for index in self.pages}
         while self._read_jump_tables(found):
             found = {index: self._follow(index) for index in self.pages}
@@ -102,7 +102,7 @@ class Flow:
         return all(self.pages.get(origin) == page for origin in self._origins(use))
 
     def _origins(self, use: int) -> Iterator[int]:
-        """The instructions that may have computed a base register; -1 for the caller."""
+        """Yield the instructions that may have computed a base register; -1 for the caller."""
         pending: list[tuple[int, Place]] = [(use, decode.rn(self.words[use]))]
         seen = set()
         while pending:
@@ -235,7 +235,7 @@ def _overwrites(word: int, place: Place) -> bool:
 
 @cache
 def _copies(word: int) -> list[tuple[Place, Place]]:
-    """The whole 64-bit values that an instruction copies, each as source and destination."""
+    """Return the whole 64-bit values that an instruction copies, each as source and destination."""
     if move := decode.moved(word):
         return [move]
     if not (access := decode.transfer(word)):

@@ -51,12 +51,14 @@ class Architecture(ABC):
 
     @abstractmethod
     def tail_call_references(self, stub: Atom, argument: Atom, slot: Atom) -> list[Ref]:
-        """The references of a copy of `tail_call`. `slot` holds the function's address."""
+        """Return the references of a copy of `tail_call`. `slot` holds the function's address."""
 
     def only_reads(self, image: bytes, ref: Ref) -> bool:
-        """Whether it is certain that a reference gives no more than a value too small to point."""
+        """Return whether it is certain that a reference gives no more than a value too small to
+        point.
+        """
         return False
 
     def is_hazardous(self, references: Sequence[Ref], shift: int) -> bool:
-        """Whether moving a function by `shift` would set off a CPU erratum."""
+        """Return whether moving a function by `shift` would set off a CPU erratum."""
         return False

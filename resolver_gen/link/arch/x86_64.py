@@ -105,7 +105,7 @@ def _has_sib(modrm: int) -> bool:
 
 
 def _registers(code: bytes, instruction: Instruction) -> tuple[int, int, int | None]:
-    """The register operand, the other one or its base, and the index if it has one."""
+    """Return the register operand, the other one or its base, and the index if it has one."""
     modrm, sib = code[instruction.operand : instruction.operand + 2]
 
     def register(field: int, extension: int) -> int:

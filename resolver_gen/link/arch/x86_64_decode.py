@@ -72,7 +72,9 @@ _WIDTHS = {
 
 
 class Instruction(NamedTuple):
-    """`opcode` has its map in the high byte. `operand` is where the bytes after it start.
+    """One decoded instruction.
+
+    `opcode` has its map in the high byte. `operand` is where the bytes after it start.
 
     A branch or a RIP-relative operand has a `target`, stored in `size` bytes at `site`. `width` is
     at least what that operand reads or writes, or 0 if the address itself may be used.
@@ -90,7 +92,7 @@ class Instruction(NamedTuple):
 
 
 def decode(code: bytes, start: int, end: int, opcodes: Collection[int]) -> Iterator[Instruction]:
-    """Give the instructions that name data or branch out of the range, and those in `opcodes`."""
+    """Yield the instructions that name data or branch out of the range, and those in `opcodes`."""
     at = start
     while at < end:
         first, rex, prefix, short, vector = at, 0, 0, False, 16

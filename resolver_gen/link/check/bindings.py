@@ -19,7 +19,10 @@ from resolver_gen.link.result import Linked
 
 
 class Bindings:
-    """`address_of` tells where an atom of either input is in the output."""
+    """Says what each import must have become.
+
+    `address_of` tells where an atom of either input is in the output.
+    """
 
     def __init__(
         self, program: Program, shim: Shim, linked: Linked, address_of: Callable[[Atom], int]
@@ -43,7 +46,7 @@ class Bindings:
         return pointer_to(self._address_of(atom) + target - atom.start)
 
     def _in_main(self, name: str) -> int | None:
-        """The address in the main input that an import of the shim stands for, if any."""
+        """Return the address in the main input that an import of the shim stands for, if any."""
         symbol = None if name in self._shim.given_names else self._shim.bindings.get(name, name)
         return None if symbol is None else self._program.main.addresses.get(symbol)
 
@@ -53,7 +56,10 @@ class Bindings:
         return self._given[name][1]
 
     def words(self, site: int, original: Relocation) -> list[Relocation]:
-        """What must fill the copy of a word in the output, and the next. With none, it is null."""
+        """Return what must fill the copy of a word in the output, and the next.
+
+        With none, it is null.
+        """
         emulation = self._shim.thread_locals
         if not emulation or original.symbol or original.kind not in THREAD_LOCAL:
             return [*filter(None, [self._word(site, original)])]
@@ -83,7 +89,7 @@ class Bindings:
         return Relocation(kind, imported, addend)
 
     def targets(self, kept: Iterable[Atom]) -> Iterator[int]:
-        """The addresses in the main input that the shim's imports and arrays stand for."""
+        """Yield the addresses in the main input that the shim's imports and arrays stand for."""
         program, arrays = self._program, self._shim.pointer_arrays
         for atom in (atom for atom in kept if atom.start >= program.main_end):
             for _, (_, symbol, addend) in program.relocations(atom.start, atom.end):
@@ -93,7 +99,7 @@ class Bindings:
             yield from map(program.main.address, arrays.get(name, ()))
 
     def references(self, atom: Atom) -> Sequence[Ref]:
-        """An atom's references, with each call leading to what it will run."""
+        """Return an atom's references, with each call leading to what it will run."""
         references = self._program.references(atom)
         if atom.start < self._program.main_end:
             return [*map(self._diverted, references)] if self._diversions else references
@@ -116,7 +122,7 @@ class Bindings:
         return ref._replace(target=address, atom=self._program.functions[address])
 
     def check_given(self, output: Library) -> Iterator[tuple[int, Relocation]]:
-        """Compare the constants that were kept, and give the relocations of the arrays."""
+        """Compare the constants that were kept, and return the relocations of the arrays."""
         for name, (atom, address) in self._given.items():
             symbols = self._shim.pointer_arrays.get(name, ())
             content = self._shim.constants.get(name, bytes(WORD * len(symbols)))

@@ -15,7 +15,7 @@ def unchained(
     output: Library,
     destinations: Destinations,
 ) -> Library:
-    """The output as if the loader filled every pointer."""
+    """Return the output as if the loader filled every pointer."""
     head = program.symbol(relocator.head)
     image, at = bytearray(output.image), destinations.address_of(head)
     own, site, start, end = CHAIN_HEAD.unpack_from(image, at)

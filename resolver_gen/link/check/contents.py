@@ -20,7 +20,7 @@ from resolver_gen.link.library import (
 def check_contents(
     program: Program, output: Library, destinations: Destinations, frameless: Collection[Atom]
 ) -> tuple[dict[int, Relocation], dict[int, int]]:
-    """Give the relocations that the atoms need, by site, and their FDEs, by function."""
+    """Return the relocations that the atoms need, by site, and their FDEs, by function."""
     relocations: dict[int, Relocation] = {}
     frames, bindings, image = {}, destinations.bindings, output.image
     for atom, address in destinations.copies.items():
@@ -59,7 +59,9 @@ def check_contents(
 def address_in(
     encoding: RelocationEncoding, found: bytes, original: bytes | bytearray, base: int
 ) -> int | None:
-    """The bits of an address that a field holds, unless the rest of its instruction has changed."""
+    """Return the bits of an address that a field holds, unless the rest of its instruction has
+    changed.
+    """
     new, old = int.from_bytes(found, "little"), int.from_bytes(original, "little")
     return (
         encoding.decode(new, base)

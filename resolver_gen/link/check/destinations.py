@@ -32,14 +32,14 @@ class Destinations:
         return (self.bindings or self._program).references(atom)
 
     def targets(self) -> Iterator[tuple[int, Atom]]:
-        """Each address in the original that the output refers to, with its atom."""
+        """Yield each address in the original that the output refers to, with its atom."""
         for atom in self.copies:
             yield from ((ref.target, ref.atom) for ref in self.references(atom))
         if self.bindings:
             yield from ((at, self._program.atom(at)) for at in self.bindings.targets(self.copies))
 
     def cut(self, source: Atom, ref: Ref) -> Cut | None:
-        """The stub that a reference must lead to, if any."""
+        """Return the stub that a reference must lead to, if any."""
         program, target = self._program, ref.target
         if target not in program.functions or source.area in _PARTS or ref.atom == source:
             return None
@@ -63,7 +63,9 @@ class Destinations:
         return self.address_of(atom) + target - atom.start
 
     def address_of(self, atom: Atom) -> int:
-        """Where an atom itself is. No twin will do, as the program may compare the address."""
+        """Return where an atom itself is. No twin will do, as the program may compare
+        the address.
+        """
         if atom in self._twins:
             raise Mismatch(f"{self._program.name(atom)} is folded, but its address is taken")
         if atom not in self.copies:

@@ -36,7 +36,10 @@ def check_placement(program: Program, output: Library, addresses: Mapping[Atom, 
 
 
 def check_pages(output: Library, page: int) -> None:
-    """The loader maps whole pages, so each segment needs its own, at its offset in the file's."""
+    """Check that the loader can map each segment.
+
+    The loader maps whole pages, so each segment needs its own, at its offset in the file's.
+    """
     last_page = -1
     for start, end, offset, _ in output.segments:
         if (start - offset) % page or start // page <= last_page:

@@ -27,7 +27,7 @@ def check_stubs(
     linked: Linked,
     destinations: Destinations,
 ) -> dict[int, Relocation]:
-    """Give the relocation that the trap needs, if there is a trap."""
+    """Return the relocation that the trap needs, if there is a trap."""
     arch = program.arch
     for cut, code in ((Cut.SKIP, arch.return_zero), (Cut.ACCEPT, arch.return_one)):
         address = linked.addresses.get(linked.stubs[cut])

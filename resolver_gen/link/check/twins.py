@@ -38,7 +38,9 @@ def check_twins(program: Program, destinations: Destinations, twins: Mapping[Ato
 def _obligations(
     program: Program, destinations: Destinations, left: Atom, right: Atom
 ) -> Iterator[tuple[Atom, Atom] | None]:
-    """The pairs that must be alike for two atoms to be, and None for any outright difference."""
+    """Yield the pairs that must be alike for two atoms to be, and None for any outright
+    difference.
+    """
     if _shape(program, left) != _shape(program, right):
         yield None
         return
@@ -59,7 +61,9 @@ def _hides_address(source: Atom, ref: Ref) -> bool:
 
 
 def _shape(program: Program, atom: Atom) -> object:
-    """All that there is to an atom, apart from where it lies and where its references lead."""
+    """Return all that there is to an atom, apart from where it lies and where its
+    references lead.
+    """
     rest, fields = bytearray(program.image[atom.start : atom.end]), []
     for site, encoding, base, _, _ in program.references(atom):
         word = int.from_bytes(program.image[site : site + encoding.size], "little")

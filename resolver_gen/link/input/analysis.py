@@ -19,7 +19,10 @@ _COLUMNS = {
 
 
 class Analysis:
-    """`tables` are those that `tables()` gave for the same library, or none."""
+    """The stored results of decoding one library.
+
+    `tables` are those that `tables()` gave for the same library, or none.
+    """
 
     def __init__(
         self, encodings: Sequence[RelocationEncoding], tables: Mapping[str, bytes]

@@ -82,12 +82,17 @@ class Binary(Image):
         self._refuse_the_unknown()
 
     def load_analysis(self, tables: Mapping[str, bytes]) -> None:
-        """Take what `dump_analysis` gave for the same library. That saves time, and changes no result."""
+        """Take what `dump_analysis` gave for the same library.
+
+        That saves time, and changes no result.
+        """
         self._analysis = Analysis(self.arch.encodings, tables)
         self._atoms |= self._analysis.found
 
     def dump_analysis(self) -> dict[str, bytes] | None:
-        """All that is now known, if that is more than at the start or at the last call."""
+        """Return all that has been decoded, if that is more than at the start or at the
+        last call.
+        """
         is_news = self._analysis.add(self._references, self._atoms)
         return self._analysis.tables() if is_news else None
 
@@ -150,18 +155,18 @@ class Binary(Image):
         return self._data[self.section(address).name].piece(address)[0]
 
     def may_write_through(self, ref: Ref) -> bool:
-        """Whether code could write with it, or with a pointer that it loads by it."""
+        """Return whether code could write with it, or with a pointer that it loads by it."""
         is_token = ref.target == self.addresses.get(_LIBRARY_TOKEN)
         return not is_token and not self.arch.only_reads(self.image, ref)
 
     def resolve_got(self, ref: Ref) -> Ref:
-        """What code means by a reference. On aarch64 it takes many addresses from GOT slots."""
+        """Follow a reference through a GOT slot, from which aarch64 code takes many addresses."""
         if ref.atom.area is Area.RELRO and self.section(ref.target).role is Role.ADDRESS_SLOTS:
             return next((r for r in self.references(ref.atom) if r.site == ref.target), ref)
         return ref
 
     def object_end(self, address: int) -> int:
-        """An address that the data object at `address` does not reach beyond."""
+        """Return an address that the data object at `address` does not reach beyond."""
         return self._data[self.section(address).name].piece(address)[1]
 
     def atom(self, address: int, width: int = 0) -> Atom:
@@ -195,7 +200,10 @@ class Binary(Image):
         return atom
 
     def _between_tables(self, atom: Atom, address: int) -> Atom:
-        """Jump tables have no symbols, so a piece may hold many. No object spans one."""
+        """Narrow an atom to the range between two jump tables.
+
+        Jump tables have no symbols, so a piece may hold many. No object spans one.
+        """
         start, end = atom.start, atom.end
         for site, function in likely_tables(self.image, start, end, self._function_at):
             with suppress(LinkError):  # The function may be dead, and need not be understood.
@@ -252,7 +260,7 @@ class Binary(Image):
             yield Ref(site, encoding, base, target, self.atom(target, width))
 
     def _scan(self, function: Atom) -> tuple[list[Use], dict[int, Atom | None]]:
-        """A function's uses, and the table of offsets that lies at each indexed one."""
+        """Return a function's uses, and the table of offsets that lies at each indexed one."""
         if function not in self._scans:
             uses = self.arch.scan(function, self)
             starts = sorted({use.target for use in uses if use.indexed})
@@ -280,7 +288,9 @@ class Binary(Image):
         return atom.start in self._import_stubs
 
     def imported_name(self, stub: Atom) -> str:
-        """The name of the function that an import stub leads to, if that is another library's."""
+        """Return the name of the function that an import stub leads to, if that is another
+        library's.
+        """
         symbol = self.library.relocations[self.references(stub)[0].target].symbol
         return symbol.name if symbol else ""
 

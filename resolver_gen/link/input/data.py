@@ -88,7 +88,7 @@ class DataSection:
         return self._starts[index - 1], self._starts[index]
 
     def atom(self, address: int, width: int) -> Atom:
-        """The atom that a reference needs. `width` is 0 if the address itself is taken."""
+        """Return the atom that a reference needs. `width` is 0 if the address itself is taken."""
         if self._indivisible:
             return self._span(self._section.start, self._section.end)
         start, end = self.piece(address)

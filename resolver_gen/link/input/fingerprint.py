@@ -19,7 +19,7 @@ def without_addresses(program: Image, atom: Atom) -> bytes:
 
 
 def fingerprint(program: Image, symbol: str) -> bytes:
-    """The SHA-256 of a function's code, without the addresses of what it calls and reads."""
+    """Return the SHA-256 of a function's code, without the addresses of what it calls and reads."""
     if not (function := program.functions.get(program.address(symbol))):
         raise LinkError(f"its symbol {symbol} is not a function")
     return hashlib.sha256(without_addresses(program, function)).digest()

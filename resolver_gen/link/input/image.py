@@ -26,13 +26,13 @@ class Image(ABC):
 
     @abstractmethod
     def atom(self, address: int, width: int = 0) -> Atom:
-        """The atom that must be kept for a reference to an address."""
+        """Return the atom that must be kept for a reference to an address."""
 
     @abstractmethod
     def references(self, atom: Atom) -> Sequence[Ref]: ...
 
     def name(self, atom: Atom) -> str:
-        """The atom's symbol, or a description of where it lies."""
+        """Return the atom's symbol, or a description of where it lies."""
         if names := self.names.get(atom.start):
             return names[0]
         return f"{atom.area.name.lower()}@{atom.start:#x}"

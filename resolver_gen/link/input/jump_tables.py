@@ -21,7 +21,9 @@ ENTRY_SIZE = _ENTRY.size
 def entries(
     image: bytes, start: int, limit: int, accepts: Callable[[int], bool]
 ) -> Iterator[tuple[int, int]]:
-    """Give each entry's site and target, up to `limit` or the first target that is not accepted."""
+    """Yield each entry's site and target, up to `limit` or the first target that is not
+    accepted.
+    """
     for site in range(start, limit - ENTRY_SIZE + 1, ENTRY_SIZE):
         target = start + _ENTRY.unpack_from(image, site)[0]
         if not accepts(target):
@@ -32,7 +34,9 @@ def entries(
 def likely_tables(
     image: bytes, start: int, end: int, function_at: Callable[[int], Atom | None]
 ) -> Iterator[tuple[int, Atom]]:
-    """Each place in a range whose first two entries would lead into one function, with that."""
+    """Yield each place in a range whose first two entries would lead into one function,
+    with that.
+    """
     start += -start % ENTRY_SIZE
     offsets = memoryview(image)[start : end - (end - start) % ENTRY_SIZE].cast("i")
     for index, (first, second) in enumerate(pairwise(offsets)):

@@ -43,7 +43,10 @@ class _ShimBinary(Binary):
 
 
 def read_shim(read_at: Callable[[int], Library], main: Binary) -> Binary:
-    """`read_at` reads the shim as if it were loaded at an address."""
+    """Read the shim, just past the main input.
+
+    `read_at` reads the shim as if it were loaded at an address.
+    """
     end = len(main.image)
     base = end + _SHIM_ALIGN - end % _SHIM_ALIGN
     try:

@@ -86,7 +86,9 @@ def _encoding_of(pointer_format: int) -> RelocationEncoding:
 
 
 def frame_rules(image: bytes, fde: Atom) -> tuple[bytes, bytes]:
-    """How to unwind a function: its CIE's factors, return register and rules, and its own rules."""
+    """Return how to unwind a function: its CIE's factors, return register and rules, and its own
+    rules.
+    """
     cie = fde.start + _FDE_CIE - _FDE_DISTANCES.unpack_from(image, fde.start + _FDE_CIE)[0]
     start = image.index(0, cie + _CIE_AUGMENTATION) + 1
     common, own = _Cursor(image, start), _Cursor(image, fde.start + _FDE_LSDA - 1)
@@ -150,7 +152,7 @@ class UnwindTables:
         return _Cie(personality, lsda_encoding)
 
     def record(self, position: int) -> Atom:
-        """The CIE or FDE at a position. Records must follow each other with no padding."""
+        """Return the CIE or FDE at a position. Records must follow each other with no padding."""
         (length,) = RECORD_LENGTH.unpack_from(self._image, position)
         return Atom(position, position + RECORD_LENGTH.size + length, Area.UNWIND, 1)
 
@@ -170,7 +172,9 @@ class UnwindTables:
             yield self._lsda_of[position]
 
     def _read_lsda(self, position: int) -> tuple[int, int, list[CallSite], int]:
-        """Give the type table's encoding and end, the call sites, and the action table's start."""
+        """Return the type table's encoding and end, the call sites, and the action
+        table's start.
+        """
         cursor = _Cursor(self._image, position)
         if cursor.byte() != DW_EH_PE_OMIT:
             raise LinkError("a function has its landing pads outside itself")
@@ -191,7 +195,10 @@ class UnwindTables:
         return self._read_lsda(lsda.target)[2] if lsda else []
 
     def lsda_uses(self, position: int) -> Iterator[Use]:
-        """The type table has no length, so find the entries that the actions name."""
+        """Yield the pointers in an LSDA's type table.
+
+        That has no length, so they are found through the actions.
+        """
         pointer_format, types_end, sites, actions = self._read_lsda(position)
         entries = set()
         for action in {site.action for site in sites} - {0}:

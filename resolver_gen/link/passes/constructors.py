@@ -48,7 +48,10 @@ class Constructors:
                 self._referrers[other].append(atom)
 
     def needed_by(self, live: Iterable[Atom], named: Iterable[int]) -> list[Atom]:
-        """`named` are the writable addresses that the live atoms refer to."""
+        """Return the constructors that live code needs.
+
+        `named` are the writable addresses that the live atoms refer to.
+        """
         main, end = self._program.main, self._program.main_end
         variables = {main.variable(address) for address in named if address < end}
         found = {atom for variable in variables for atom in self._writers.get(variable, ())}
@@ -62,7 +65,10 @@ class Constructors:
         return [atom for atom in self.all if atom in found]
 
     def _sets_up_streams(self, constructor: Atom) -> bool:
-        """Before GCC 13, `std::cerr` and its kin work only once some library has set them up."""
+        """Return whether a constructor sets up the standard streams.
+
+        Before GCC 13, `std::cerr` and its kin work only once some library has set them up.
+        """
         main = self._program.main
         near = [ref.atom for ref in main.references(constructor)]
         slots = [main.references(stub)[0].atom for stub in near if main.is_import_stub(stub)]

@@ -16,7 +16,10 @@ from resolver_gen.link.options import LinkOptions
 
 
 def never_unwound(program: Program, graph: Graph, trap: Atom, options: LinkOptions) -> set[Atom]:
-    """The `trap` jumps through a slot, as stubs do."""
+    """Return the code that no exception can pass through.
+
+    The `trap` jumps through a slot, as stubs do.
+    """
     if (harmless := options.never_throwing) is None:
         return set()
     code = {atom for atom in graph if atom.area is Area.CODE}

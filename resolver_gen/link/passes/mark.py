@@ -1,10 +1,10 @@
 """Finds the live atoms: those that the roots reach by references that are not cut.
 
-The search is breadth first, so the atom that keeps each one lies on a shortest path from a root. The policy
-is asked about each reference within the main input from one function, or from data, to another
-function. A trapped one merely does not keep its function alive, and leads to a stub only if nothing
-else does. Any other cut always leads to its stub. The static constructors that live code needs then
-become roots, which may bring more to life, until nothing changes.
+The search is breadth first, so `why_live` gives a shortest path from a root to each atom. The
+policy is asked about each reference within the main input from one function, or from data, to
+another function. A trapped one merely does not keep its function alive, and leads to a stub only if
+nothing else does. Any other cut always leads to its stub. The static constructors that live code
+needs then become roots, which may bring more to life, until nothing changes.
 
     root --> a --> b             live: root, a, b
     root --trap--> b             still calls b, which a keeps

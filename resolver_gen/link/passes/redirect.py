@@ -33,7 +33,10 @@ def apply_cuts(
 def apply_twins(
     graph: Graph, roots: list[Atom], twins: Mapping[Atom, Atom], frameless: Collection[Atom] = ()
 ) -> Graph:
-    """The `frameless` functions also let go of their unwind records."""
+    """Point references at the twins that stay.
+
+    The `frameless` functions also let go of their unwind records.
+    """
 
     def references(atom: Atom) -> Sequence[Ref]:
         refs = graph[atom]
@@ -45,7 +48,7 @@ def apply_twins(
 
 
 def with_all_of_bss(program: Program, graph: Graph) -> Graph:
-    """It costs no bytes in the file, so all of it stays as it was."""
+    """Add all of `.bss` to a graph. It costs no bytes in the file, so it stays as it was."""
     zeroed = [Atom(s.start, s.end, Area.BSS, s.align) for s in program.zeroed_sections()]
     return {**graph, **dict.fromkeys(zeroed, ())}
 

@@ -46,7 +46,7 @@ class Kept:
 
     @cached_property
     def pointers(self) -> dict[int, Ref]:
-        """Those of the words that point at an atom, by their old sites."""
+        """The words that point at an atom, by their old sites."""
         return {
             ref.site: ref for refs in self.graph.values() for ref in refs if ref.encoding is POINTER
         }
@@ -59,7 +59,9 @@ class Kept:
         return relocation._replace(symbol=Import(name, is_weak or weak, kind, library, version))
 
     def is_blank(self, start: int, end: int) -> bool:
-        """Whether part of the program's image is zero, but for words that the loader overwrites."""
+        """Return whether part of the program's image is zero, but for words that the loader
+        overwrites.
+        """
         content = bytearray(self.program.image[start:end])
         for site, _ in self.program.relocations(start, end):
             if self.chain_head and site in self.pointers:

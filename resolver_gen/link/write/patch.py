@@ -8,7 +8,10 @@ from resolver_gen.link.atoms import DISTANCE, Atom, Ref
 def patch(
     memory: bytearray, shift: int, refs: Iterable[Ref], addresses: Mapping[Atom, int]
 ) -> None:
-    """`shift` is how far the atom has moved."""
+    """Encode an atom's references for their new addresses.
+
+    `shift` is how far the atom has moved.
+    """
     for site, encoding, base, target, owner in refs:
         if not encoding.mask:  # The file holds no bit of this address.
             continue

@@ -38,7 +38,9 @@ def runs_of(kept: Kept, area: Area) -> list[Run]:
 
 
 def split_off_zeros(kept: Kept, runs: Iterable[Run]) -> tuple[list[Run], list[Run]]:
-    """The runs whose bytes the file must hold, and those that are all zero until relocated."""
+    """Return the runs whose bytes the file must hold, and those that are all zero until
+    relocated.
+    """
     filled: list[Run] = []
     zeros: list[Run] = []
     for run in runs:
@@ -47,7 +49,7 @@ def split_off_zeros(kept: Kept, runs: Iterable[Run]) -> tuple[list[Run], list[Ru
 
 
 def place(kept: Kept, runs: Iterable[Run], start: int) -> tuple[dict[Atom, int], int]:
-    """Lay runs out from `start`. Give each atom's address, and the end."""
+    """Lay runs out from `start`. Return each atom's address, and the end."""
     addresses, position = {}, start
     for run in runs:
         first, align = run.atoms[0], max(atom.align for atom in run.atoms)

@@ -10,7 +10,10 @@ _ELF_64 = b"\x7fELF\x02\x01"
 
 
 def _segments(head: bytes) -> list[Any]:
-    """Apps also keep other files under a library's name. Those have none."""
+    """Return a library's loaded segments.
+
+    Apps also keep other files under a library's name. Those have none.
+    """
     structs: Any = ELFStructs(little_endian=True, elfclass=64)
     structs.create_basic_structs()
     structs.create_advanced_structs()
@@ -23,7 +26,10 @@ def _segments(head: bytes) -> list[Any]:
 
 
 def page_objections(head: bytes, page: int) -> Iterator[str]:
-    """`head` is the start of the file, with its program headers."""
+    """Say why a library would not load with pages of some size.
+
+    `head` is the start of the file, with its program headers.
+    """
     segments = _segments(head)
     loads = [segment for segment in segments if segment.p_type == "PT_LOAD"]
     if any(s.p_align < page or (s.p_vaddr - s.p_offset) % page for s in loads):

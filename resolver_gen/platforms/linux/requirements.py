@@ -30,13 +30,13 @@ def requirements(imports: Collection[Import], platform: Platform) -> Requirement
 
 
 def _floors(imports: Iterable[Import]) -> dict[str, str]:
-    """The highest version of each family, such as GLIBC or CXXABI."""
+    """Return the highest version of each family, such as GLIBC or CXXABI."""
     versions = sorted({symbol.version for symbol in imports} - {""}, key=numbers)
     return {family: number for family, _, number in (v.rpartition("_") for v in versions)}
 
 
 def _loads_on_musl(imports: Iterable[Import], libc: Libc) -> bool:
-    """Only if each import is known to be there, or is an optional one of no library."""
+    """Return whether each import is known to be in musl, or is an optional one of no library."""
     return all(
         symbol.library == libc.origins[symbol.name].library
         if symbol.name in libc.origins

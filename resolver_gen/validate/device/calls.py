@@ -44,7 +44,7 @@ def _contents(tensor: Tensor, value: Array) -> bytes:
 
 
 def decode_results(results: bytes, like: Outputs) -> Outputs:
-    """Give the outputs as a worker does. `like` is what stock gave for the same calls.
+    """Return the outputs as a worker does. `like` is what stock gave for the same calls.
 
     Raise `ValueError` if they are cut short.
     """

@@ -9,7 +9,7 @@ _ALLOWS_DYNAMIC_TENSORS = 1
 
 
 def builtin_codes(interpreter: Any) -> list[int]:
-    """The op of each node that will run, in any subgraph."""
+    """Return the op of each node that will run, in any subgraph."""
     pointer, numbers, codes = ctypes.c_void_p, ctypes.POINTER(ctypes.c_int), set()
     get_plan = ctypes.CFUNCTYPE(ctypes.c_int, pointer, pointer)
     get_node = ctypes.CFUNCTYPE(ctypes.c_int, pointer, ctypes.c_int, pointer, pointer)

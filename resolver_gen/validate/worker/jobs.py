@@ -70,7 +70,10 @@ def _run(engine: Json, job: Json, report: Callable[[Json], None], tick: Notify) 
 
 
 def _storable(value: Any) -> Any:
-    """Strings come as objects. A final marker keeps their trailing NULs through numpy."""
+    """Convert an output so that numpy can store it.
+
+    Strings come as objects. A final marker keeps their trailing NULs through numpy.
+    """
     if value.dtype.kind == "O":
         return np.array([item + b"$" for item in value.flat], "S").reshape(value.shape)
     return value.view(f"V{value.itemsize}") if value.dtype.kind == "V" else value

@@ -11,7 +11,7 @@ class Session(Protocol):
     """A model that an engine has loaded."""
 
     def call(self, call: Json, values: list[Any]) -> list[Any]:
-        """Run once, and give the outputs."""
+        """Run once, and return the outputs."""
 
     def delegated(self) -> list[list[int]]:
-        """The tensors at the edge of each part of the graph that a delegate took."""
+        """Return the tensors at the edge of each part of the graph that a delegate took."""

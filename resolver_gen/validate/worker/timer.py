@@ -12,7 +12,7 @@ _BURST_SECONDS = 0.1
 
 
 def fastest_call(session: Session, call: Json, values: list[Any]) -> float:
-    """The seconds of a call that has been made once, at its fastest in a short burst."""
+    """Return the seconds of a call that has been made once, at its fastest in a short burst."""
     assert isinstance(session, PythonSession)
     interpreter = session.interpreter
     again = interpreter.invoke

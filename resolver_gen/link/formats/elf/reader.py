@@ -177,7 +177,7 @@ class SharedObject(Library):
         return edges
 
     def export_versions(self) -> dict[str, str | None]:
-        """The default version of each export, if it has one."""
+        """Return the default version of each export, if it has one."""
         if ".gnu.version_d" not in self._raw:
             return dict.fromkeys(self.exports)
         defined = {
@@ -190,7 +190,7 @@ class SharedObject(Library):
         return {s.name: defined.get(number) for s, number in rows if s.name in self.exports}
 
     def _versions(self) -> dict[int, tuple[str, str]]:
-        """The library and the version that each versioned import asks for, by its row."""
+        """Return the library and the version that each versioned import asks for, by its row."""
         if ".gnu.version_r" not in self._raw:
             return {}
         needs = {

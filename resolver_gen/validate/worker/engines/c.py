@@ -28,7 +28,10 @@ class CSession:
 
 
 def _plain(value: Any) -> tuple[str, tuple[int, ...], Any]:
-    """The client knows no numpy: its tensors are a type code, a shape and bytes."""
+    """Convert an array for the C client.
+
+    The client knows no numpy: its tensors are a type code, a shape and bytes.
+    """
     if value.dtype.kind != "S":
         return value.dtype.str[1:], value.shape, value.tobytes()
     # LiteRT's Python strips the padding from the strings of an array, but not a scalar's.

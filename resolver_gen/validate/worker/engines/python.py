@@ -88,5 +88,5 @@ class _RunnerGuard:
 
 
 def _typed(value: Any, details: Json) -> Any:
-    """Files hold bfloat16 as raw pairs of bytes."""
+    """Give an array from a file its real type. Files hold bfloat16 as raw pairs of bytes."""
     return value.view(details["dtype"]) if value.dtype.kind == "V" else value

@@ -23,7 +23,10 @@ def open_slim(engine: Json, job: Json) -> Any:
 
 
 def _compile_once(engine: Json) -> None:
-    """Each job imports a slim build afresh, and compiling it would take most of a small one."""
+    """Cache compiled code between jobs.
+
+    Each job imports a slim build afresh, and compiling it would take most of a small one.
+    """
     for source in Path(engine["root"]).rglob("*.py"):
         if not os.path.exists(cache_from_source(str(source))):
             py_compile.compile(str(source), invalidation_mode=_CHECKED_HASH, quiet=2)

@@ -31,7 +31,10 @@ def open_stock(engine: Json, job: Json) -> Any:
 
 
 def _source(path: str) -> dict[str, Any]:
-    """On Windows, LiteRT opens no path beyond ASCII."""
+    """Return the arguments with which stock opens a model.
+
+    On Windows, LiteRT opens no path beyond ASCII.
+    """
     if os.name == "nt" and not path.isascii():
         return {"model_content": Path(path).read_bytes()}
     return {"model_path": path}

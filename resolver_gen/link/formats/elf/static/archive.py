@@ -41,7 +41,7 @@ class InputSection(NamedTuple):
 
 
 class InputSymbol(NamedTuple):
-    """One that the object does not define has no section."""
+    """A symbol of the object file. An undefined one has no section."""
 
     name: str
     info: int
@@ -105,7 +105,7 @@ def _members(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
 
 
 def _indexed(index: bytes) -> dict[str, int]:
-    """Where the member starts that has each symbol."""
+    """Return where the member starts that has each symbol."""
     (count,) = struct.unpack_from(">I", index)
     names = index[4 + 4 * count :].decode("latin-1").split("\0")[:count]
     return dict(zip(names, struct.unpack_from(f">{count}I", index, 4), strict=True))

@@ -39,7 +39,10 @@ def wrap(
     libraries: Sequence[str] = (),
     soname: str | None = None,
 ) -> bytes:
-    """An import comes from its entry in `sources`, or else from one of the `libraries`."""
+    """Link an archive into a shared library.
+
+    An import comes from its entry in `sources`, or else from one of the `libraries`.
+    """
     archive = Archive(content)
     try:
         return _wrapped(archive, page_size, sources, libraries, soname)
@@ -115,7 +118,7 @@ def _relocated(
     starts: Mapping[str, int],
     memory: bytearray,
 ) -> Iterator[tuple[int, Relocation]]:
-    """Fill each field, and give the words that only the loader can."""
+    """Fill each field, and return the words that only the loader can."""
     absolute = machine.relocation_types[RelocationKind.ABSOLUTE]
     for name, section in archive.sections.items():
         for offset, kind, row, addend in section.relocations:

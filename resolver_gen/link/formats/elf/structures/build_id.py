@@ -7,7 +7,9 @@ ID_BYTES = 20
 
 
 def build_id(sections: Iterable[tuple[int, bytes]]) -> bytes:
-    """Give the address and the content of each that has bytes in the file, but for the ID's own."""
+    """Return the address and the content of each that has bytes in the file, but for
+    the ID's own.
+    """
     digest = hashlib.sha256()
     for address, content in sorted(sections):
         digest.update(address.to_bytes(8, "little") + content)

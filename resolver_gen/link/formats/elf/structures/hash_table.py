@@ -40,7 +40,7 @@ class HashTable:
         return words
 
     def content(self, first_row: int) -> bytes:
-        """The table, for names that start at `first_row` of the symbol table."""
+        """Return the table, for names that start at `first_row` of the symbol table."""
         buckets, chain = [0] * self._bucket_count, list[int]()
         for row, name in enumerate(self.names, first_row):
             if buckets[self._bucket(name)]:

@@ -38,7 +38,10 @@ _ENTRY_SIZES = {
 
 
 class ElfFile:
-    """`sections` lie where they say, and `append` adds more. With no segments, it is an object."""
+    """An ELF file that is being written.
+
+    `sections` lie where they say, and `append` adds more. With no segments, it is an object.
+    """
 
     def __init__(self, machine: int, segments: Sequence[OutputSegment] = ()) -> None:
         self._machine, self._segments = machine, segments
@@ -64,7 +67,10 @@ class ElfFile:
         self.put(name, OutputSection(kind, flags, offset, 0, len(content), align, info), content)
 
     def finished(self) -> bytes:
-        """The loader needs no section headers, but debuggers, `strip` and auditwheel do."""
+        """Add the section headers, and return the file.
+
+        The loader needs no section headers, but debuggers, `strip` and auditwheel do.
+        """
         names = Strings([*self.sections, ".shstrtab"])
         self.append(".shstrtab", "STRTAB", names.content, align=1)
         body, segments = self._body + bytes(-len(self._body) % WORD), self._segments

@@ -37,7 +37,7 @@ _NOTICES = {
 
 
 class OutputSection(NamedTuple):
-    """`kind` is the section's type, without `SHT_`."""
+    """A section of the output. `kind` is the section's type, without `SHT_`."""
 
     kind: str
     flags: int
@@ -57,7 +57,10 @@ class OutputSection(NamedTuple):
 
 
 class OutputSegment(NamedTuple):
-    """`kind` is the segment's type, without `PT_`. The file holds its first `filled` bytes."""
+    """A segment of the output.
+
+    `kind` is the segment's type, without `PT_`. The file holds its first `filled` bytes.
+    """
 
     kind: str
     access: Access
@@ -100,11 +103,11 @@ class Layout:
         self._advance(size, kind)
 
     def fill_page(self) -> None:
-        """Only whole pages can be protected."""
+        """Pad to the end of a page, since only whole pages can be protected."""
         self.address += -self.address % self._page
 
     def next_segment(self, access: Access) -> OutputSegment:
-        """Give the one that this ends."""
+        """Return the one that this ends."""
         ended = self._end_segment()
         self._advance(-self._offset % _SEGMENT_ALIGN, "PROGBITS")
         self.fill_page()
@@ -118,7 +121,10 @@ class Layout:
         return self.segments[-1]
 
     def finish(self, protected: OutputSegment) -> None:
-        """The loader makes the `protected` segment read-only once it has filled it."""
+        """End the last segment.
+
+        The loader makes the `protected` segment read-only once it has filled it.
+        """
         self._end_segment()
         self.segments.append(protected._replace(kind="GNU_RELRO", access=Access.READ, align=WORD))
         self.segments.append(OutputSegment("GNU_STACK", READ_WRITE))

@@ -73,7 +73,7 @@ class DynamicSymbols:
         self.strings = Strings([*names, *(name for pair in self._versions for name in pair)])
 
     def table(self, extents: dict[str, tuple[int, int]], layout: Layout) -> bytes:
-        """`extents` has the address and the size of each export."""
+        """Return `.dynsym`. `extents` has the address and the size of each export."""
         rows = [bytes(SYMBOL.size)]
         rows += [
             SYMBOL.pack(self.strings[s.name], symbol_info(s), 0, 0, 0, 0) for s in self._imports
@@ -134,7 +134,7 @@ class DynamicSymbols:
 
 
 def symbol_tables(rows: Sequence[tuple[str, int, int, int, int]]) -> tuple[bytes, bytearray]:
-    """A `.symtab` and its `.strtab`. A row has a name, info, section, value and size."""
+    """Return a `.symtab` and its `.strtab`. A row has a name, info, section, value and size."""
     strings = Strings(name for name, *_ in rows)
     packed = (SYMBOL.pack(strings[name], info, 0, *rest) for name, info, *rest in rows)
     return b"".join([bytes(SYMBOL.size), *packed]), strings.content

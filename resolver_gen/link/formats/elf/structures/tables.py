@@ -76,8 +76,10 @@ class Tables:
         relocations: Mapping[int, Relocation],
         frames: Iterable[tuple[int, int]],
     ) -> bytes:
-        """`memory` holds all but the tables. An export has its address and its size, and a frame
-        the addresses of its function and of its FDE.
+        """Return the finished shared library.
+
+        `memory` holds all but the tables. An export has its address and its size, and a frame the
+        addresses of its function and of its FDE.
         """
         relative_count = sum(each.kind is RelocationKind.RELATIVE for each in relocations.values())
         contents = self._fixed | {
@@ -110,7 +112,7 @@ class Tables:
         return b"".join(RELOCATION.pack(*row) for row in rows)
 
     def _dynamic_entries(self, relative: int, array_size: int) -> list[tuple[str, int | str]]:
-        """Each tag with its value, or with the section whose address that is."""
+        """Return each tag with its value, or with the section whose address that is."""
         interface, strings = self._interface, self._symbols.strings
         versions: list[tuple[str, int | str]] = []
         for section, tag in ((".gnu.version_d", "VERDEF"), (".gnu.version_r", "VERNEED")):

@@ -54,7 +54,7 @@ _LEAST_ALIGN = 4
 
 
 def _number(area: Area) -> int:
-    """That of its section, and of that section's symbol."""
+    """Return the number of an area's section, which is also that of the section's symbol."""
     return area + 1
 
 
@@ -108,7 +108,7 @@ def _flags(area: Area) -> int:
 def _pointers(
     kept: Kept, offsets: Mapping[Atom, int], import_rows: Mapping[str, int]
 ) -> dict[str, dict[int, _Row]]:
-    """The relocations of whole words, by section and site."""
+    """Return the relocations of whole words, by section and site."""
     absolute = ELF_MACHINES[kept.program.arch.name].relocation_types[RelocationKind.ABSOLUTE]
     arrays = {CONSTRUCTORS: kept.constructors, DESTRUCTORS: kept.destructors}
     rows: dict[str, dict[int, _Row]] = {name: {} for name in (*SECTIONS, *arrays)}
@@ -130,7 +130,7 @@ def _pointers(
 def _emit_relocations(
     kept: Kept, memory: bytearray, shift: int, ref: Ref, offsets: Mapping[Atom, int]
 ) -> Iterator[_Row]:
-    """Clear a field's address, and give the relocations that fill it."""
+    """Clear a field's address, and return the relocations that fill it."""
     site, encoding, base, target, atom = ref
     field = slice(site + shift, site + shift + encoding.size)
     word = encoding.encode(int.from_bytes(memory[field], "little"), 0, 0)
@@ -145,7 +145,7 @@ def _emit_relocations(
 
 
 def _archived(content: bytes, names: list[str]) -> bytes:
-    """An index, by which a linker finds each name, and then the one member."""
+    """Return an index, by which a linker finds each name, and then the one member."""
     text = b"".join(name.encode("latin-1") + b"\0" for name in names)
     text += bytes(len(text) % 2)
     numbers = struct.Struct(f">{1 + len(names)}I")

@@ -33,13 +33,15 @@ _FDE_OPENING = struct.Struct("<I2Q")
 def function_symbols(
     program: Program, addresses: Mapping[Atom, int], section: int
 ) -> list[tuple[str, int, int, int, int]]:
-    """A local symbol for each."""
+    """Return a local symbol for each function."""
     functions = sorted(atom for atom in addresses if program.functions.get(atom.start) == atom)
     return [(program.name(a), STT_FUNC, section, addresses[a], a.size) for a in functions]
 
 
 def debug_file(linked: Linked) -> bytes:
-    """The headers, the build ID, the symbols, and the unwind records that the library may lack."""
+    """Return the headers, the build ID, the symbols, and the unwind records that the library may
+    lack.
+    """
     elf: Any = ELFFile(io.BytesIO(linked.content))
     segments = [
         OutputSegment(
