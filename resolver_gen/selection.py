@@ -1,4 +1,4 @@
-"""Holds models against the manifest: the ops to register, or every node that stands in the way."""
+"""Checks models against the manifest: the ops to register, or every node that stands in the way."""
 
 import shlex
 from collections import defaultdict

@@ -96,8 +96,9 @@ def compare_modes(
 
 
 def _timings(workloads: Sequence[Workload], trials: Trials, stack: ExitStack) -> list[Timing]:
-    """Time stock and each build on each model. Every format has the same kernels as the
-    Python one.
+    """Time stock and each build on each model.
+
+    Every format has the same kernels as the Python one.
     """
     models = trials.models
     scratch, imports = stack.enter_context(scratch_folder()), extra_imports(models)

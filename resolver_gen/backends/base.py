@@ -99,8 +99,9 @@ class Backend(ABC, Generic[SelectedT, LinkedT]):
 
     @abstractmethod
     def validate(self, linked: LinkedT, product: Product) -> tuple[Product, Evidence]:
-        """Run the product, and add what that tells. Raise at a difference, and return
-        no verdict.
+        """Run the product, and add what that tells.
+
+        Raise at a difference, and return no verdict.
         """
 
     def complete(self, linked: LinkedT, product: Product) -> Product:
@@ -108,8 +109,9 @@ class Backend(ABC, Generic[SelectedT, LinkedT]):
         return product
 
     def is_current(self, path: Path, content: bytes) -> bool:
-        """Return whether a file holds what was rendered for it. Git may have changed
-        its line ends.
+        """Return whether a file holds what was rendered for it.
+
+        Git may have changed its line ends.
         """
         found = path.read_bytes()
         return found == content or found.replace(b"\r\n", b"\n") == content

@@ -1,1 +1,1 @@
-"""Reads existing resolvers as text, and holds models against them."""
+"""Reads existing resolvers as text, and checks models against them."""

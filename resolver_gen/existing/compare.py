@@ -1,4 +1,4 @@
-"""Holds models against the resolvers of a file. Each part is right, wrong, or not checked."""
+"""Checks models against the resolvers of a file. Each part is right, wrong, or not checked."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -229,7 +229,7 @@ def compare_resolver(
         found.not_checked += [*fit.doubts, *_rivals(fit, each)]
         if len(each) > 1:
             found.warnings.append(
-                f"{fit.resolver.place}: of its {len(each)} resolvers, {model} was held against "
+                f"{fit.resolver.place}: of its {len(each)} resolvers, {model} was checked against "
                 f"'{fit.resolver.name}', which fits it best"
             )
     for resolver in file.resolvers:

@@ -1,4 +1,4 @@
-"""What there is to say of a resolver besides missing ops: its room, its spare lines, its gaps."""
+"""Reports on a resolver besides missing ops: its size, unused lines and unread code."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Says whose each byte of a slim library is: the core's, a kernel's, or a part of XNNPACK's."""
+"""Attributes each byte of a slim library to the core, a kernel or a part of XNNPACK."""
 
 import re
 from collections import Counter

@@ -1,1 +1,1 @@
-"""Turns `.tflite` files, and the containers that people hold them in, into plain records."""
+"""Turns `.tflite` files, and the containers that they come in, into plain records."""

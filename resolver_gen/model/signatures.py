@@ -14,8 +14,9 @@ _NOTHING = Subgraph((), (), (), ())
 
 
 def chosen(models: Sequence[Model], keys: Collection[str]) -> list[Model]:
-    """Narrow the models to the signatures that `--signature` names. Some model must
-    have each key.
+    """Narrow the models to the signatures that `--signature` names.
+
+    Some model must have each key.
     """
     if isinstance(keys, str):
         raise InputError("signatures is a list. Put the string in one.")

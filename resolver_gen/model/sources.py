@@ -1,4 +1,4 @@
-"""Opens models as people hold them: files, folders, apps, source code and SavedModels."""
+"""Opens models in every form: files, folders, apps, source code and SavedModels."""
 
 import os
 import zipfile
@@ -26,8 +26,9 @@ def as_paths(paths: Paths) -> list[Path]:
 
 
 def is_app(path: Path) -> bool:
-    """Return whether it is an Android package, or a set of them. People often rename
-    one to .zip.
+    """Return whether it is an Android package, or a set of them.
+
+    People often rename one to .zip.
     """
     if path.suffix.lower() == ".zip":
         with suppress(*ZIP_ERRORS), zipfile.ZipFile(path) as archive:

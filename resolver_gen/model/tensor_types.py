@@ -1,4 +1,4 @@
-"""The schema's tensor types, by number. A test holds the tables of shipped code to these."""
+"""The schema's tensor types, by number. A test compares shipped code's tables with these."""
 
 TYPES = (
     "float32", "float16", "int32", "uint8", "int64", "string", "bool", "int16", "complex64", "int8",

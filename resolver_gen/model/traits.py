@@ -1,6 +1,6 @@
 """The traits of a node: the facts in the model's file that decide which code it can reach.
 
-`shipped/shim/api/admission.cc` works them out again at load time, and a test holds it against this.
+`shipped/shim/api/admission.cc` works them out again at load time, and a test compares the two.
 """
 
 from collections.abc import Collection, Iterator

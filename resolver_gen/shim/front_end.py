@@ -20,8 +20,9 @@ def kernel_symbol(entry: Registration) -> str:
 
 
 def bindings(binary: Binary, *, xnnpack: bool) -> dict[str, str | None]:
-    """Return what the shim calls in LiteRT. Raise `LinkError` if it cannot work with
-    this library.
+    """Return what the shim calls in LiteRT.
+
+    Raise `LinkError` if it cannot work with this library.
     """
     confirm_layouts(binary)
     optional, of_xnnpack = needs()["optional_functions"], needs()["xnnpack_functions"]

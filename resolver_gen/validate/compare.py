@@ -50,8 +50,9 @@ def identical(left: Array, right: Array) -> bool:
 
 
 def distance(left: Array, right: Array) -> float:
-    """Return the largest difference. It is infinite where none makes sense, as between
-    NaN and 1.
+    """Return the largest difference.
+
+    It is infinite where none makes sense, as between NaN and 1.
     """
     if left.shape != right.shape or (left.dtype.kind == "S") != (right.dtype.kind == "S"):
         return float("inf")

@@ -128,8 +128,9 @@ class Reference:
     def _run(
         self, record: Record, parts: Sequence[Scenario], before: Sequence[Call] = ()
     ) -> dict[Scenario, Outcome]:
-        """Keep baselines for the parts that run, on one interpreter if it can. Return
-        the others.
+        """Keep baselines for the parts that run, on one interpreter if it can.
+
+        Return the others.
         """
         if not parts:
             return {}
@@ -174,8 +175,9 @@ class Reference:
         )
 
     def _explore(self, record: Record, entry_points: Sequence[EntryPoint]) -> None:
-        """Add seeded scenarios for every entry point. One with supplied inputs may
-        reject them all.
+        """Add seeded scenarios for every entry point.
+
+        One with supplied inputs may reject them all.
         """
         model, stuck = record.model, dict[EntryPoint, Outcome]()
         for batch in batches(entry_points):

@@ -1,4 +1,4 @@
-"""Holds a slim build against stock LiteRT."""
+"""Compares a slim build with stock LiteRT."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec

@@ -1,4 +1,4 @@
-"""The CPU path of `CompiledModel`, held against stock's.
+"""The CPU path of `CompiledModel`, compared with stock's.
 
 A script is run on both, and each line must give the same value or the same type of exception.
 """

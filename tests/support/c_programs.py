@@ -1,4 +1,4 @@
-"""Builds the programs in `tests/c/`, and holds a library's outputs against stock LiteRT's."""
+"""Builds the programs in `tests/c/`, and compares a library's outputs with stock LiteRT's."""
 
 import atexit
 import io

@@ -1,4 +1,4 @@
-"""The cuts, held against the binaries. This covers the CPUs that no test can run on."""
+"""The cuts, checked against the binaries. This covers the CPUs that no test can run on."""
 
 import re
 from collections import defaultdict

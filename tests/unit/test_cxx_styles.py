@@ -1,4 +1,4 @@
-"""C++ resolvers as people write them. Each is held against a model of TANH, then LOGISTIC."""
+"""C++ resolvers as people write them. Each is checked against a model of TANH, then LOGISTIC."""
 
 import random
 import re

@@ -1,4 +1,4 @@
-"""`ops_manifest.toml`, held against the real runtimes."""
+"""`ops_manifest.toml`, checked against the real runtimes."""
 
 import re
 import sys

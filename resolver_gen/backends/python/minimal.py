@@ -1,4 +1,4 @@
-"""Checks that `RegisterSelectedOps` has no line to spare.
+"""Checks that `RegisterSelectedOps` has only the lines that it needs.
 
 Two things must hold. Read as text, its lines are a set: each covers an op and a version that some
 node has, and no two cover the same. And when it runs without an op's lines, a model then lacks

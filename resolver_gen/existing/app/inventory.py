@@ -1,4 +1,4 @@
-"""Lists all in an app that bears on which runtime will run its models."""
+"""Lists everything in an app that decides which runtime will run its models."""
 
 import zipfile
 from collections.abc import Iterable

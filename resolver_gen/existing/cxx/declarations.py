@@ -263,7 +263,7 @@ class Declarations(ABC):
         return row
 
     def typed(self, value: Value, name: str, kind: Type, node: Node) -> Value:
-        """Return a value from elsewhere what its declared type says of it."""
+        """Give a value from elsewhere what its declared type says of it."""
         if kind.name in POINTERS and kind.arguments and isinstance(kind.arguments[0], Type):
             kind = kind.arguments[0]
         if isinstance(value, Instance) and value.resolvers:

@@ -114,8 +114,9 @@ class Expressions(Declarations):
         return [node] if node else [], lambda: self.evaluate(node, scope)
 
     def outside(self, name: str, scope: Scope) -> Variable:
-        """Return a variable that another file defines. Within a method, it is taken for
-        a member.
+        """Return a variable that another file defines.
+
+        Within a method, it is taken for a member.
         """
         owner = scope.self_object()
         home = owner.members if owner and name.isidentifier() else self.top

@@ -92,8 +92,9 @@ def unary(symbol: str, value: int) -> int | None:
 
 
 def constant(node: Node | None) -> int | None:
-    """Return the value of an expression of literals. A name is unknown, but `0 && NAME`
-    is still 0.
+    """Return the value of an expression of literals.
+
+    A name is unknown, but `0 && NAME` is still 0.
     """
     match node and node.type, node:
         case "number_literal", Node() as literal:

@@ -1,6 +1,6 @@
 """Just enough of the A64 encoding to follow a value through the general registers.
 
-The tests hold it against Capstone, on every instruction of the supported library.
+The tests compare it with Capstone, on every instruction of the supported library.
 """
 
 import struct

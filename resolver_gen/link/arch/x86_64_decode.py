@@ -3,7 +3,7 @@
 That depends only on an instruction's shape: prefixes, an opcode in one of a few maps, a ModRM byte
 with its operand, and an immediate. What it computes never matters, so new vector instructions need
 no new entry. The full decoders on PyPI either lack those or have no wheel for Arm hosts. The tests
-hold this one against iced-x86.
+compare this one with iced-x86.
 """
 
 from collections.abc import Collection, Iterator

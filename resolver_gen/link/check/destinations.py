@@ -63,8 +63,9 @@ class Destinations:
         return self.address_of(atom) + target - atom.start
 
     def address_of(self, atom: Atom) -> int:
-        """Return where an atom itself is. No twin will do, as the program may compare
-        the address.
+        """Return where an atom itself is.
+
+        No twin will do, as the program may compare the address.
         """
         if atom in self._twins:
             raise Mismatch(f"{self._program.name(atom)} is folded, but its address is taken")

@@ -1,4 +1,4 @@
-"""Reads the stubs from the output, and holds them against the options."""
+"""Reads the stubs from the output, and checks them against the options."""
 
 from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.check.contents import address_in

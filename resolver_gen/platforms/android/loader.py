@@ -1,4 +1,4 @@
-"""The rules of Android's loader, from API 23 to today's, held against a library's own bytes.
+"""The rules of Android's loader, from API 23 to today's, applied to a library's own bytes.
 
 This reads the file with pyelftools alone, and so shares nothing with the linker.
 """

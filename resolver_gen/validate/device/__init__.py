@@ -1,1 +1,1 @@
-"""Runs an Android library on a phone or an emulator."""
+"""Runs a library on an attached device, and compares its outputs with stock's."""

@@ -1,4 +1,4 @@
-"""Writes the calls for Android's runner, and reads its results. `runner.c` has the format."""
+"""Writes the calls for a device's runner, and reads its results. `runner.c` has the format."""
 
 import io
 import itertools
