@@ -150,13 +150,13 @@ def _library_path():
         return _as_a_file(name, globals()["__loader__"].get_data(beside))
     except (OSError, AttributeError):
         raise ImportError(
-            f"{path} is missing, which is the library for {target}. Copy it along with {__file__}, "
-            "list it as your package's data, or regenerate with resolver-gen --embed."
+            f"{path} is missing, which is the library for {target} in a build for "
+            f"{', '.join(BUILD['libraries'])}. Copy it along with {__file__}, list it as your "
+            "package's data, or regenerate with resolver-gen --embed."
         ) from None
 
 
 def _as_a_file(name, content):
-    """The file has no name and stays open, so nothing is left behind."""
     if hasattr(os, "memfd_create"):
         file = os.memfd_create(name)
     else:
@@ -177,12 +177,8 @@ kernels = _Library(_library_path())
 
 # What RegisterSelectedOps adds to.
 
-import ctypes
-
 
 class _Resolver:
-    """LiteRT's `MutableOpResolver`, for the length of a `with` block. It starts empty."""
-
     def __enter__(self):
         self.address = ctypes.c_void_p(kernels.SlimResolverCreate())
         return self
@@ -201,8 +197,6 @@ class _Resolver:
 
 # Binds native objects and functions to Python's, in the way that CPython or PyPy allows.
 
-import ctypes
-import sys
 
 _PYPY = sys.implementation.name == "pypy"
 if _PYPY:
@@ -221,10 +215,6 @@ else:
 
 
 def _owned(address, release, kept=None):
-    """A pointer that is given to `release` when nothing can reach it. `kept` lives until then.
-
-    `__del__` would not do: it can be interrupted, and runs while other finalizers reach its object.
-    """
     if not address:
         raise MemoryError
     pointer: Any = ctypes.c_void_p(address)
@@ -238,12 +228,10 @@ def _owned(address, release, kept=None):
 
 
 def _unmoving(content):
-    """Bytes that stay where they are. PyPy lends its own for one call."""
     return ctypes.create_string_buffer(content) if _PYPY else content
 
 
 def _lent_memory(address, size, loan):
-    """Native bytes. Every view of them keeps the loan alive."""
     memory: Any
     if _PYPY:  # There, a view does not hold on to a ctypes array.
         memory = _ffi.buffer(_ffi.gc(_ffi.cast("char *", address), lambda _: loan), size)
@@ -254,11 +242,6 @@ def _lent_memory(address, size, loan):
 
 
 def _quick_calls(session):
-    """The steps of an inference, without the cost of ctypes. They trust their number of arguments.
-
-    `is_alike`, `copy_in` and `copy_out` take a subgraph, a tensor and an array. They may decline,
-    and give whether they did their job. `allocate` and `invoke` take a subgraph, and give a status.
-    """
     if not _PYPY:
         return [_new_builtin(session.owner, which) for which in range(5)]
     return [
@@ -270,7 +253,6 @@ def _quick_calls(session):
 
 # The structs of TFLite's C API, as far as they are read here. Each pointer is a plain address.
 
-import ctypes
 
 _P, _INT, _SIZE = ctypes.c_void_p, ctypes.c_int32, ctypes.c_size_t
 
@@ -292,7 +274,6 @@ class _Tensor(ctypes.Structure):
     )  # fmt: skip
 
     def shape(self):
-        """`dims` points into this copy, so it is good only while the copy is held."""
         return _integers(self.dims)
 
 
@@ -319,7 +300,6 @@ def _memory(address, size):
 
 
 def _items(array):
-    """The bytes of a TfLiteIntArray or a TfLiteFloatArray, which open with their count."""
     return _memory(array + 4, 4 * _INT.from_address(array).value) if array else _memory(0, 0)
 
 
@@ -328,7 +308,6 @@ def _integers(array):
 
 
 def _copied(kind, copy):
-    """A struct and what it points to, or None. `copy(room, size)` gives the size that it needs."""
     size = 256
     while (needed := copy(room := (ctypes.c_char * size)(), size)) > size:
         size = 1 << needed.bit_length()  # ctypes keeps a type for each size.
@@ -338,7 +317,6 @@ def _copied(kind, copy):
 
 
 def _pointer(data):
-    """What ctypes takes for the address of a buffer's bytes."""
     if isinstance(data, bytes):
         return data
     view = memoryview(data)
@@ -389,7 +367,6 @@ def _vector(items, dtype):
 
 
 def _shaped(data, kind, shape):
-    """An array or a memoryview over the same bytes."""
     if np:
         return np.frombuffer(data, _dtype(kind), math.prod(shape)).reshape(shape)
     name, _, code = _TYPES[kind]
@@ -400,7 +377,6 @@ def _shaped(data, kind, shape):
 
 
 def _unpacked(data, name):
-    """One byte for each 4-bit or 2-bit value."""
     bits = _PACKED_BITS[name]
     sign, each = 0 if name == "uint4" else 1 << bits - 1, 8 // bits
     wide = bytearray(len(data) * each)
@@ -445,7 +421,6 @@ def _string_table(items):
 
 
 def _flattened(value):
-    """The items of nested lists, and their shape."""
     items, shape = [value], list[int]()
     while any(isinstance(item, (list, tuple)) for item in items):
         lengths = {len(item) if isinstance(item, (list, tuple)) else -1 for item in items}
@@ -456,7 +431,6 @@ def _flattened(value):
 
 
 def _encoded(items, kind):
-    """Python numbers as a tensor holds them."""
     name, _, code = _TYPES[kind]
     try:
         if name in _PACKED_BITS:
@@ -473,8 +447,6 @@ def _encoded(items, kind):
 
 # Decodes, encodes and describes one tensor, given a copy of its struct.
 
-import math
-import struct
 
 _AFFINE, _BLOCKWISE, _DENSE = 1, 2, 0
 
@@ -493,7 +465,6 @@ def _require_data(tensor):
 
 
 def _guess(tensor):
-    """The shape and dtype of an array that may take the tensor's bytes as they are."""
     shape, code = tuple(tensor.shape()), _TYPES[tensor.type][2]
     if not (code and tensor.data and tensor.bytes and (np or shape)) or tensor.sparsity:
         return None
@@ -542,7 +513,6 @@ def _array_bytes(tensor, index, value):
 
 
 def _plain_bytes(tensor, index, value):
-    """Without numpy: any buffer of the right size, or nested lists."""
     name, _, code = _TYPES[tensor.type]
     if name == "string" or isinstance(value, (list, tuple, int, float, complex)):
         items, shape = _flattened(value)
@@ -628,11 +598,8 @@ def _sparsity(address):
 
 # One interpreter in the library. Methods in capitals are as on LiteRT's own native wrapper.
 
-import ctypes
 import gc
 import operator
-import os
-import struct
 
 _ON_LOAN, _IN_THE_MODEL = -1, 1
 for _function in (
@@ -646,7 +613,6 @@ os.register_at_fork(after_in_child=kernels.SlimAfterFork)
 
 
 def _c_int(value):
-    """ctypes would drop the high bits."""
     if not -(2**31) <= (number := operator.index(value)) < 2**31:
         raise TypeError(f"{number} does not fit a 32-bit integer.")
     return number
@@ -659,12 +625,6 @@ def _c_bool(value):
 
 
 class _Native:
-    """Nothing here holds an address that could go stale, so any line may be interrupted.
-
-    Each call of the library finds its tensor afresh and copies, while other threads wait. Only a
-    loan shares memory, and until it ends the library refuses every call that could move a tensor.
-    """
-
     def __init__(self, path, content, *options):
         size, model = ctypes.c_size_t(len(content or b"")), content and _unmoving(content)
         self.held: list[Any] = [model]  # LiteRT reads the model, and calls delegates, in place.
@@ -684,7 +644,6 @@ class _Native:
         return str(self.state.message.decode(errors="replace").strip())
 
     def recover(self, status, function, *arguments):
-        """Raise for a call that failed, unless all that it lacked was a collection."""
         if status == _ON_LOAN and _PYPY:
             # One collection finds a view that was dropped, and the next one its loan.
             for _ in range(2):
@@ -704,12 +663,10 @@ class _Native:
             self.recover(status, function, self.session, *arguments)
 
     def refuse_loans(self):
-        """As in LiteRT, any view or runner is in the way, whether or not a tensor would move."""
         if self.state.loans:
             self.recover(_ON_LOAN, lambda: self.state.loans and _ON_LOAN)
 
     def lend(self, index=-1):
-        """A loan. It keeps the interpreter alive and, given a tensor, the tensors in place."""
         loan = _owned(kernels.SlimLoanCreate(), kernels.SlimLoanDelete, self.session)
         self._call(kernels.SlimLoanStart, loan, index)
         return loan
@@ -722,7 +679,6 @@ class _Native:
         return int(graph)
 
     def _tensor(self, index, graph, data=None):
-        """A copy of the struct. The tensor's bytes go to `data`, if they fit."""
         at = self.session, self._graph(graph), _c_int(index)
         into = _pointer(data) if data else None, ctypes.c_size_t(len(data or b""))
         if (tensor := _copied(_Tensor, lambda *room: kernels.SlimRead(*at, *room, *into))) is None:
@@ -732,7 +688,6 @@ class _Native:
         return tensor
 
     def _contents(self, index, graph):
-        """Copies of the struct and of the bytes, from one moment."""
         data = bytearray(256)
         while (tensor := self._tensor(index, graph, data)).data and tensor.bytes > len(data):
             data = bytearray(tensor.bytes)
@@ -816,7 +771,6 @@ class _Native:
         return str(_TYPES[self._tensor(index, graph).type][0])
 
     def borrow(self, index):
-        """A tensor's own memory."""
         self._viewable(index)  # A refusal then has no loan for an interrupt to strand.
         try:
             return self._view(index, self.lend(_c_int(index)))
@@ -839,7 +793,6 @@ class _Native:
         return _shaped(memory.toreadonly() if constant else memory, tensor.type, shape)
 
     def ends(self, side):
-        """The main subgraph's `Input` or `Output` tensors."""
         handle = ctypes.c_void_p(self.state.interpreter)
         count = getattr(kernels, f"TfLiteInterpreterGet{side}TensorCount")(handle) or 0
         first = getattr(kernels, f"TfLiteInterpreter{side}TensorIndices")(handle)
@@ -853,7 +806,6 @@ class _Native:
         return node.name.decode(errors="replace"), inputs, outputs
 
     def signatures(self):
-        """Each one's subgraph, and its inputs and outputs in the order of their names."""
         return self._signatures
 
     def _read_signatures(self):
@@ -881,7 +833,6 @@ class _Native:
 
 # Delegates that the application applies.
 
-import ctypes
 
 _LATEST_OPERATORS = 0x40
 
@@ -973,10 +924,8 @@ class SignatureRunner:
 # LiteRT's Interpreter class.
 
 import contextlib
-import ctypes
 import enum
 import itertools
-import os
 import warnings
 
 
@@ -1179,8 +1128,6 @@ def _register(registerer, resolver):
 
 # What a CompiledModel is created with.
 
-import enum
-import os
 import types
 
 _CPU_ONLY = "This slim build runs on the CPU only. Use HardwareAccelerator.CPU, or stock LiteRT."
@@ -1214,8 +1161,6 @@ class CpuOptions(types.SimpleNamespace):
 
 
 class _AcceleratorOptions:
-    """Importable, so that a program which only might use an accelerator still starts."""
-
     def __init__(self, *_, **__):
         raise RuntimeError(_CPU_ONLY)
 
@@ -1245,7 +1190,6 @@ class Options(types.SimpleNamespace):
 
 
 def _cpu_options(options, accelerator):
-    """The options to run with. Any that cannot be honoured is refused."""
     if options is not None:
         if accelerator is not None:
             raise ValueError("Give `options` or `hardware_accel`, but only one of them.")
@@ -1322,8 +1266,6 @@ class Environment:
 
 # The memory that a CompiledModel reads its inputs from, and writes its outputs to.
 
-import struct
-import sys
 
 # The types that LiteRT reads and writes, as `struct` codes. The last three have none: raw bits.
 _BUFFER_CODES = {
@@ -1343,7 +1285,6 @@ def _buffer_type(dtype):
 
 
 def _buffer_view(data):
-    """An array or, without numpy, a memoryview. Both have `shape` and `tobytes`."""
     if np is not None:
         if not isinstance(data, np.ndarray):
             raise ValueError("data_array must be a NumPy array.")
@@ -1439,12 +1380,8 @@ def _first_bytes(buffer, size):
 
 # A model's signatures with tensors in their subgraph's order, which the Interpreter does not give.
 
-import struct
-
 
 class _CompiledSignature:
-    """Each of `sides`, the inputs and the outputs, lists (name, tensor index, tensor name)."""
-
     def __init__(self, key, graph, sides):
         self.key, self.graph, self.sides = key, graph, sides
 
@@ -1456,8 +1393,6 @@ class _CompiledSignature:
 
 
 def _compiled_signatures(model):
-    """`model` is a flatbuffer that the Interpreter has accepted. Fields go by schema position."""
-
     def number(at, code="<i"):
         return int(struct.unpack_from(code, model, at)[0])
 
@@ -1503,9 +1438,6 @@ def _compiled_signatures(model):
 
 # The CPU path of LiteRT's CompiledModel, over the Interpreter.
 
-import itertools
-import operator
-import struct
 
 _INPUT_SIDE, _OUTPUT_SIDE = 0, 1
 _COMPILED_TYPES = {*_BUFFER_CODES, "int16", "uint16", "uint32", "float64"}
@@ -1770,4 +1702,4 @@ class CompiledModel:
                     taken.add(at)
                     pending += {*map(int, own[at][1])} - given
         return len(taken) == len(own)
-# resolver-gen checksum: fc5b4bedc3b3d357
+# resolver-gen checksum: c3c274fb26e1dcba

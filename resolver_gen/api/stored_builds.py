@@ -47,6 +47,7 @@ class BuildInfo:
     keep_all_types: bool
     ops: tuple[KeptOp, ...]
     signatures: tuple[str, ...]
+    library: str
 
 
 def builds_in(path: Path) -> list[BuildInfo]:
@@ -57,7 +58,7 @@ def builds_in(path: Path) -> list[BuildInfo]:
         _describe(file, file.build, platform)
         for file in files
         if file.build
-        for platform in file.build.platforms
+        for platform in file.build.libraries
     ]
 
 
@@ -84,4 +85,6 @@ def _describe(file: ResolverFile, build: Build, platform: str) -> BuildInfo:
     with_xnnpack = "--no-fallback" if file.without_fallback else "default"
     mode = with_xnnpack if build.xnnpack else "--no-xnnpack"
     place = str(file.path), build.litert, platform
-    return BuildInfo(*place, mode, not build.trimmed, ops, (*build.signatures,))
+    return BuildInfo(
+        *place, mode, not build.trimmed, ops, (*build.signatures,), build.libraries[platform]
+    )

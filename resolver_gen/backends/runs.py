@@ -41,12 +41,8 @@ class Runs(ExitStack):
         substitute: bool,
     ) -> None:
         super().__init__()
-        self._workloads, self._client, self._options, self._scratch = (
-            workloads,
-            client,
-            options,
-            scratch,
-        )
+        self._workloads, self._client = workloads, client
+        self._options, self._scratch = options, scratch
         self._checks: list[tuple[Workload, SlimCheck]] = []
         self._substitute: tuple[Workload, SlimCheck] | None = None
         self.stock: Stock | None = None
@@ -83,9 +79,8 @@ class Runs(ExitStack):
             self._start_stock(replace(first, package=package))
 
     def _stock_here(self) -> StockPackage | None:
-        with suppress(
-            InputError
-        ):  # Offline, the installed release still shows that the models run.
+        # Offline, the installed release can still show that the models run.
+        with suppress(InputError):
             return package_here(self._workloads[0].package.version, self._scratch) or installed()
         return installed()
 

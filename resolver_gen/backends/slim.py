@@ -115,9 +115,9 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
         """Gather the files of all platforms. One that several share comes after each one's own."""
         files: dict[Path, bytes] = {}
         for deployment in deployments:
-            files = {
-                p: data for p, data in files.items() if p not in deployment.files
-            } | deployment.files
+            for path, content in deployment.files.items():
+                files.pop(path, None)
+                files[path] = content
         return Product(files)
 
     @property
@@ -316,6 +316,6 @@ def _enforce_budget(footprint: Footprint, max_bytes: int | None, *, is_only_one:
         where = "" if is_only_one else f" on {footprint.platform}"
         raise ValidationError(
             f"The build takes {footprint.bytes:,} bytes{where}, over the --max-bytes of "
-            f"{max_bytes:,}. "
-            f"`resolver-gen size` shows where they go, and with --compare what each mode takes."
+            f"{max_bytes:,}. `resolver-gen size` shows where they go, and with --compare what each "
+            "mode takes."
         )

@@ -117,8 +117,8 @@ class Workload:
         if not package.runs_here and not package.suits_the_target:
             raise InputError(
                 f"Stock LiteRT needs Python {OLDEST_PYTHON} or later, so it cannot be the "
-                "reference "
-                "in that --target-python. Give a newer one, or drop it and use --self-test."
+                "reference in that --target-python. Give a newer one, or drop it and use "
+                "--self-test."
             )
         supplied = [entry.name for entry in self.selection.supplied]
         command = self.python_command

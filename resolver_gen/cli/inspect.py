@@ -39,6 +39,7 @@ def command(
 
 def _print_build(info: "BuildInfo") -> None:
     print(printable(f"{info.build}: a slim build of LiteRT {info.litert} for {info.platform}"))
+    field("Library", [printable(info.library)])
     field("Mode", [info.mode + ", --keep-all-types" * info.keep_all_types])
     rows = [
         (

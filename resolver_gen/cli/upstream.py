@@ -39,7 +39,6 @@ def command(
     micro_header: Annotated[Path | None, Option("--verify_op_list_against_header")] = None,
     custom_op: options.CustomOps = None,
     no_validate: Annotated[bool, Option("--no-validate")] = False,
-    force: Annotated[bool, Option("--force", help="Always on, as upstream overwrites.")] = True,
 ) -> None:
     """Stand in for generate_op_registrations or generate_micro_mutable_op_resolver_from_model."""
     with working(console) as progress:
@@ -70,7 +69,7 @@ def command(
             custom_ops={**guessed, **dict.fromkeys(flex), **given},
             validate=bool(models) and not no_validate,
             options={"namespace": namespace, "tflite_path": tflite_path},
-            force=force,
+            force=True,  # Upstream overwrites its output too.
             needs_a_model=not output_registration,  # Bazel's rule gives none by default.
         )
         report = pipeline.run(spec, progress)

@@ -62,7 +62,7 @@ class CLibrary:
             without_fallback=record.without_fallback,
             build=Build(
                 record.litert,
-                [record.platform],
+                {record.platform: self.path.name},
                 record.xnnpack,
                 record.trimmed,
                 record.types,

@@ -126,7 +126,8 @@ class Build:
     """What a slim build records, whatever its format. The earliest have no `types`."""
 
     litert: str
-    platforms: list[str]
+    libraries: dict[str, str]
+    """The name of each platform's library."""
     xnnpack: bool
     trimmed: bool
     types: dict[str, list[str]]

@@ -34,8 +34,7 @@ def read_python_resolver(module: ast.Module, path: Path) -> ResolverFile:
     if not found and not functions:
         raise InputError(
             f"{printable(path)}: it has no RegisterSelectedOps, and no AddBuiltin or AddCustom "
-            "call. "
-            "Give the file that registers the ops."
+            "call. Give the file that registers the ops."
         )
     build = upgraded(literal_table(module, "BUILD"))
     unlisted, dropped = build.get("custom_ops"), build.get("without_fallback")
@@ -67,7 +66,7 @@ def _build(table: dict[str, Any], types: dict[str, Any]) -> Build | None:
         return None
     return Build(
         str(table["litert"]),
-        [*map(str, libraries)],
+        {str(platform): str(name) for platform, name in libraries.items()},
         bool(table["xnnpack"]),
         bool(table["trimmed"]),
         {op: str(words).split(", ") for op, words in types.items()},

@@ -35,8 +35,8 @@ from resolver_gen.shim.overrides import link_portably
 from resolver_gen.shim.record import LibraryRecord
 
 _TRAP_MESSAGE = (
-    "this model reached code that resolver-gen left out. "
-    "Regenerate it with --keep-all-types, and report this."
+    "this model reached code that resolver-gen left out. Regenerate it with --keep-all-types, and "
+    "report this."
 )
 _WITHOUT_CALLBACKS = re.compile(
     "_ZNK?(3ruy|5Eigen|14EigenForTFLite|8gemmlowp|11fl(at|ex)buffers|6tflite2[01]VerifyBuiltinOptions)"

@@ -105,9 +105,8 @@ class Target:
         if self.named_platforms and not found:
             raise InputError(
                 f"--target-python starts Python {answer[2]} on {printable(answer[1])}, which is "
-                "not "
-                f"the target ({listed(each.name for each in self.named_platforms)}). Change the "
-                "command or --target."
+                f"not the target ({listed(each.name for each in self.named_platforms)}). Change "
+                "the command or --target."
             )
         return found or named(answer[1])[0], answer[2]
 

@@ -126,6 +126,6 @@ def _search(path: Path, search: Search, exclusions: Exclusions) -> str:
     if path.suffix.lower() not in (*c_array.SUFFIXES, python_array.SUFFIX):
         return "the archive holds no model. Give a .tflite file."
     return (
-        "no array in it holds a TensorFlow Lite model. "
-        "Give the file that defines the bytes, not one that only declares them."
+        "no array in it holds a TensorFlow Lite model. Give the file that defines the bytes, not "
+        "one that only declares them."
     )

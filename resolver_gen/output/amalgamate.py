@@ -1,6 +1,6 @@
 """Joins modules of `shipped/` into one file's text, as SQLite does its sources.
 
-Every device stores that file, so what only our own type check needs is left out.
+Every device stores that file, so the annotations and docstrings of its private code are left out.
 """
 
 import ast
@@ -18,6 +18,7 @@ _OWN_IMPORT = re.compile(
 _TYPING_OPENING = "TYPE_CHECKING = False\nif TYPE_CHECKING:\n"
 _TYPING_IMPORTS = re.compile(rf"^{_TYPING_OPENING}((?:    from .*\n)+)\n", re.MULTILINE)
 _SPLIT_SIGNATURE = re.compile(r"(def \w+\()\n +(.{,64})\n +\):")
+_PLAIN_IMPORT = re.compile(r"^(?:from \w+ )?import \w+\n", re.MULTILINE)
 _EXCUSE = re.compile(r"  # type: ignore\S*")
 
 
@@ -26,18 +27,35 @@ def amalgamate(names: Sequence[str]) -> str:
     whole = "\n\n".join(_OWN_IMPORT.sub("", shipped(name)) for name in names)
     imports = {line for found in _TYPING_IMPORTS.findall(whole) for line in found.splitlines(True)}
     typing = f"{_TYPING_OPENING}{''.join(sorted(imports))}\n" if imports else ""
-    return typing + _without_private_types(_EXCUSE.sub("", _TYPING_IMPORTS.sub("", whole)))
+    whole = _without_repeated_imports(_TYPING_IMPORTS.sub("", whole))
+    return typing + _without_private_notes(_EXCUSE.sub("", whole))
 
 
-def _without_private_types(source: str) -> str:
+def _without_repeated_imports(source: str) -> str:
+    for line in dict.fromkeys(_PLAIN_IMPORT.findall(source)):
+        before, first, after = source.partition(f"\n{line}")
+        source = before + first + re.sub(f"^{re.escape(line)}", "", after, flags=re.MULTILINE)
+    return re.sub(r"\n{4,}", "\n\n\n", source)
+
+
+def _without_private_notes(source: str) -> str:
     text = source.encode()  # The tree counts columns in bytes.
     lines = [0, *accumulate(map(len, text.splitlines(keepends=True)))]
     with PARSER:
         module = ast.parse(source)
     spans = []
-    for function in _private_functions(module):
-        arguments = (node for node in ast.walk(function.args) if isinstance(node, ast.arg))
-        for node, mark in [*((a.annotation, b":") for a in arguments), (function.returns, b" ->")]:
+    for definition in _private_definitions(module):
+        if ast.get_docstring(definition) and definition.body[1:]:
+            first, last = definition.body[0].lineno, definition.body[0].end_lineno or 0
+            is_set_apart = text[lines[last] : lines[last + 1]] == b"\n"
+            spans.append((lines[first - 1], lines[last + is_set_apart]))
+        if isinstance(definition, ast.ClassDef):
+            continue
+        arguments = (node for node in ast.walk(definition.args) if isinstance(node, ast.arg))
+        for node, mark in [
+            *((a.annotation, b":") for a in arguments),
+            (definition.returns, b" ->"),
+        ]:
             if node and node.end_lineno and node.end_col_offset:
                 start = text.rindex(mark, 0, lines[node.lineno - 1] + node.col_offset)
                 spans.append((start, lines[node.end_lineno - 1] + node.end_col_offset))
@@ -46,10 +64,13 @@ def _without_private_types(source: str) -> str:
     return _SPLIT_SIGNATURE.sub(r"\1\2):", text.decode())
 
 
-def _private_functions(parent: ast.AST, *, inside: bool = False) -> Iterator[ast.FunctionDef]:
+def _private_definitions(
+    parent: ast.AST, *, inside: bool = False
+) -> Iterator[ast.FunctionDef | ast.ClassDef]:
     for node in ast.iter_child_nodes(parent):
-        is_named = isinstance(node, ast.FunctionDef | ast.ClassDef)
-        private = inside or (is_named and bool(re.match("_[^_]", getattr(node, "name", ""))))
-        if private and isinstance(node, ast.FunctionDef):
-            yield node
-        yield from _private_functions(node, inside=private)
+        private = inside
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            private = inside or bool(re.match("_[^_]", node.name))
+            if private:
+                yield node
+        yield from _private_definitions(node, inside=private)

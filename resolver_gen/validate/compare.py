@@ -87,8 +87,8 @@ def beyond(
 
 def _mismatch(scenario: Scenario, key: Key, what: str, gap: str) -> ValidationError:
     return ValidationError(
-        f"{scenario.place(key)} is not {what}: {gap}. "
-        "Check that both sides have the same model and inputs."
+        f"{scenario.place(key)} is not {what}: {gap}. Check that both sides have the same model "
+        "and inputs."
     )
 
 

@@ -19,8 +19,8 @@ from resolver_gen.validate.verdict import Evidence
 
 _MORE_PERTURBATIONS = (0x01, 0x33, 0x7F, 0x99, 0xCC, 0xFE)
 _ADVICE = (
-    "If the files were edited or copied, regenerate them. "
-    "Otherwise try --keep-all-types, and report this as a bug."
+    "If the files were edited or copied, regenerate them. Otherwise try --keep-all-types, and "
+    "report this as a bug."
 )
 
 
@@ -42,8 +42,8 @@ class SlimCheck:
         self.stock, self._root = stock, Path(mkdtemp(prefix="slim", dir=setup.scratch))
         if stock.options.tensorflow and not find_spec("tensorflow"):
             raise InputError(
-                "--reference tensorflow needs TensorFlow. "
-                "Install resolver-gen with its `tensorflow` extra."
+                "--reference tensorflow needs TensorFlow. Install resolver-gen with its "
+                "`tensorflow` extra."
             )
         packages = [module.partition(".")[0] for module in modules]
         imports = extra_imports(setup.models)

@@ -60,8 +60,10 @@ def test_pointers_are_read_only_afterwards(machine):
     ],
 )
 def test_a_wrong_chain(machine, monkeypatch, change):
-    real = library._chain
-    monkeypatch.setattr(library, "_chain", lambda pointers, *rest: real(change(pointers), *rest))
+    real = library.write_chain
+    monkeypatch.setattr(
+        library, "write_chain", lambda pointers, *rest: real(change(pointers), *rest)
+    )
     with pytest.raises(LinkError, match="relocation at"):
         relinked(machine)
 
@@ -70,7 +72,7 @@ def test_a_wrong_chain(machine, monkeypatch, change):
     ("field", "distance"), [(0, 8), (1, 8), (2, 64), (2, -0x10000), (3, -64), (3, 0x20000)]
 )
 def test_a_wrong_head(machine, monkeypatch, field, distance):
-    real = library._chain
+    real = library.write_chain
 
     def planted(pointers, head, layout, memory):
         real(pointers, head, layout, memory)
@@ -78,7 +80,7 @@ def test_a_wrong_head(machine, monkeypatch, field, distance):
         fields[field] += distance
         CHAIN_HEAD.pack_into(memory, head, *fields)
 
-    monkeypatch.setattr(library, "_chain", planted)
+    monkeypatch.setattr(library, "write_chain", planted)
     with pytest.raises(LinkError, match="differs"):
         relinked(machine)
 

@@ -70,8 +70,8 @@ class AarBackend(CBackend):
             return replace(asked, platform=held)
         raise InputError(
             f"{printable(self._aar)}: it has no {self._entry(min(paths.values()))} to replace. "
-            "Give the "
-            f"AAR that holds {JNI_LIBRARY} or {LITERT_2_NAME}, not one for the API or the GPU."
+            f"Give the AAR that holds {JNI_LIBRARY} or {LITERT_2_NAME}, not one for the API or the "
+            "GPU."
         )
 
     def library_outputs(self) -> list[Path]:

@@ -50,7 +50,11 @@ class CBackend(SlimBackend):
         platform = self.target.platforms[0]  # An output holds one system, whose CPUs agree on it.
         if self._chosen_name is not None:
             return names.checked(self._chosen_name, platform)
-        return names.loaded_by(self.apps() if platform.ships_in_apps else (), platform)
+        return (
+            names.loaded_by(self.apps(), platform)
+            if platform.ships_in_apps
+            else platform.c_library_name
+        )
 
     def apps(self) -> list[Path]:
         """Return the packages that hold the stock libraries which this build replaces."""
@@ -77,10 +81,9 @@ class CBackend(SlimBackend):
             fit_a_folder = all(each.ships_in_apps for each in wanted)
             advice = "Name a folder, or use" if fit_a_folder else "Make a build for each, and use"
             raise InputError(
-                f"{printable(self.spec.output)}: it holds the library of one system, but the "
-                "build is "
-                f"for {listed(each.name for each in wanted)}. {advice} --target {wanted[0].name} "
-                "alone."
+                f"{printable(self.spec.output)}: it holds the library of one system, but the build "
+                f"is for {listed(each.name for each in wanted)}. {advice} --target "
+                f"{wanted[0].name} alone."
             )
         return paths
 

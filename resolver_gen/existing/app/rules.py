@@ -176,7 +176,6 @@ def _doubts_about_compiled_model(app: Inventory) -> Iterable[str]:
     if holders := sorted({*(each.name for each in of_it), *app.compiled_model}):
         yield (
             f"{printable(app.path)}: it holds LiteRT 2's CompiledModel, in {listed(holders)}. A "
-            "slim "
-            f"{LITERT_2_NAME} answers that with an error. If the app uses only Interpreter, add "
-            + " ".join(map(flag_for, holders))
+            f"slim {LITERT_2_NAME} answers that with an error. If the app uses only Interpreter, "
+            "add " + " ".join(map(flag_for, holders))
         )

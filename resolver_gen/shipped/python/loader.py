@@ -44,8 +44,9 @@ def _library_path() -> str:
         return _as_a_file(name, globals()["__loader__"].get_data(beside))
     except (OSError, AttributeError):
         raise ImportError(
-            f"{path} is missing, which is the library for {target}. Copy it along with {__file__}, "
-            "list it as your package's data, or regenerate with resolver-gen --embed."
+            f"{path} is missing, which is the library for {target} in a build for "
+            f"{', '.join(BUILD['libraries'])}. Copy it along with {__file__}, list it as your "
+            "package's data, or regenerate with resolver-gen --embed."
         ) from None
 
 

@@ -71,8 +71,7 @@ class DeviceCheck:
         except ValueError as error:
             raise ValidationError(
                 f"{start} failed on {scenario.label}: {error}. `{self._device.log_command}` may "
-                "say "
-                "more. If the library was made for this model, report this as a bug."
+                "say more. If the library was made for this model, report this as a bug."
             ) from None
         if took is not None:
             times[label] = took

@@ -6,19 +6,11 @@ library has no soname, so that any number of them can share a process.
 
     input    0x5000  call +0x3ffb     to f, at 0x9000
     output   0x1200  call +0x003b     to f, now at 0x1240
-
-A relocation takes 24 bytes, and the packed kinds need a recent loader. So a library with a
-relocator fills its own pointers. Until then, each holds its target and the way to the next.
-
-    0x3000  0x1240, 8      becomes   base + 0x1240
-    0x3008  0x1200, 0      becomes   base + 0x1200, and is the last
 """
 
 from collections.abc import Mapping
-from itertools import pairwise
 
 from resolver_gen.link.atoms import Atom
-from resolver_gen.link.chain import CHAIN_HEAD, CHAIN_LINK
 from resolver_gen.link.formats.elf.machines import (
     ELF_MACHINES,
 )
@@ -30,7 +22,7 @@ from resolver_gen.link.library import (
     pointer_to,
 )
 from resolver_gen.link.write.kept import Kept
-from resolver_gen.link.write.patch import patch
+from resolver_gen.link.write.memory import copy_and_patch, words_to_fill, write_chain
 
 
 def write_library(
@@ -42,15 +34,11 @@ def write_library(
     layout, addresses = lay_out(kept, page_size, tables.sizes)
     memory = _filled_memory(kept, layout, addresses)
 
-    pointers, relocations = {}, {}
-    for site, (atom, relocation) in kept.relocations.items():
-        address = site + addresses[atom] - atom.start
-        if ref := kept.pointers.get(site):
-            pointers[address] = ref.target + addresses[ref.atom] - ref.atom.start
-        else:
-            relocations[address] = relocation
+    pointers, relocations = words_to_fill(kept, addresses)
     if kept.chain_head:
-        _chain(pointers, addresses[kept.chain_head], layout, memory)
+        (relro,) = (segment for segment in layout.segments if segment.kind == "GNU_RELRO")
+        protected = relro.address, relro.address + relro.size
+        write_chain(pointers, addresses[kept.chain_head], protected, memory)
         pointers = {}
     array = layout.sections[".init_array"].address
     pointers |= {array + WORD * n: addresses[atom] for n, atom in enumerate(kept.constructors)}
@@ -65,20 +53,8 @@ def _filled_memory(kept: Kept, layout: Layout, addresses: Mapping[Atom, int]) ->
     text = layout.sections[".text"]
     memory = bytearray(max(section.end for section in layout.sections.values()))
     memory[text.address : text.end] = bytes([kept.program.arch.padding]) * text.size
-    kept.copy(addresses, memory)
-    # Atoms may overlap, so none is patched until all are copied.
-    for atom, refs in kept.graph.items():
-        patch(memory, addresses[atom] - atom.start, refs, addresses)
+    copy_and_patch(kept, addresses, memory)
     if threads := kept.thread_data:
         start, filled = layout.sections[".tdata"].address, threads.filled
         memory[start : start + filled] = kept.program.image[threads.start : threads.start + filled]
     return memory
-
-
-def _chain(pointers: Mapping[int, int], head: int, layout: Layout, memory: bytearray) -> None:
-    sites = sorted(pointers)
-    for site, following in pairwise([*sites, *sites[-1:]]):
-        CHAIN_LINK.pack_into(memory, site, pointers[site], following - site)
-    (relro,) = (segment for segment in layout.segments if segment.kind == "GNU_RELRO")
-    protected = relro.address, relro.address + relro.size
-    CHAIN_HEAD.pack_into(memory, head, head, sites[0] if sites else 0, *protected)
