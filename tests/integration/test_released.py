@@ -6,15 +6,17 @@ import shutil
 import sys
 
 import pytest
+from support.apps import zipped
 from support.c_programs import WARNINGS, compiler
 from support.machines import HOST, OTHER
 from support.models import chain
 from support.tool import ROOT, run, snapshot, tool, tool_json
 
+import resolver_gen
 from resolver_gen.link.formats.elf.reader import SharedObject
 
 RELEASED = ROOT / "tests/released"
-C_LIBRARY = "libtensorflowlite_c.so"
+C_LIBRARY, ARCHIVE = "libtensorflowlite_c.so", "libtensorflowlite_c.a"
 
 
 @pytest.fixture
@@ -23,11 +25,13 @@ def stored(tmp_path):
     return shutil.copytree(RELEASED / "0.1.0", tmp_path / "stored")
 
 
+@pytest.mark.slow
 def test_a_program_written_against_its_api(tmp_path):
     model = RELEASED / "0.1.0/example.tflite"
     assert run(sys.executable, RELEASED / "program.py", model, cwd=tmp_path).stdout == "done\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["resolver.py", "ops.cc", "micro.h"])
 def test_check_reads_its_resolvers(stored, save, name):
     report = tool_json("check", "example.tflite", "--resolver", name, cwd=stored)
@@ -41,6 +45,7 @@ def test_verify_reads_its_record(stored):
     assert "libslim_774fcd9dc738bfcc.so: cannot read the resolver's library" in error
 
 
+@pytest.mark.slow
 def test_its_files_are_ours_to_replace(stored):
     (stored / "libslim_774fcd9dc738bfcc.so").write_bytes(b"\x7fELF")
     before = snapshot(stored)
@@ -51,6 +56,7 @@ def test_its_files_are_ours_to_replace(stored):
     assert all(after[name] != before[name] for name in ("resolver.py", "ops.cc", "micro.h"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept", [["npz"], ["npz", "py"]])
 def test_its_self_test_checks_a_new_build(stored, tmp_path, kept):
     tool("example.tflite", "-o", tmp_path / "resolver.py", "--self-test", cwd=stored)
@@ -69,6 +75,7 @@ def fields(value, path=""):
     return {(path, type(value))}
 
 
+@pytest.mark.slow
 def test_json_keeps_every_field(stored):
     old = json.loads((stored / "reports.json").read_text())
     for command, arguments in {
@@ -83,16 +90,21 @@ def test_json_keeps_every_field(stored):
         assert fields(new) >= fields(old[command])
 
 
-@pytest.fixture
-def project(tmp_path):
-    """A config file of 89d7296 with the four builds that it made, and its SDK's headers."""
-    folder = shutil.copytree(RELEASED / "89d7296", tmp_path / "project")
-    for packed in folder.glob("*/*.xz"):
+def unpacked(release, tmp_path):
+    folder = shutil.copytree(RELEASED / release, tmp_path / "project")
+    for packed in folder.rglob("*.xz"):
         packed.with_suffix("").write_bytes(lzma.decompress(packed.read_bytes()))
         packed.unlink()
     return folder
 
 
+@pytest.fixture
+def project(tmp_path):
+    """A config file of 89d7296 with the four builds that it made, and its SDK's headers."""
+    return unpacked("89d7296", tmp_path)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("machine", [HOST, OTHER])
 @pytest.mark.parametrize("name", [C_LIBRARY, "resolver.py"])
 def test_check_reads_a_stored_build(project, save, name, machine):
@@ -103,6 +115,7 @@ def test_check_reads_a_stored_build(project, save, name, machine):
     assert [problem["op"] for problem in report["problems"]] == ["ABS"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [C_LIBRARY, "resolver.py"])
 def test_verify_runs_a_stored_build(project, save, name):
     report = tool_json("verify", project / HOST / name, project / "model.tflite")
@@ -110,6 +123,7 @@ def test_verify_runs_a_stored_build(project, save, name):
     assert "ABS" in tool("verify", project / HOST / name, save(chain("ABS")), expect=1).stderr
 
 
+@pytest.mark.slow
 def test_a_stored_config_file_replaces_its_own_builds(project):
     before = {machine: snapshot(project / machine) for machine in (HOST, OTHER)}
     tool("--check", cwd=project, expect=1)
@@ -137,3 +151,53 @@ def test_a_c_program_of_the_first_sdk_runs_on_a_new_library(project, tmp_path):
     values = "y = -1 2 -3 -0.5\ny = 10 -20 30 5\n"
     assert (old.stdout, new.stdout) == (f"{values}no XNNPACK\n", f"{values}XNNPACK\n")
     assert [line for line in new.stderr.splitlines() if not line.startswith("INFO")] == []
+
+
+@pytest.fixture
+def second_project(tmp_path):
+    """A config file of f4963ac, with its Python builds, archives and libraries for Android."""
+    return unpacked("f4963ac", tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", [f"{HOST}/resolver.py", f"{OTHER}/resolver.py", f"{HOST}/{ARCHIVE}", "jniLibs"]
+)
+def test_check_and_inspect_read_a_build_of_f4963ac(second_project, save, name):
+    build = second_project / name
+    assert not resolver_gen.check(second_project / "model.tflite", resolver=build).problems
+    assert {p.op for p in resolver_gen.check(save(chain("ABS")), resolver=build).problems} == {
+        "ABS"
+    }
+    wanted = (
+        ["android-arm64", "android-x86_64"] if name == "jniLibs" else [f"linux-{build.parent.name}"]
+    )
+    infos = resolver_gen.inspect_build(build)
+    assert [each.platform for each in infos] == wanted
+    assert all(each.mode == "--no-xnnpack" and all(op.types for op in each.ops) for each in infos)
+
+
+@pytest.mark.parametrize("name", ["resolver.py", ARCHIVE])
+def test_verify_runs_a_build_of_f4963ac(second_project, name):
+    assert (
+        resolver_gen.verify(second_project / HOST / name, second_project / "model.tflite").status
+        == "passed"
+    )
+
+
+def test_its_libraries_for_android_verify_and_pass_in_an_app(second_project, save):
+    model, folder = second_project / "model.tflite", second_project / "jniLibs"
+    assert "for arm64-v8a, x86_64" in resolver_gen.verify(folder, model).checked[0]
+    files = {f"lib/{p.relative_to(folder)}": p.read_bytes() for p in folder.glob("*/*.so")}
+    tool(
+        "check", save(zipped(files | {"assets/m.tflite": model.read_bytes()}), "a.apk"), "--strict"
+    )
+
+
+@pytest.mark.slow
+def test_its_config_file_replaces_its_own_builds(second_project):
+    assert "python-version" in (second_project / "resolver-gen.toml").read_text()
+    tool("--check", cwd=second_project, expect=1)
+    tool(cwd=second_project)
+    tool("--check", cwd=second_project)
+    assert len([*(second_project / HOST).glob("libslim_*.so")]) == 1
