@@ -2,20 +2,23 @@ PYTHON ?= python3
 BIN := .venv/bin
 MODELS ?= generated
 
-.PHONY: demo test test-slow test-matrix lint shim generated example benchmark
+.PHONY: demo test test-slow test-matrix bytecode lint shim generated example benchmark
 
 demo: .venv/base
 	$(BIN)/resolver-gen generated/example.tflite -o build/demo/resolver.py
 
-test: .venv/dev
+test: bytecode
 	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
 
-test-slow: .venv/dev
+test-slow: bytecode
 	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 
-test-matrix: .venv/dev
-	REQUIRE_SET_UP=1 $(BIN)/pytest -q -n auto --dist worksteal -m matrix --whole-matrix
+test-matrix: bytecode
 	$(BIN)/python tests/support/matrix.py
+
+# The tests start the tool hundreds of times, and PYTHONDONTWRITEBYTECODE may be set.
+bytecode: .venv/dev
+	$(BIN)/python -m compileall -q resolver_gen
 
 lint: .venv/dev
 	$(BIN)/ruff check

@@ -8,7 +8,11 @@
 unsigned long getauxval(unsigned long type) {
   unsigned long (*real)(unsigned long) = dlsym(RTLD_NEXT, "getauxval");
   const unsigned long claimed = HWCAP_ATOMICS | HWCAP_FPHP | HWCAP_ASIMDHP | HWCAP_ASIMDRDM;
-  return real(type) | (type == AT_HWCAP ? claimed : 0);
+  // Android's newer C libraries would use those atomics too, and the test is of our library alone.
+  Dl_info caller;
+  const int is_ours = type == AT_HWCAP && dladdr(__builtin_return_address(0), &caller) &&
+                      strstr(caller.dli_fname, "libtensorflowlite");
+  return real(type) | (is_ours ? claimed : 0);
 }
 
 int __system_property_get(const char* name, char* value) {

@@ -34,6 +34,7 @@ def answers(report):
     return {each.abi: each.answer for each in report.answers}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "module"), [("app.apk", ""), ("App.AAB", "base/")])
 def test_every_model_is_checked_against_every_library(save, name, module):
     report = tool_json("check", path := save(zipped(app(add(), module=module)), name))
@@ -65,6 +66,7 @@ def test_a_library_that_is_stored_at_the_wrong_offset(save):
     assert resolver_gen.check([path, save(add())]).warnings == ()
 
 
+@pytest.mark.slow
 def test_an_app_with_stock_is_what_a_build_and_size_compare_with(save, tmp_path):
     path = save(zipped(app(add(), arm64=STOCK, x86_64=STOCK * 2)), "app.apk")
     built = resolver_gen.build(path, tmp_path / "libs", target=Target("android"), validation=None)
@@ -74,6 +76,7 @@ def test_an_app_with_stock_is_what_a_build_and_size_compare_with(save, tmp_path)
     assert resolver_gen.size(path, compare=True).modes[0].bytes == len(STOCK)
 
 
+@pytest.mark.slow
 def test_damage_anywhere_is_a_clear_error_or_harmless(save):
     content, rng = zipped(app(add())), random.Random(0)
     damaged = [content[:size] for size in (0, 100, len(content) // 2, len(content) - 30)]
@@ -114,6 +117,7 @@ def test_litert_2_s_stock_library_beside_ours(save):
     assert "Build with --library-name libLiteRt.so" in printed
 
 
+@pytest.mark.slow
 def test_a_build_for_an_app_takes_the_name_of_its_runtime(save, tmp_path):
     path = save(zipped(app(add(), name="libLiteRt.so", arm64=STOCK, x86_64=STOCK)), "app.apk")
     built = resolver_gen.build(path, tmp_path / "libs", target=Target("android"), validation=None)
@@ -137,6 +141,7 @@ def test_classes_that_load_another_name(check):
     assert ["seems to load libLiteRt.so" in text for text in report.not_checked] == [True] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lib/x86_64/liblitert_jni.so", "classes.dex"])
 def test_an_app_that_holds_compiled_model(check, name):
     content = dex("Lcom/google/ai/edge/litert/CompiledModel;")
@@ -157,6 +162,7 @@ def flipped(content, at):
     return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("library", "answer", "words"),
     [
@@ -202,6 +208,7 @@ def test_a_base_apk_and_its_split(save):
         assert (answers(report), report.not_checked) == (dict.fromkeys(ABIS, "problem"), ())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["app.xapk", "app.apks", "app.apkm", "app.zip"])
 def test_a_set_of_apks(check, name):
     def parts(model):
@@ -214,6 +221,7 @@ def test_a_set_of_apks(check, name):
     assert answers(check(parts(chain("ABS")), name)) == dict.fromkeys(ABIS, "problem")
 
 
+@pytest.mark.slow
 def test_our_archive_within_a_large_library(check, save, tmp_path):
     archive = tmp_path / "libtensorflowlite_c.a"
     resolver_gen.build(save(add()), archive, target=Target("x86_64"), validation=None)
@@ -230,6 +238,7 @@ def caller(symbol, *needs):
     return native("x86_64", f"void {symbol}(void); void call(void) {{ {symbol}(); }}", *needs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("needs", [(), ("the slim library",)])
 @pytest.mark.parametrize(
     "symbol", ["TfLiteGpuDelegateV2Create", "LiteRtCreateEnvironment", "_ZN6tflite4stepEv"]
@@ -267,6 +276,7 @@ def test_another_product_s_runtime(check, name):
     assert [each.kind for each in report.runtimes].count("other") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", HIDING_PLACES)
 def test_a_model_is_found_wherever_it_lies(check, place):
     name, content, rest = HIDING_PLACES[place](chain("ABS"))

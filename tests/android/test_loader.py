@@ -31,6 +31,7 @@ def with_every_op(machine, folder, **target):
     return (folder / "a.so").read_bytes()
 
 
+@pytest.mark.slow
 @each_machine
 def test_a_library_with_every_op_asks_for_little(machine, tmp_path):
     content, platform = with_every_op(machine, tmp_path), ANDROID[machine]
@@ -50,13 +51,16 @@ def test_each_release_links(machine, version, save, tmp_path):
     assert ANDROID[machine].objections((tmp_path / "a.so").read_bytes()) == []
 
 
+def defined_symbols(path):
+    """Our own reader refuses the packed relocations of Android's newer libraries."""
+    table = ELFFile(io.BytesIO(path.read_bytes())).get_section_by_name(".dynsym")
+    return {symbol.name for symbol in table.iter_symbols() if symbol["st_shndx"] != "SHN_UNDEF"}
+
+
 @pytest.mark.parametrize("system", BIONICS, ids=str)
 def test_a_real_bionic_has_every_reviewed_import(system):
     libraries, origins = system.root / "system/lib64", system.platform.libc.origins
-    exports = {
-        library: SharedObject((libraries / library).read_bytes()).exports
-        for library, _ in {*origins.values()}
-    }
+    exports = {library: defined_symbols(libraries / library) for library, _ in {*origins.values()}}
     assert {
         name for name, origin in origins.items() if name not in exports[origin.library]
     } == set()
@@ -77,6 +81,7 @@ def test_an_import_that_is_too_new_is_an_objection(monkeypatch):
     assert platform.objections(content) == ["it imports stderr, which came with API 23"]
 
 
+@pytest.mark.slow
 @each_machine
 def test_a_library_for_linux_breaks_the_rules(machine):
     content = library_for(f"linux-{machine}", APPS["cnn_float"](), xnnpack=False).read_bytes()

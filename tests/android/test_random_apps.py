@@ -63,6 +63,7 @@ def random_app(seed):
     return name, zipped(files), is_sound, len(models), abis
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_strict_passes_only_a_sound_app(save, seed):
     name, content, is_sound, model_count, abis = random_app(seed)

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from support.bench import Bench, model_of
+from support.c_programs import IN_SDK
 from support.fuzz import mutated
 from support.models import add, chain
 from support.tool import ROOT, run
@@ -19,7 +20,6 @@ from zoo import APPS, CASES, Graph, Spec
 
 import resolver_gen
 from resolver_gen import ValidationError
-from resolver_gen.existing.c_library import IN_SDK
 from resolver_gen.existing.compare import compare_resolver
 from resolver_gen.existing.read import read_resolvers
 from resolver_gen.litert import cuts
@@ -110,6 +110,7 @@ def test_a_name_stays_text_in_a_message(sdk, save):
     assert "'100%s %n'" in refusal(sdk(add()), save(chain("100%s %n")))
 
 
+@pytest.mark.slow
 def test_an_svdf_that_would_overrun_the_heap_is_refused(sdk, save):
     content = next(zoo()[c.name] for c in CASES if c.op == "SVDF" and c.name.endswith("-int8"))
     assert not refusal(sdk(content), save(content))
@@ -145,6 +146,7 @@ for path in pathlib.Path(sys.argv[2]).iterdir():
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cnn_int8", "two_signatures", "loop"])
 def test_damaged_models_are_loaded_or_refused_with_a_message(sdk, save, tmp_path, name):
     content, rng = APPS[name](), random.Random(0)
@@ -158,6 +160,7 @@ def test_damaged_models_are_loaded_or_refused_with_a_message(sdk, save, tmp_path
     assert "gave NULL" not in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("xnnpack", [True, False])
 def test_an_unsound_cut_is_an_error_and_no_crash(save, tmp_path, monkeypatch, xnnpack):
     always = [replace(rule, needed_by=frozenset()) for rule in cuts.rules()]
@@ -169,6 +172,7 @@ def test_an_unsound_cut_is_an_error_and_no_crash(save, tmp_path, monkeypatch, xn
         resolver_gen.build(save(APPS["cnn_int8"]()), tmp_path / "lib.so", xnnpack=xnnpack)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keep_all_types", [False, True])
 def test_a_client_s_own_builtin_with_options_needs_all_types(sdk, save, capfd, keep_all_types):
     g = Graph()

@@ -9,6 +9,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from elftools.elf.elffile import ELFFile
 from support.c_programs import (
+    IN_SDK,
     OUR_HEADERS,
     SHIM,
     SOURCES,
@@ -26,7 +27,6 @@ from zoo import APPS, CASES, Graph
 
 import resolver_gen
 from resolver_gen import Target
-from resolver_gen.existing.c_library import IN_SDK
 from resolver_gen.link import Import
 from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.platforms import host_platform, platforms
@@ -53,6 +53,7 @@ def test_outputs_are_those_of_stock_on_a_new_glibc(sdk, save, tmp_path, name, xn
         assert compare_with_stock(save(content), folder, xnnpack, machine, runner) > 0
 
 
+@pytest.mark.slow
 @each_libc
 def test_the_library_of_a_python_build_runs_there_too(save, tmp_path, name):
     model = save(MODELS["cnn_float"])
@@ -95,7 +96,6 @@ def test_the_policy_names_only_what_both_libcs_have(machine):
 
 @each_machine
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_a_library_with_every_op_asks_for_nothing_else(sdk, machine):
     contents = [case.build() for case in {case.op: case for case in CASES}.values()]
     folder = sdk(*contents, target=target_of(machine), keep_all_types=True)
@@ -138,6 +138,7 @@ def built_with(monkeypatch, tmp_path, model, **changes):
     return SharedObject((tmp_path / "lib.so").read_bytes()).imports
 
 
+@pytest.mark.slow
 def test_a_build_that_needs_some_of_libstdcxx_takes_all_from_it(monkeypatch, tmp_path, save):
     weak = host_platform().libc.weak - {"__cxa_rethrow"}
     imports = built_with(monkeypatch, tmp_path, save(add()), weak=weak)
@@ -198,6 +199,7 @@ def stand_ins(tmp_path_factory):
     return output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", ["tree", "hash", "growth", "string", "statics"])
 def test_the_shim_does_what_libstdcxx_does(stand_ins, part):
     assert output_of(stand_ins, part) == ""

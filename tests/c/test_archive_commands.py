@@ -4,14 +4,13 @@ import random
 from contextlib import suppress
 
 import pytest
-from support.c_programs import installed
+from support.c_programs import ARCHIVE_IN_SDK, installed
 from support.models import chain
 from support.tool import run, tool, tool_json
 from zoo import APPS
 
 import resolver_gen
 from resolver_gen import ResolverGenError, ValidationError
-from resolver_gen.existing.c_library import ARCHIVE_IN_SDK
 from resolver_gen.link import LinkError
 from resolver_gen.link.formats.elf.static.wrap import wrap
 
@@ -44,6 +43,7 @@ def test_a_rebuild_replaces_it_and_check_finds_it_current(built):
     tool(model, "-o", archive, "--check")
 
 
+@pytest.mark.slow
 def test_check_inspect_and_size_read_it(built, save):
     model, archive, report = built
     tool("check", model, "--resolver", archive)
@@ -70,6 +70,7 @@ def test_verify_runs_its_own_bytes(built, save):
         resolver_gen.verify(save(with_other_code(archive.read_bytes()), "changed.a"), model)
 
 
+@pytest.mark.slow
 def test_an_sdk_s_archive_is_run_too(built, tmp_path):
     model, sdk = built[0], tmp_path / "sdk"
     for report in (
@@ -120,7 +121,7 @@ def test_damage_to_its_headers_is_never_a_crash(built):
     [
         (["--self-test"], "loads a shared library"),
         (["--symbols", "debug"], "names its own functions"),
-        (["--target", "android"], "a library for each ABI"),
+        (["--target", "android"], "holds the library of one system"),
     ],
 )
 def test_what_has_no_meaning_is_refused(built, tmp_path, flags, cause):

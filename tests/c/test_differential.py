@@ -15,6 +15,7 @@ def ours(sdk, request):
     return sdk_library(sdk(*MODELS.values(), xnnpack=request.param, custom_ops=["Scale"]))
 
 
+@pytest.mark.slow
 def test_statuses_and_results_are_debian_s(ours):
     wanted = transcript("calls", debian_headers(), debian_library())
     found = transcript("calls", debian_headers(), ours)

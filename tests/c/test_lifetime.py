@@ -25,6 +25,7 @@ def headers(request):
     return OUR_HEADERS if request.param == "ours" else debian_headers()
 
 
+@pytest.mark.slow
 @both_modes
 def test_rounds_of_load_run_and_delete_do_not_grow_memory(client, save, xnnpack):
     # Blocks in glibc's thread cache count as in use.

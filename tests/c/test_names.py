@@ -24,6 +24,7 @@ def test_litert_2_s_name_serves_java_and_refuses_its_own_api(save, tmp_path):
     assert "For CompiledModel or the LiteRt C API, use the stock library" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["libtensorflowlite.so", "libtensorflow-lite.a", "libtensorflowlite_gpu_jni.so"]
 )
@@ -32,6 +33,7 @@ def test_a_name_that_promises_another_api(save, tmp_path, name):
     assert warning.endswith("serves only the C API")
 
 
+@pytest.mark.slow
 def test_a_folder_s_library_can_be_named(save, tmp_path):
     options = {"target": Target("android"), "library_name": "libLiteRt.so"}
     build(save, tmp_path / "libs", **options)

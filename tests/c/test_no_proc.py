@@ -3,7 +3,14 @@
 import os
 
 import pytest
-from support.c_programs import compare_with_stock, launcher, new_folder, replay, stock_baselines
+from support.c_programs import (
+    ARCHIVE_IN_SDK,
+    compare_with_stock,
+    launcher,
+    new_folder,
+    replay,
+    stock_baselines,
+)
 from support.machines import HOST, emulator, release_for
 from support.models import noise
 from support.static import in_empty_root, static_program
@@ -12,7 +19,6 @@ from zoo import APPS
 
 import resolver_gen
 from resolver_gen import Target
-from resolver_gen.existing.c_library import ARCHIVE_IN_SDK
 
 CPUS = "sys/devices/system/cpu"
 COUNT = os.cpu_count()
@@ -47,7 +53,6 @@ LISTS = (f"{CPUS}/possible", f"{CPUS}/present")
     ids=["nothing", "empty files", "only sysfs"],
 )
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_in_an_empty_root(model, files):
     runner = runner_for(model, HOST)
     command, root = in_empty_root(runner, model)
@@ -87,7 +92,6 @@ VIEWS = {
 
 @pytest.mark.parametrize("view", VIEWS)
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_on_arm(model, tmp_path, view):
     runner, usual = runner_for(model, "aarch64"), launcher("aarch64", "neoverse-n1")
     write(tmp_path / "view", VIEWS[view])

@@ -2,12 +2,11 @@
 
 import re
 
-from support.c_programs import OUR_HEADERS, SOURCES, installed, output_of, sdk_library
+from support.c_programs import IN_SDK, OUR_HEADERS, SOURCES, installed, output_of, sdk_library
 from support.models import chain
 from support.null_calls import calls, declarations, program_of
 from support.tool import run
 
-from resolver_gen.existing.c_library import IN_SDK
 from resolver_gen.link.formats.elf.reader import SharedObject
 
 

@@ -3,6 +3,7 @@
 import pytest
 from support.android import adapter, android_program, each_system, shared_library
 from support.c_programs import (
+    ARCHIVE_IN_SDK,
     OUR_HEADERS,
     RUNNER,
     SOURCES,
@@ -23,7 +24,6 @@ from zoo import APPS
 
 import resolver_gen
 from resolver_gen import Target
-from resolver_gen.existing.c_library import ARCHIVE_IN_SDK
 from resolver_gen.shim.api import c_functions
 
 MODELS = {app: APPS[app]() for app in ["cnn_float", "cnn_int8", "lstm_stateful", "strings"]}
@@ -56,7 +56,6 @@ def using(tmp_path_factory):
 @each_machine
 @each_linker
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.matrix
 @pytest.mark.slow
 def test_each_kind_of_program_gives_stock_s_bits(sdk, save, using, machine, linker, kind):
     if (linker, kind) == ("gold", "static-pie"):
@@ -77,6 +76,7 @@ def test_zoo_models(sdk, save, tmp_path, system, xnnpack):
         assert compare_with_stock(save(content), None, xnnpack, runner=[runner]) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("xnnpack", [True, False], ids=["xnnpack", "builtin"])
 def test_an_embedded_model_may_be_misaligned(sdk, save, xnnpack):
     wrapper = "-Wl,--wrap=TfLiteModelCreateFromFile", "-I", OUR_HEADERS, SOURCES / "misaligned.c"
@@ -132,7 +132,6 @@ def test_a_shared_library_may_hold_it_and_be_unloaded(sdk, save, using, tmp_path
 @each_linker
 @pytest.mark.parametrize("kind", ["static", "pie"])
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_beside_the_real_cxx_runtime(sdk, save, using, tmp_path, linker, kind):
     def built(source, archive):
         flags = "-std=c++17", "-I", OUR_HEADERS, *KINDS[kind], *using(linker)
@@ -162,6 +161,7 @@ def test_only_the_api_is_global(sdk):
     assert {line.split()[0] for line in names.splitlines()[1:]} == {*c_functions()}
 
 
+@pytest.mark.slow
 @each_system()
 def test_a_library_for_android_may_hold_it(system, save, tmp_path):
     model, archive = save(MODELS["cnn_float"]), tmp_path / "libtensorflowlite_c.a"

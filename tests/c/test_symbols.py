@@ -29,6 +29,7 @@ def built(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_it_matches_its_library_and_no_other(built, save, tmp_path):
     library = built / "libtensorflowlite_c.so"
     assert build_id(built / "lib.debug") == build_id(library)
@@ -67,6 +68,7 @@ def test_gdb_finds_it_by_the_build_id_and_unwinds_from_a_microkernel(built, tmp_
     assert frames[-1] == "main"
 
 
+@pytest.mark.slow
 def test_android_gets_one_for_each_abi(built, tmp_path):
     options = {"target": Target("android"), "validation": None, "symbols": tmp_path / "symbols"}
     resolver_gen.build(built / "model.tflite", tmp_path / "jniLibs", **options)
@@ -75,6 +77,7 @@ def test_android_gets_one_for_each_abi(built, tmp_path):
         assert build_id(tmp_path / "symbols" / abi / f"{library.name}.sym") == build_id(library)
 
 
+@pytest.mark.slow
 def test_a_python_build_has_one_too(built, tmp_path):
     options = {"target": Target(f"linux-{HOST}"), "validation": None, "symbols": tmp_path / "debug"}
     resolver_gen.build(built / "model.tflite", tmp_path / "resolver.py", **options)

@@ -11,9 +11,9 @@ import shlex
 import numpy as np
 import pytest
 from support.apps import app, filler, native, zipped
-from support.machines import HOST, official_wheel
+from support.machines import HOST, emulator, official_wheel
 from support.models import add, always_empty, chain, needs_length, needs_values
-from support.tool import ROOT, tool
+from support.tool import ROOT, load, tool
 from zoo import CASES, Graph, Spec
 
 from resolver_gen.litert.target import host_python
@@ -69,6 +69,13 @@ FILES = {
     "package/__init__.py": lambda: "",
     "sdk.apk": lambda: zipped(app(add()) | {"assets/sdk [1]/m.tflite": chain("NEG")}),
     "locked.apk": lambda: zipped(app(add()) | {"assets/locked.tflite": filler(99)}),
+    "stock.aar": lambda: zipped(
+        {
+            "jni/x86_64/libLiteRt.so": native("x86_64"),
+            "AndroidManifest.xml": b"<manifest/>",
+            "classes.jar": zipped({"META-INF/MANIFEST.MF": b""}),
+        }
+    ),
     "bare.apk": lambda: zipped({"assets/m.tflite": add()}),
     "stock.apk": lambda: zipped(app(add()) | {"lib/x86_64/libLiteRt.so": native("x86_64")}),
 }
@@ -106,12 +113,46 @@ ADVICE = [
     ),
     (f"add.tflite {QUICK} --max-bytes 1", "with (--compare)", "size add.tflite {1}"),
     ("size add.tflite --input-shape a=2,3", "Add (--compare)", "{0} {1}"),
-    (f"add.tflite --no-xnnpack --target linux-{OTHER}", "build with (--no-validate)", "{0} {1}"),
-    (f"add.tflite {QUICK} -o a.so --target android", "use (--target android-arm64)", "{0} {1}"),
-    (f"add.tflite {QUICK} -o x86_64/ --target arm64-v8a", r"Use (--target [\w-]+)", "{0} {1}"),
+    (
+        f"add.tflite --no-xnnpack --target linux-{OTHER}",
+        "give (--target-python)",
+        "{0} {1} EMULATOR",
+    ),
+    (
+        f"add.tflite {QUICK} --target linux-{OTHER}; verify resolver.py add.tflite",
+        "with (--target-python)",
+        "{0} {1} EMULATOR",
+    ),
+    (
+        f"add.tflite {QUICK} -o a.aar",
+        "Give (--aar) FILE and (--target android)",
+        "{0} {1} stock.aar {2}",
+    ),
+    (
+        "size add.tflite --compare --no-fallback",
+        "Drop --no-xnnpack and --no-fallback",
+        "size add.tflite --compare",
+    ),
+    ("empty.tflite --no-xnnpack --self-test", "or drop --self-test", "empty.tflite --no-xnnpack"),
+    ("--input_tflite_files=add.tflite --no-validate", "with (--output_dir)", "{0} {1}=gen"),
+    ("--input_models=add.tflite", "with (--output_registration)", "{0} {1}=a.cc"),
+    (
+        f"add.tflite {QUICK} -o a.so --target android",
+        "use (--target android-arm64) alone",
+        f"add.tflite {QUICK} -o a.so {{1}}",
+    ),
+    (
+        f"add.tflite {QUICK} -o x86_64/ --target arm64-v8a",
+        r"Use (--target [\w-]+)",
+        f"add.tflite {QUICK} -o x86_64/ {{1}}",
+    ),
     (f"add.tflite {QUICK} --format jnilibs", "Give (--target android)", "{0} {1}"),
     (f"add.tflite {QUICK} -o jniLibs/x86_64/a.so", r"use (--target [\w-]+)", "{0} {1}"),
-    (f"add.tflite {QUICK} --target armeabi-v7a", "use (--target android)", "{0} {1}"),
+    (
+        f"add.tflite {QUICK} --target armeabi-v7a",
+        "use (--target android)",
+        f"add.tflite {QUICK} {{1}}",
+    ),
     (
         f"add.tflite {QUICK} --litert-version 9.9.9",
         "(--litert-wheel)",
@@ -171,18 +212,11 @@ ADVICE = [
         ),
     ),
 ]
-# Each needs what another test file sets up, and is followed there.
+# Each of these tests follows advice that needs more than a command line.
 FOLLOWED_ELSEWHERE = {
-    "--aar": "java/test_aar.py",
-    "--device": "android/test_device.py",
-    "--keep-all-types": "integration/test_gate.py",
-    "--litert-version": "integration/test_targets.py",
-    "--no-fallback": "integration/test_no_fallback.py",
-    "--reference": "integration/test_validation.py",
-    "--self-test": "integration/test_targets.py",
-    "--target-python": "integration/test_targets.py",
-    "--output": "integration/test_cpp.py",
-    "--input": "integration/test_cpp.py",
+    "--device": "android/test_device.py::test_the_advice_to_give_a_device_works",
+    "--keep-all-types": "integration/test_advice.py::test_the_interpreter_s_advice_works",
+    "--litert-version": "integration/test_targets.py::test_a_stripped_library_is_refused",
 }
 
 
@@ -221,6 +255,8 @@ def test_following_it_ends_the_message(request, run_line, first, pattern, second
         second = second.replace(
             "WHEEL", str(official_wheel(LITERT_RELEASES[-1], host_python(), HOST))
         )
+    if "EMULATOR" in second:
+        second = second.replace("EMULATOR", emulator(OTHER)[-1])
     second = second.format(first.rpartition("; ")[2], *advice.groups())
     # What could not be told may then turn out to be a problem.
     assert not re.search(
@@ -229,7 +265,7 @@ def test_following_it_ends_the_message(request, run_line, first, pattern, second
 
 
 def flags_in_advice():
-    verbs = r"(?i)\b(?:give|use|add|try|with|without|raise)\b[^.]*? (--[a-z-]+[a-z])"
+    verbs = r"(?i)\b(?:give|use|add|try|with|without|raise)\b[^.]*? (--[a-z_-]+[a-z])"
     for path in (ROOT / "resolver_gen").rglob("*.py"):
         tree = ast.parse(path.read_text())
         skipped = {id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Expr)}
@@ -243,8 +279,28 @@ def flags_in_advice():
 
 
 def test_no_advised_flag_is_left_out():
-    followed = {*re.findall(r"--[a-z-]+[a-z]", " ".join(case[1] for case in ADVICE))}
+    followed = {*re.findall(r"--[a-z_-]+[a-z]", " ".join(" ".join(case) for case in ADVICE))}
     assert {*flags_in_advice()} - followed <= {*FOLLOWED_ELSEWHERE}
+    for flag, test in FOLLOWED_ELSEWHERE.items():
+        file, name = test.split("::")
+        body = (
+            (ROOT / "tests" / file).read_text().partition(f"\ndef {name}")[2].partition("\n\n\n")[0]
+        )
+        assert flag in body
+
+
+@pytest.mark.slow
+def test_the_interpreter_s_advice_works(run_line, tmp_path):
+    def create():
+        resolver = load(tmp_path / "resolver.py")
+        model = str(tmp_path / "add.tflite")
+        resolver.Interpreter(model, experimental_default_delegate_latest_features=True)
+
+    run_line("add.tflite --no-validate", 0)
+    with pytest.raises(ValueError, match="with resolver-gen --keep-all-types"):
+        create()
+    run_line("add.tflite --no-validate --keep-all-types", 0)
+    create()
 
 
 def test_a_signature_that_would_fail_too_is_not_advised(run_line, save):

@@ -102,6 +102,7 @@ def on_stock(name, inputs=None):
     return inputs, [interpreter.get_tensor(e["index"]) for e in interpreter.get_output_details()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form",
     ["data", "array.array(code, data)", "memoryview(data).cast(code, shape)", "lists"],

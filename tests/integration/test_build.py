@@ -36,6 +36,7 @@ def lines_of(resolver):
     return re.findall(r"^    resolver\.(Add.*)", resolver.read_text(), re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_the_files_run_anywhere(save, tmp_path):
     model = save(add())
     summary = tool(model, "-o", tmp_path / "out/resolver.py").stdout
@@ -47,6 +48,7 @@ def test_the_files_run_anywhere(save, tmp_path):
     assert run(sys.executable, "-c", RUN_ALONE, model, cwd=moved).stdout == "18.0\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "limit"), [([], 2_200_000), (["--no-xnnpack"], 1_100_000)])
 def test_json_reports_the_real_footprint(save, tmp_path, flags, limit):
     report = tool_json(save(APPS["cnn_float"]()), "-o", tmp_path / "out/resolver.py", *flags)
@@ -56,6 +58,7 @@ def test_json_reports_the_real_footprint(save, tmp_path, flags, limit):
     assert report["validation"]["status"] == "passed"
 
 
+@pytest.mark.slow
 def test_the_same_input_gives_the_same_bytes(save, tmp_path):
     for folder, seed in (("first", "1"), ("second", "2")):
         model = save(APPS["cnn_int8"](), f"{folder}-models/model.tflite")
@@ -66,6 +69,7 @@ def test_the_same_input_gives_the_same_bytes(save, tmp_path):
         assert not any(os.fsencode(path) in content for content in files.values())
 
 
+@pytest.mark.slow
 def test_several_models_give_the_union_in_every_version(save, tmp_path):
     models = [save(chain("ABS"), "a.tflite"), save(chain("ABS", "TANH", version=2), "b.tflite")]
     resolver_gen.build([*models, save(APPS["detection"](), "c.tflite")], tmp_path / "resolver.py")
@@ -91,6 +95,7 @@ def test_a_model_with_no_operators_gets_an_empty_resolver(save, tmp_path):
     assert lines_of(tmp_path / "resolver.py") == []
 
 
+@pytest.mark.slow
 def test_an_op_of_xnnpack_alone_gets_no_line_and_needs_xnnpack(save, tmp_path):
     model = save(case("MaxPoolingWithArgmax2D-float32"))
     assert resolver_gen.build(model, tmp_path / "resolver.py").validation.status == "passed"
@@ -146,6 +151,7 @@ def test_a_build_over_its_budget_writes_nothing(save, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -153,11 +159,10 @@ def test_a_build_over_its_budget_writes_nothing(save, tmp_path):
         (["--expected", "out.npz"], "Add --inputs"),
         (["--no-validate", "--inputs", "in.npz"], "--inputs has no meaning"),
         (["--namespace", "app"], "--namespace has no meaning"),
-        (["--target", "windows"], "linux-x86_64 or linux-aarch64"),
+        (["--target", "windows"], "linux-aarch64 or linux-x86_64"),
         (["--target-python", "no-such-program"], "did not start a Python"),
         (["--timeout", "0"], "above 0"),
         (["--format", "rust"], "Use one of"),
-        (["--python-version", "3.8"], "3.9 or later"),
         (["--frobnicate"], "No such option"),
     ],
 )

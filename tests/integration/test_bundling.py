@@ -88,7 +88,6 @@ interpreter.invoke()
 @PLACES
 @pytest.mark.parametrize("output", ["default", "embedded"])
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_an_application_passes_mypy_and_has_its_calls_checked(request, tmp_path, output, package):
     source = tmp_path / "source"
     lay_out(request.getfixturevalue(output), source, package)
@@ -103,7 +102,6 @@ def test_an_application_passes_mypy_and_has_its_calls_checked(request, tmp_path,
 
 @pytest.mark.slow
 @PLACES
-@pytest.mark.matrix
 def test_under_pyinstaller_with_no_option_or_hook(default, tmp_path, package):
     source = tmp_path / "source"
     lay_out(default, source, package)
@@ -119,7 +117,6 @@ def test_under_pyinstaller_with_no_option_or_hook(default, tmp_path, package):
     ("output", "settings"), [("default", PACKAGE_DATA), ("embedded", "")], ids=["data", "embedded"]
 )
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_inside_an_installed_wheel(request, tmp_path, output, settings):
     source, environment = tmp_path / "source", tmp_path / "env"
     lay_out(request.getfixturevalue(output), source, "application")

@@ -98,6 +98,7 @@ def checked(save, source, user, dtype="float32", **options):
     return resolver_gen.check(model, custom_ops=["FlexMine"], **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("user", [reshaped, pooled, cumulated])
 @pytest.mark.parametrize(
     "source",

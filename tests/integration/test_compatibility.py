@@ -22,7 +22,6 @@ def softmax(beta):
 
 @pytest.mark.parametrize("platform", [None, "linux-aarch64", "android"])
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_a_node_that_xnnpack_declines(save, tmp_path, platform):
     output = tmp_path / ("libs" if platform == "android" else "resolver.py")
     options = {"fallback": False, "target": Target(platform), "validation": None}
@@ -46,6 +45,7 @@ def test_no_flag_is_offered_for_what_none_would_admit(save, tmp_path):
     assert report.lines_to_add == ("--op NEG:float32",)
 
 
+@pytest.mark.slow
 def test_strict_fails_on_what_was_not_checked(save, tmp_path):
     model, flags = save(chain("Mine")), ("--custom-op", "Mine")
     tool(model, "-o", tmp_path / "a.so", *flags)
@@ -55,6 +55,7 @@ def test_strict_fails_on_what_was_not_checked(save, tmp_path):
     tool("verify", tmp_path / "a.so", model, "--strict", expect=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "flags", "expect"),
     [(add(), (), 0), (noise(), (), 1), (add(), ("--no-validate",), 1)],
@@ -83,7 +84,6 @@ def gives_stock_s_bits(module, content, xnnpack):
 @pytest.mark.parametrize(
     "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed > 0)) for seed in range(8)]
 )
-@pytest.mark.matrix
 @pytest.mark.slow
 def test_it_says_yes_exactly_when_the_build_runs_the_model(save, tmp_path, seed, mode):
     rng, options = random.Random(seed), MODES[mode] | {"validation": None}

@@ -10,7 +10,7 @@ from support.models import add, chain
 from support.tool import ROOT, tool, tool_json
 
 from resolver_gen import InputError
-from resolver_gen.cli.build import GROUPS, Checked, Cxx, Written
+from resolver_gen.cli.build import GROUPS, Checked, OfFormats, Written
 from resolver_gen.cli.config import read_builds
 from resolver_gen.cli.options import Kept, Machine
 
@@ -48,6 +48,7 @@ def stale(folder, *flags):
     return found
 
 
+@pytest.mark.slow
 def test_three_builds_go_stale_when_a_model_gains_an_op(save, tmp_path):
     save(THREE, "resolver-gen.toml")
     save(add(), "models/a.tflite")
@@ -75,6 +76,7 @@ def test_three_builds_go_stale_when_a_model_gains_an_op(save, tmp_path):
     assert "up to date" in tool(*shlex.split(hook)[1:], cwd=tmp_path).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("output", ["dist/", "ops.cc"])
 def test_check_on_the_command_line_sees_damage(save, tmp_path, output):
     flags = save(add()), "-o", f"out/{output}", "--no-validate"
@@ -85,6 +87,7 @@ def test_check_on_the_command_line_sees_damage(save, tmp_path, output):
     assert stale(tmp_path, *flags) == {("", str(path.relative_to(tmp_path)), "stale")}
 
 
+@pytest.mark.slow
 def test_retraining_makes_only_a_self_test_stale(save, tmp_path):
     flags = save(chain("TANH")), "-o", "out/r.py", "--no-xnnpack", "--self-test"
     tool(*flags, cwd=tmp_path)
@@ -93,6 +96,7 @@ def test_retraining_makes_only_a_self_test_stale(save, tmp_path):
     assert stale(tmp_path, *flags) == {("", "out/r_selftest.npz", "stale")}
 
 
+@pytest.mark.slow
 def test_pyproject_serves_too_and_a_failure_names_its_build(save, tmp_path):
     save(add(), "m.tflite")
     save('[project]\nname = "x"\ndependencies = ["resolver-gen"]\n', "pyproject.toml")
@@ -133,7 +137,7 @@ PATH_KEYS = {
     "models": lambda build: build.models[0],
     "output": lambda build: build.groups[Written].output,
     "link-map": lambda build: build.groups[Written].link_map,
-    "header": lambda build: build.groups[Cxx].header,
+    "header": lambda build: build.groups[OfFormats].header,
     "inputs": lambda build: build.groups[Checked].inputs,
     "expected": lambda build: build.groups[Checked].expected,
     "litert-wheel": lambda build: build.groups[Machine].litert_wheel,
@@ -231,7 +235,7 @@ def test_it_reads_the_same_however_it_was_saved(save):
         (ONE.replace("models", "model"), "The nearest is 'models'"),
         (ONE.replace("builds", "build"), "'build' is unknown. The nearest is 'builds'"),
         (ONE + 'self-test = "yes"', "'self-test' must be true or false"),
-        (ONE + "target = 64", "'target' must be a string"),
+        (ONE + "target = 64", "'target' must be a list of strings"),
         (ONE + "timeout = true", "'timeout' must be a number"),
         (ONE + "custom-op = [1]", "must be a list of strings"),
         (ONE + 'reference = "tf"', "one of litert, tensorflow"),

@@ -167,6 +167,7 @@ def test_a_model_that_litert_cannot_run_is_reported_as_unchecked(save, tmp_path)
     assert "cannot run it" in report.validation.not_checked[0]
 
 
+@pytest.mark.slow
 def test_flex_ops_and_bad_names_are_refused(save, tmp_path):
     assert "FlexErf" in tool(save(chain("FlexErf")), "-o", tmp_path / "ops.cc", expect=1).stderr
     for flag in (
@@ -195,6 +196,7 @@ def test_upstream_s_flags(save, tmp_path):
     assert "FlexErf" in report["warnings"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("for_micro", ["false", "0", "true", "1"])
 def test_upstream_s_positional_models_and_for_micro(save, tmp_path, for_micro):
     flags = f"--output_registration={tmp_path}/x.cc", "--namespace=", f"--for_micro={for_micro}"

@@ -22,6 +22,7 @@ def build(save, tmp_path):
     return build
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "flags"), OUTPUTS)
 def test_an_added_line_stops_the_build_until_it_is_forced(build, tmp_path, name, flags):
     build(add(), *flags)
@@ -33,6 +34,7 @@ def test_an_added_line_stops_the_build_until_it_is_forced(build, tmp_path, name,
     assert "mine" not in (tmp_path / name).read_text().split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "status"),
     [

@@ -66,7 +66,6 @@ def in_c(client):
 
 @pytest.mark.parametrize("mode", [{}, {"xnnpack": False}, {"fallback": False}], ids=str)
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_20_steps_match_stock_from_python_and_c(save, tmp_path, mode):
     model = save(transformer())
     for name in ("resolver.py", "a.so"):

@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import inspect
-import re
 import sys
 
 import numpy as np
@@ -166,6 +165,7 @@ def test_keep_all_types_selects_by_op_only(slim):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cnn_float", "cnn_int8", "mlp_hybrid", "cnn_sparse"])
 def test_a_retrained_model_runs_on_the_same_build(slim, name):
     retrained = APPS[name](seed=1)
@@ -254,14 +254,7 @@ def test_deleting_a_line_unregisters_its_op(slim_path):
         load(path).Interpreter(model_content=chain("ABS", "NEG"))
 
 
-def test_the_wrong_cpu_is_an_import_error(slim_path):
-    path = slim_path(add())
-    path.write_text(re.sub('"machine": ".*"', '"machine": "riscv64"', path.read_text(), count=1))
-    with pytest.raises(ImportError, match=r"needs .*riscv64.* but this is"):
-        load(path)
-
-
 def test_a_missing_library_is_an_import_error(slim_path):
     path = slim_path(add())
     next(path.parent.glob("*.so")).unlink()
-    assert "is missing. Copy it" in run(sys.executable, path, expect=1).stderr
+    assert "is missing, which is the library for" in run(sys.executable, path, expect=1).stderr

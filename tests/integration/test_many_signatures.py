@@ -95,7 +95,6 @@ def build(save, tmp_path):
     ],
 )
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_more_signatures_take_no_more_loads(build, jobs, body, status, outputs_each):
     costs = []
     for count in (FEW, MANY):
@@ -107,6 +106,7 @@ def test_more_signatures_take_no_more_loads(build, jobs, body, status, outputs_e
     assert costs[1][1] <= 1.5 * costs[0][1]
 
 
+@pytest.mark.slow
 @pytest.mark.real_cache
 def test_nor_do_they_with_your_inputs_or_in_a_check(build, jobs, save, tmp_path):
     loads = []
@@ -127,6 +127,7 @@ def sine(g, number):
     return g.op("SIN", [g.input("float32", [4], "x")], name="y")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kernel", "message"),
     [("NEG", "output 's23/y', call"), ("LOGICAL_NOT", "failed on .* in the signature 's23'")],
@@ -157,12 +158,12 @@ def endless(g, number):
 
 @pytest.mark.parametrize("body", [impossible, endless])
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_the_signature_that_stock_cannot_run_is_named(build, body):
     with pytest.raises(UnsupportedError, match="cannot run its signature 's22' on any generated"):
         build(signatures(MANY, s22=body), timeout=1)
 
 
+@pytest.mark.slow
 def test_a_run_that_stock_fails_costs_only_that_signature(build):
     report = build(signatures(MANY, resizable, s22=never_resized))
     (gap,) = report.not_checked
@@ -188,7 +189,6 @@ def test_random_state_that_a_neighbour_leaves_hides_no_signature(build):
 
 @pytest.mark.parametrize("body", [plain, reads_what_the_first_writes])
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_the_self_test_calls_every_signature(build, tmp_path, body):
     build(signatures(FEW, body), self_test=True)
     with np.load(tmp_path / "r_selftest.npz") as stored:

@@ -19,6 +19,7 @@ def case(name):
     return next(case for case in CASES if case.name == name).build()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "message"),
     [

@@ -37,6 +37,7 @@ def build(save, tmp_path):
     return build
 
 
+@pytest.mark.slow
 def test_the_builtin_code_goes_and_the_outputs_stay(save, tmp_path):
     model, flags = save(APPS["cnn_float"]()), ("-o", tmp_path / "r.py", "--link-map")
     whole = tool_json(model, *flags, tmp_path / "whole", "--no-validate")["footprint"]
@@ -49,6 +50,7 @@ def test_the_builtin_code_goes_and_the_outputs_stay(save, tmp_path):
     assert "No fallback  AVERAGE_POOL_2D" in tool(model, *flags[:2], "--no-fallback").stdout
 
 
+@pytest.mark.slow
 def test_an_op_stays_if_any_node_of_any_model_or_subgraph_needs_it(build):
     report = build(convolution(), convolution(constant=False), chain("TANH"), add())
     assert report.footprint.without_fallback == ("ADD", "TANH")
@@ -58,12 +60,14 @@ def test_an_op_stays_if_any_node_of_any_model_or_subgraph_needs_it(build):
     assert report.validation.status == "passed"
 
 
+@pytest.mark.slow
 def test_every_signature_counts(build):
     report = build(APPS["two_signatures"]())
     assert report.footprint.without_fallback == tuple(sorted(op.name for op in report.ops))
     assert report.validation.status == "passed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "warning"),
     [
@@ -102,6 +106,7 @@ def test_a_node_that_lands_on_a_dropped_kernel_is_an_error(build, save, tmp_path
     assert problem.op == "CONV_2D"
 
 
+@pytest.mark.slow
 def test_a_resize_runs_while_xnnpack_takes_it_and_is_an_error_beyond(build, tmp_path):
     g = Graph()
     content = g.build(layers.unary(g, "TANH", g.input("float32", [1, 4])))
@@ -127,6 +132,7 @@ def test_the_c_library_too(build, save, tmp_path):
     assert resolver_gen.check(other, resolver=tmp_path / "out/lib.so").problems
 
 
+@pytest.mark.slow
 def test_a_cross_build_asks_the_same_release_here(build):
     target = Target(f"linux-{OTHER}", litert_version=LITERT_RELEASES[0])
     report = build(convolution(), target=target, validation=None)

@@ -53,7 +53,6 @@ inline tflite::MicroMutableOpResolver<kNumberOperators> get_resolver()
     ],
 )
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_the_user_s_file_is_kept_unless_forced(save, tmp_path, name, flags):
     arguments, own = [save(add()), "--no-validate", *flags], save("mine = 1\n", name)
     before = snapshot(own.parent)

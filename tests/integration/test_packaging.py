@@ -74,7 +74,6 @@ def build_wheel(model, folder, **options):
 
 @pytest.mark.parametrize("name", ["ai-edge-litert", "tflite-runtime"])
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_the_wheel_stands_in_for_stock(save, tmp_path, environment, name):
     (python, pip), model = environment, save(APPS["cnn_float"]())
     flags = ["--wheel-name", name] if name == "tflite-runtime" else []
@@ -103,7 +102,7 @@ def test_the_wheel_stands_in_for_stock(save, tmp_path, environment, name):
 
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
 def test_the_wheel_is_for_any_python_and_either_libc(save, tmp_path, machine):
-    target = resolver_gen.Target(f"linux-{machine}", "3.11", "2.4.1")
+    target = resolver_gen.Target(f"linux-{machine}", litert_version="2.4.1")
     wheel = build_wheel(save(APPS["cnn_float"]()), tmp_path, target=target)
     tags = set(map(str, parse_wheel_filename(wheel.name)[3]))
     platforms = ("manylinux_2_17", "manylinux2014", "musllinux_1_1")
@@ -134,6 +133,7 @@ def test_a_tflite_runtime_wheel_says_what_it_computes_as(save, tmp_path):
     assert f"computes as LiteRT {stock_release().version} does" in summary
 
 
+@pytest.mark.slow
 def test_an_earlier_wheel_is_named_and_only_clean_removes_it(save, tmp_path):
     def build(model, *flags):
         flags = "-o", "dist/", "--no-xnnpack", "--no-validate", *flags
@@ -196,7 +196,6 @@ def test_an_application_that_requires_tflite_runtime_keeps_ours(save, tmp_path, 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
-@pytest.mark.matrix
 def test_installed_outside_the_checkout_it_does_the_main_job(save, tmp_path, environment, source):
     python, pip = environment
     if source == "wheel":
@@ -222,7 +221,6 @@ def test_installed_outside_the_checkout_it_does_the_main_job(save, tmp_path, env
         ("win32", "AMD64", ["win_amd64"]),
     ],
 )
-@pytest.mark.matrix
 def test_no_dependency_needs_a_compiler(tmp_path, system, machine, tags):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     there = {"sys_platform": system, "platform_machine": machine}

@@ -429,6 +429,7 @@ def test_a_runner_with_a_dynamic_output(module, see):
         see(runner.get_output_details)
 
 
+@pytest.mark.slow
 @parity
 def test_ways_to_give_a_model(module, see, save, tmp_path):
     content, path = add(), save(add(), "modèle.tflite")

@@ -68,6 +68,7 @@ resolver_gen.build(sys.argv[1], sys.argv[2], xnnpack=False, validation=None)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rename", [1, 2, 3])
 def test_a_kill_while_publishing_leaves_the_old_build(build, save, rename):
     folder = build(add())
@@ -84,6 +85,7 @@ def test_a_kill_while_publishing_leaves_the_old_build(build, save, rename):
     assert before.items() <= snapshot(folder).items()
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_old_build(build, save):
     folder = build(add())
     before = snapshot(folder)
@@ -104,6 +106,7 @@ def test_a_folder_that_cannot_be_written_is_a_message(save):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["model.py", "model.cc", "model.h"])
 def test_an_output_that_is_an_input_is_refused(save, tmp_path, name):
     model = save(add(), name)
@@ -128,6 +131,7 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_no_worker_outlives_an_interrupted_build(build, save, tmp_path, number):
     folder, scratch = build(add()), tmp_path / "scratch"

@@ -6,6 +6,7 @@ For a long run, set RANDOM_CALLS_SECONDS. To start from another seed, set RANDOM
 import os
 import sys
 
+import pytest
 from support.hazards import PERTURBED_HEAP
 from support.random_calls import SUBJECTS
 from support.tool import ROOT, run
@@ -13,6 +14,7 @@ from support.tool import ROOT, run
 SEEDS = 100
 
 
+@pytest.mark.slow
 def test_random_calls_give_stock_s_results(slim_path):
     resolver = slim_path(*(subject.content for subject in SUBJECTS.values()))
     first, seconds = (os.environ.get(f"RANDOM_CALLS_{name}", 0) for name in ("SEED", "SECONDS"))

@@ -59,6 +59,7 @@ def test_other_names_work_or_get_a_warning(build, save, tmp_path):
         assert "importlib.import_module" in build(name).warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["r.py", "lib.so"])
 def test_a_symlinked_output_is_written_through(build, save, tmp_path, name):
     build(f"real/{name}")
@@ -70,6 +71,7 @@ def test_a_symlinked_output_is_written_through(build, save, tmp_path, name):
     assert len([*tmp_path.rglob("*.so")]) == 1 + (name == "lib.so")
 
 
+@pytest.mark.slow
 def test_closed_streams_change_nothing_else(save, tmp_path):
     def shell(redirection, *arguments, **options):
         return run("sh", "-c", f'"$@" {redirection}', "sh", *COMMAND, *arguments, **options)
@@ -196,8 +198,8 @@ def test_the_help_is_grouped_and_shows_no_python_types():
     text = tool("build", "--help").stdout
     assert re.findall(r"^(\w.*):$", text, re.MULTILINE)[:3] == [
         "Arguments",
+        "Common options",
         "What is written",
-        "What is kept",
     ]
     for command in ("build", "inspect", "verify", "check", "size"):
         text = tool(command, "--help").stdout

@@ -12,6 +12,7 @@ from zoo import Graph
 import resolver_gen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["inspect"], ["--no-validate", "--no-xnnpack"]])
 def test_memory_does_not_grow_with_the_weights(tmp_path, arguments):
     peaks = []

@@ -37,7 +37,6 @@ def runs(module, content):
     ],
 )
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_a_spare_op_runs_in_its_types(save, tmp_path, flags, wanted):
     options = (word for flag in flags for word in ("--op", flag))
     report = tool_json(save(add()), "-o", output := tmp_path / "resolver.py", *options)
@@ -69,6 +68,7 @@ def test_a_spare_op_keeps_its_fallback_kernel(save, tmp_path):
     assert report.footprint.without_fallback == ("ABS",)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "wanted"),
     [("ops.cc", "Register_TANH(), 1, 3);"), ("resolver.h", "resolver.AddTanh()"), ("dist/", None)],
@@ -109,6 +109,7 @@ def test_a_wrong_flag(save, tmp_path, flag, error, message):
         resolver_gen.build(save(add()), tmp_path / "a.so", xnnpack=False, spare_ops=[flag])
 
 
+@pytest.mark.slow
 def test_size_shows_what_each_costs(save):
     plain = resolver_gen.size(save(add()), xnnpack=False)
     report = tool_json("size", save(add()), "--no-xnnpack", "--op", "TANH:float32")
@@ -119,7 +120,6 @@ def test_size_shows_what_each_costs(save):
 
 @pytest.mark.parametrize("name", ["resolver.py", "libtensorflowlite_c.so", "dist/"])
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_inspect_lists_what_a_build_holds(save, tmp_path, name):
     flags = "--no-fallback", "--op", "TANH", "--no-validate"
     tool(save(add()), "-o", f"{tmp_path}/{name}", *flags)

@@ -32,6 +32,7 @@ def python(folder, code, expect=0):
     return run(sys.executable, "-S", "-c", code, cwd=folder, expect=expect)
 
 
+@pytest.mark.slow
 def test_tensorflow_s_interpreter(folder):
     code = """if True:
         import tensorflow as tf

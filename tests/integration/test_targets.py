@@ -67,13 +67,13 @@ def test_each_release_builds_validates_and_verifies(save, tmp_path, version):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
-@pytest.mark.matrix
 def test_each_python(save, tmp_path, version):
     python = python_of(f"python{version}")
     report = tool_json(save(APPS["cnn_int8"]()), "-o", tmp_path / "r.py", "--target-python", python)
     assert (report["footprint"]["python"], report["validation"]["status"]) == ("3.9", "passed")
 
 
+@pytest.mark.slow
 def test_a_cross_build_is_validated_on_the_target(save, tmp_path):
     command = shlex.join(emulator(OTHER))
     report = tool_json(
@@ -87,29 +87,23 @@ def test_a_cross_build_is_validated_on_the_target(save, tmp_path):
     )
     assert report["validation"]["status"] == "passed"
     assert report["footprint"]["wheel_sha256"] == official_wheel(NEWEST, "3.11", OTHER).stem
-    assert f"on linux-{OTHER}" in run(sys.executable, tmp_path / "r.py", expect=1).stderr
+    assert f"built for linux-{OTHER}" in run(sys.executable, tmp_path / "r.py", expect=1).stderr
     error = tool(
         save(add()), "--target", f"linux-{HOST}", "--target-python", command, cwd=tmp_path, expect=2
     )
     assert "not the target" in error.stderr
 
 
-def test_a_cross_build_needs_no_validate_and_checks_itself_on_the_device(save, tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [[], ["--no-validate"]], ids=str)
+def test_a_cross_build_checks_itself_on_the_device(save, tmp_path, flags):
     model = save(APPS["lstm_stateful"]())
-    flags = [
-        model,
-        "-o",
-        tmp_path / "r.py",
-        "--target",
-        f"linux-{OTHER}",
-        "--python-version",
-        "3.11",
-    ]
-    assert "--no-validate" in tool(*flags, expect=2).stderr
-    assert "NOT VALIDATED" in tool(*flags, "--no-validate", "--self-test").stdout
+    said = tool(model, "-o", tmp_path / "r.py", "--target", f"linux-{OTHER}", "--self-test", *flags)
+    assert ("NOT VALIDATED" if flags else "passed in part") in said.stdout
     assert run(*emulator(OTHER), tmp_path / "r_selftest.py").stdout.startswith("OK: 3 of 3")
 
 
+@pytest.mark.slow
 def test_scalar_inputs_do_not_crash_on_aarch64_as_stock_s_runner_does(save, tmp_path):
     g, command = Graph(), emulator("aarch64")
     bare = save(g.build(g.op("NEG", g.input("float32", []))), "bare.tflite")
@@ -121,11 +115,12 @@ def test_scalar_inputs_do_not_crash_on_aarch64_as_stock_s_runner_does(save, tmp_
     assert run(*command, tmp_path / "r_selftest.py").stdout.startswith("OK: 2 of 2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("machine", "verdict"), [(HOST, "FAIL"), (OTHER, "WARNING")])
 def test_other_detections_fail_a_self_test_only_on_the_same_machine(
     save, tmp_path, machine, verdict
 ):
-    target = Target(f"linux-{machine}", python_version="3.11" if machine == OTHER else None)
+    target = Target(f"linux-{machine}")
     python = emulator(OTHER) if machine == OTHER else [sys.executable]
     model, output = save(APPS["detection"]()), tmp_path / "r.py"
     resolver_gen.build(model, output, xnnpack=False, target=target, validation=None, self_test=True)
@@ -138,7 +133,6 @@ def test_other_detections_fail_a_self_test_only_on_the_same_machine(
 
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", [{}, {"xnnpack": False}, {"fallback": False}], ids=str)
-@pytest.mark.matrix
 def test_arm_without_the_list_of_cpus_as_on_lambda(save, tmp_path, mode):
     model, target = save(APPS["cnn_float"]()), Target("linux-aarch64")
     resolver_gen.build(
@@ -149,6 +143,7 @@ def test_arm_without_the_list_of_cpus_as_on_lambda(save, tmp_path, mode):
     assert "failed" not in done.stderr
 
 
+@pytest.mark.slow
 def test_the_self_test_can_fail(save, tmp_path):
     models = [
         save(chain("SIN"), "sin.tflite"),
@@ -163,6 +158,7 @@ def test_the_self_test_can_fail(save, tmp_path):
     assert "FAIL: 'sin.tflite'" in run(sys.executable, script, *models, expect=1).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", ["darwin", "win32"])
 def test_other_systems_are_pointed_to_target_and_can_do_the_rest(
     save, tmp_path, monkeypatch, system
@@ -170,12 +166,15 @@ def test_other_systems_are_pointed_to_target_and_can_do_the_rest(
     model, wheel = save(add()), official_wheel(NEWEST, host_python(), OTHER)
     build, write_cpp = resolver_gen.build, resolver_gen.write_cpp
     monkeypatch.setattr("resolver_gen.platforms.linux.sys", SimpleNamespace(platform=system))
-    with pytest.raises(InputError, match="--target linux-x86_64"):
+    with pytest.raises(InputError, match=r"--target .*linux-x86_64"):
         build(model, tmp_path / "r.py")
-    assert build(model, tmp_path / "r.py", target=Target(litert_wheel=wheel), validation=None).files
+    report = build(model, tmp_path / "r.py", target=Target(litert_wheel=wheel)).validation
+    assert (report.status, report.outputs) == ("skipped", 0)
+    assert report.coverage.startswith(f"this machine cannot run the library for linux-{OTHER}")
     assert write_cpp(model, tmp_path / "ops.cc").validation.status == "skipped"
 
 
+@pytest.mark.slow
 def test_a_wheel_file_works_offline_and_gives_the_installed_package_s_bytes(save, tmp_path):
     model, wheel = save(add()), official_wheel(stock_release().version, host_python(), HOST)
     offline = {"PIP_NO_INDEX": "1", CACHE_VARIABLE: str(tmp_path / "empty")}
@@ -186,6 +185,7 @@ def test_a_wheel_file_works_offline_and_gives_the_installed_package_s_bytes(save
     assert "pip could not get ai-edge-litert 2.3.0" in error
 
 
+@pytest.mark.slow
 def test_parallel_builds_share_a_cache_that_heals_itself(tmp_path, monkeypatch):
     monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
     with ThreadPoolExecutor(3) as pool:
@@ -205,12 +205,15 @@ def test_a_stripped_library_is_refused_with_the_releases_that_work(save, tmp_pat
         for name in source.namelist():
             if name.endswith((LIBRARY, "WHEEL", ".py")):
                 copy.writestr(name, source.read(name).replace(b"\0.symtab\0", b"\0.nothin\0"))
-    with pytest.raises(UnsupportedError, match=f"stripped.*{', '.join(LITERT_RELEASES)}"):
+    advice = f"stripped.*{', '.join(LITERT_RELEASES)}. Choose one with --litert-version"
+    with pytest.raises(UnsupportedError, match=advice):
         resolver_gen.build(
             save(add()), tmp_path / "r.py", target=Target(litert_wheel=stripped), validation=None
         )
+    tool(save(add()), "--litert-version", NEWEST, "--no-validate", "--no-xnnpack", cwd=tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["3.9", "3.10"])
 def test_an_old_target_python(save, tmp_path, version):
     target = Target(python_command=str(python_of(f"python{version}")))

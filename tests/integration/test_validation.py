@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.bench import workload_of
 from support.models import add, chain, endless, needs_values
 from support.tool import edit, snapshot, tool, tool_json
 from zoo import APPS, Graph, Spec
@@ -67,6 +66,7 @@ def test_a_corrupted_library_is_caught(slim_path, save, rename, message):
     assert message in tool("verify", path, save(add()), expect=1).stderr
 
 
+@pytest.mark.slow
 def test_a_hang_of_the_slim_side_is_a_message(slim_path, save):
     path = slim_path(add())
     edit(path, "def invoke(self) -> None:", "def invoke(self):\n        while True: pass")
@@ -96,6 +96,7 @@ def test_an_unsound_cut_reaches_the_trap_and_nothing_is_written(build, monkeypat
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_expected_outputs_are_checked(build, npz, tmp_path):
     inputs = npz(a=A, b=A)
     assert (
@@ -151,6 +152,7 @@ def test_a_model_that_needs_particular_inputs_takes_the_user_s(build, npz):
     assert build(model, inputs=npz(x=np.ones(77), shape=[7, 11])).outputs == 2
 
 
+@pytest.mark.slow
 def test_a_hang_of_stock_is_a_message(build):
     with pytest.raises(UnsupportedError, match=r"did not finish.*--timeout"):
         build(endless(), timeout=0.3)
@@ -168,6 +170,7 @@ def test_nans_compare_equal(build):
     assert build(chain("NEG", "ABS", "NEG", "LOG")).outputs == 5
 
 
+@pytest.mark.slow
 def test_a_fault_in_state_or_in_a_later_signature_is_caught(slim_path, save):
     for name, old, new in (
         (
@@ -189,10 +192,10 @@ def test_tensorflow_as_a_second_reference(build):
     assert "close to TensorFlow" in build(APPS["cnn_int8"](), tensorflow=True).checked[-1]
 
 
-def test_format_3_of_the_build_record_keeps_its_fields():
-    record = workload_of(add()).bundle().record
+def test_format_4_of_the_build_record_keeps_its_fields(slim):
+    record = slim(add()).BUILD
     fields = (
-        "format litert platform machine library embedded xnnpack trimmed custom_ops "
-        "without_fallback spare_ops signatures"
+        "format litert libraries embedded xnnpack trimmed custom_ops without_fallback spare_ops "
+        "signatures"
     )
-    assert (record.format, " ".join(vars(record))) == (3, fields)
+    assert (record["format"], " ".join(record)) == (4, fields)

@@ -63,6 +63,7 @@ def test_a_repeat_that_does_not_finish_drops_no_output(build, time_out):
     assert "ran once, but not again: it did not finish" in report.warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "why"),
     [(noise(), "'noise'.*other values each time"), (always_empty(), "'nothing'.*empty")],
@@ -100,6 +101,7 @@ def test_a_run_on_micro_that_nothing_confirms_does_not_pass(save, tmp_path, monk
     assert (report.validation.status, report.arena_bytes > 0) == ("skipped", True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", [noise(), always_empty()], ids=["random", "empty"])
 def test_a_self_test_needs_a_value_to_store(save, tmp_path, content):
     model, output = save(content), tmp_path / "out/r.py"
@@ -128,13 +130,13 @@ def test_a_wheel_s_self_test_does_not_pass_on_stock(save, tmp_path):
 @pytest.mark.parametrize("xnnpack", [True, False])
 @pytest.mark.parametrize("window", [600, 20_000])
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_dynamic_axes_grow_until_there_are_values(build, tmp_path, xnnpack, window):
     report = build(front_end(window), xnnpack=xnnpack)
     assert (report.status, report.outputs) == ("passed", 7)
     assert resolver_gen.check(tmp_path / "0.tflite", xnnpack=xnnpack).not_checked == ()
 
 
+@pytest.mark.slow
 def test_a_batch_that_must_stay_1_is_found_and_named(build):
     report = build(front_end(batch_of_one=True))
     assert (report.status, report.outputs) == ("partial", 7)
@@ -143,7 +145,6 @@ def test_a_batch_that_must_stay_1_is_found_and_named(build):
 
 @pytest.mark.parametrize("shape", ["audio=1,1280", "audio=[1, 1280]", "audio=1x1280"])
 @pytest.mark.slow
-@pytest.mark.matrix
 def test_a_shape_that_cannot_be_guessed_is_asked_for_and_taken(save, tmp_path, shape):
     arguments = save(needs_length(1280)), "-o", tmp_path / "r.py", "--no-xnnpack"
     assert "--input-shape audio=1,N" in tool(*arguments, expect=1).stderr
@@ -152,6 +153,7 @@ def test_a_shape_that_cannot_be_guessed_is_asked_for_and_taken(save, tmp_path, s
     assert verified["validation"]["outputs"] == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shapes", "message"),
     [
@@ -169,6 +171,7 @@ def test_a_wrong_shape_is_explained(save, shapes, message):
     assert message in tool("check", save(needs_length(1280)), *flags, expect=2).stderr
 
 
+@pytest.mark.slow
 def test_check_does_not_blame_a_model_for_a_failed_guess(save, tmp_path):
     np.savez(tmp_path / "good.npz", x=np.ones(77), shape=[7, 11])
     np.savez(tmp_path / "bad.npz", x=np.ones(77), shape=[7, 12])
@@ -184,6 +187,7 @@ def test_check_does_not_blame_a_model_for_a_failed_guess(save, tmp_path):
         assert "on your inputs" in problem["reason"]
 
 
+@pytest.mark.slow
 def test_check_still_blames_what_no_input_could_mend(save):
     g = Graph()
     rows = g.op("RESHAPE", [g.input("float32", [4]), g.constant([5])], Spec("float32", [5]))
@@ -238,6 +242,7 @@ def test_a_planted_duplicate_is_caught(save, tmp_path, own, place):
         resolver_gen.verify(path, model)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [["-o", "r.py"], ["-o", "r.cc"], ["check"], ["--no-validate"]])
 def test_external_weights_are_named_as_the_cause(save, tmp_path, command):
     g = Graph()

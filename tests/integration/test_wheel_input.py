@@ -26,6 +26,7 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
+@pytest.mark.slow
 def test_check_and_verify_read_it(wheel, save):
     assert "No problems" in tool("check", save(add()), "--resolver", wheel).stdout
     assert "passed" in tool("verify", wheel, save(add())).stdout

@@ -39,11 +39,13 @@ def passed(class_path, suites, *flags):
     return int(re.search(r"OK \((\d+) tests", done.stdout)[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("-Xcheck:jni",)], ids=["plain", "checked"])
 def test_they_all_pass(flags):
     assert passed(upstream_path(), SUITES, *flags) == sum(SUITES.values())
 
 
+@pytest.mark.slow
 def test_they_pass_where_create_interpreter_takes_two_booleans():
     class_path = edited("NativeInterpreterWrapper", *TWO_BOOLEANS)
     assert passed(class_path, ["Interpreter"], "-Xcheck:jni") == SUITES["Interpreter"]
@@ -55,6 +57,7 @@ def test_the_list_of_natives_is_what_the_classes_declare():
     assert {n for path in files for n in native_methods(path.read_bytes())} == {*natives()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "changes", "native"),
     [

@@ -9,6 +9,7 @@ import struct
 from functools import cache
 
 import capstone
+import pytest
 from support.machines import release_for
 
 from resolver_gen.link import read_binary
@@ -61,6 +62,7 @@ def number(operand):
     return int(operand[1:]) if operand[1:].isdigit() else decode.SP
 
 
+@pytest.mark.slow
 def test_forms_and_targets():
     for word, at, name, text in disassembly()[0]:
         form = aarch64.CONDITIONAL if name.startswith("b.") else FORMS.get(name)
@@ -75,6 +77,7 @@ def test_forms_and_targets():
             assert decode.branch_distance(word) == distance, (name, text)
 
 
+@pytest.mark.slow
 def test_what_ends_a_path():
     encodings = {"br": decode.BR, "blr": decode.BLR, "ret": decode.RET, "brk": decode.BRK}
     words, _, names, _ = zip(*disassembly()[0], strict=True)

@@ -43,6 +43,7 @@ def kept(machine, **options):
     return " ".join(program.name(atom) for atom in linked.addresses if atom.area is Area.CODE)
 
 
+@pytest.mark.slow
 @each_machine
 def test_what_is_kept_and_what_is_removed(machine):
     names = kept(machine)
@@ -77,6 +78,7 @@ def test_constructors_imports_and_data_are_collected(machine):
         assert sizes[0] < sizes[1] / 2
 
 
+@pytest.mark.slow
 @each_machine
 def test_the_check_finds_each_constructor_that_is_wrongly_dropped(machine, monkeypatch):
     workload = workload_of(detection_with_a_number_as_text(), release=release_for(machine))

@@ -22,6 +22,8 @@ from support.tool import ROOT, run
 
 SOURCES = ROOT / "tests/c"
 SHIM = ROOT / "resolver_gen/shipped/shim"
+IN_SDK = Path("lib/libtensorflowlite_c.so")
+ARCHIVE_IN_SDK = IN_SDK.with_suffix(".a")
 RUNNER = ROOT / "resolver_gen/platforms/android/runner/runner.c"
 OUR_HEADERS = ROOT / "templates/c/include"
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]

@@ -1,14 +1,16 @@
 """Chooses how much of the matrix of kernels, CPUs and releases a run takes.
 
-All of it runs when any file that can change a library differs from when it last passed. Otherwise a
-sample runs, seeded by the commit, so that each has its turn.
+All of it runs if any file that can change its result differs from when it last passed. Otherwise a
+sample runs, seeded by the commit, so that each case has its turn.
 
-    python tests/support/matrix.py    records the present ones. `make test-matrix` ends with that
+    python tests/support/matrix.py    runs all of it, and records a pass. That is `make test-matrix`
 """
 
 import hashlib
+import os
 import random
 import subprocess
+import sys
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -16,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 RECORD = ROOT / "tests/matrix.sha256"
 SAMPLE = 1 / 16
 # All else counts, so a new file does until someone says otherwise.
-_SOURCES = ("resolver_gen/**/*", "templates/*/include/**/*", "ops_manifest.toml")
+_SOURCES = ("resolver_gen/**/*", "templates/**/*", "tests/zoo/**/*", "ops_manifest.toml")
 _NO_PART_IN_A_LIBRARY = (
     "*/__pycache__/*",
     "resolver_gen/cli/*",
@@ -25,7 +27,7 @@ _NO_PART_IN_A_LIBRARY = (
     "resolver_gen/backends/micro/backend.py",
     "resolver_gen/model/micro_*",
     "resolver_gen/validate/micro.py",
-    "resolver_gen/shipped/*",  # The stored shims stand for their sources.
+    "resolver_gen/shipped/shim/*",  # The stored shims stand for their sources.
 )
 
 
@@ -36,8 +38,11 @@ def files_under_test(root=ROOT):
 
 
 def digest(root=ROOT):
-    contents = ((root / name).read_bytes() for name in files_under_test(root))
-    return hashlib.sha256(b"".join(contents)).hexdigest()
+    hashes = {
+        name: hashlib.sha256((root / name).read_bytes()).hexdigest()
+        for name in files_under_test(root)
+    }
+    return hashlib.sha256(repr(hashes).encode()).hexdigest()
 
 
 def has_passed():
@@ -61,5 +66,23 @@ def sample(names, seed):
     }
 
 
+def run_and_record(root=ROOT):
+    """Only a whole run that passes writes the record, and only for the files that it started on."""
+    before = digest(root)
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")
+    }
+    options = "-q", "-n", "auto", "--dist", "worksteal", "--junitxml", "build/matrix.xml"
+    command = sys.executable, "-m", "pytest", *options, "-m", "slow and matrix", "--whole-matrix"
+    if failure := subprocess.run(
+        command, cwd=root, env=inherited | {"REQUIRE_SET_UP": "1"}
+    ).returncode:
+        return failure
+    if digest(root) != before:
+        return "A file changed during the run, so no pass is recorded. Run it again."
+    (root / RECORD.relative_to(ROOT)).write_text(before + "\n")
+    return 0
+
+
 if __name__ == "__main__":
-    RECORD.write_text(digest() + "\n")
+    sys.exit(run_and_record())

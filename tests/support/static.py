@@ -4,8 +4,7 @@ import shutil
 from functools import cache
 from pathlib import Path
 
-from resolver_gen.existing.c_library import ARCHIVE_IN_SDK
-from support.c_programs import OUR_HEADERS, installed, new_folder, program
+from support.c_programs import ARCHIVE_IN_SDK, OUR_HEADERS, installed, new_folder, program
 from support.machines import HOST
 from support.needs import require
 from support.tool import run

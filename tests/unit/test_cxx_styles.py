@@ -287,6 +287,7 @@ def test_it_reads_the_same_however_it_was_saved(check, name, encoding, line_end)
     assert check(source.replace("\n", line_end).encode(encoding)) == check(source)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
@@ -354,6 +355,7 @@ def random_statement(rng, depth=0):
     )
 
 
+@pytest.mark.slow
 def test_a_compiler_agrees_on_which_calls_run(check, save, tmp_path, c_compiler):
     rng = random.Random(0)
     bodies = [

@@ -104,6 +104,7 @@ def test_micro_ignores_versions_but_not_types_or_capacity(check):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("write", "name"), [("build", "r.py"), ("write_cpp", "r.cc"), ("write_micro", "r.h")]
 )
@@ -135,6 +136,7 @@ def test_what_cannot_be_read_is_explained(check, source, name, cause):
         check(source, add(), name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "name"), [(CPP, "a.cc"), (MICRO, "a.h"), (PYTHON, "a.py")], ids=range(3)
 )

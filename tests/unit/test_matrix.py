@@ -28,16 +28,55 @@ def test_a_sample_is_seeded_and_leaves_no_test_out():
         ("resolver_gen/litert/cuts.toml", True),
         ("resolver_gen/platforms/linux/shim/aarch64.so", True),
         ("resolver_gen/a_new_file.py", True),
+        ("resolver_gen/shipped/python/loader.py", True),
+        ("templates/resolver.py.j2", True),
+        ("tests/zoo/__init__.py", True),
         ("resolver_gen/cli/size.py", False),
     ],
 )
 def test_what_calls_for_the_whole_matrix(tmp_path, name, counts):
-    for folder in ("resolver_gen", "templates"):
-        shutil.copytree(matrix.ROOT / folder, tmp_path / folder)
+    for folder in ("resolver_gen", "templates", "tests/zoo"):
+        shutil.copytree(
+            matrix.ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__")
+        )
     shutil.copy(matrix.ROOT / "ops_manifest.toml", tmp_path)
     with (tmp_path / name).open("ab") as file:
         file.write(b"\n")
     assert (matrix.digest(tmp_path) != matrix.digest()) == counts
+
+
+TINY_CONFTEST = """
+def pytest_addoption(parser):
+    parser.addoption("--whole-matrix", action="store_true")
+"""
+TINY_TEST = """
+import pathlib, pytest
+@pytest.mark.slow
+@pytest.mark.matrix
+def test_it():
+    {}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("body", "is_recorded"),
+    [
+        ("pass", True),
+        ("assert False", False),
+        ("pathlib.Path('ops_manifest.toml').write_text('edited meanwhile')", False),
+    ],
+)
+def test_only_a_passing_run_on_unchanged_files_is_recorded(
+    save, tmp_path, monkeypatch, body, is_recorded
+):
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--collect-only")
+    save("", "ops_manifest.toml")
+    save(TINY_CONFTEST, "conftest.py")
+    save(TINY_TEST.format(body), "tests/test_it.py")
+    assert (matrix.run_and_record(tmp_path) == 0) == is_recorded
+    records = [path.read_text().strip() for path in tmp_path.glob("tests/matrix.sha256")]
+    assert records == [matrix.digest(tmp_path)] * is_recorded
 
 
 TRACED_LINK = """

@@ -51,6 +51,7 @@ def test_the_identifier_alone_is_no_model(save, tmp_path):
     assert (found(tmp_path), find_models(tmp_path).unread) == (["a.tflite"], [])
 
 
+@pytest.mark.slow
 def test_a_build_holds_every_model_of_a_folder(save, tmp_path):
     save(add(), "models/head.tflite")
     save(chain("ABS"), "models/front.tfl")
@@ -103,6 +104,7 @@ def test_patterns(save, tmp_path, pattern, left):
     assert found(tmp_path / "models", pattern.replace("ROOT", str(tmp_path / "models"))) == left
 
 
+@pytest.mark.slow
 def test_reports_say_what_was_left_out(save, tmp_path):
     save(add(), "m/a.tflite")
     save(chain("TheirOp"), "m/b.tflite")

@@ -189,6 +189,7 @@ def test_bad_input_is_named_for_what_it_is(save, name):
         inspect(save(content, name))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["build", "inspect", "check", "size"])
 def test_unreadable_input_exits_2(tmp_path, command):
     os.mkfifo(tmp_path / "pipe")
@@ -196,6 +197,7 @@ def test_unreadable_input_exits_2(tmp_path, command):
         assert cause in tool(command, name, cwd=tmp_path, expect=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("app", ["cnn_int8", "counter", "cnn_sparse"])
 def test_fuzzed_models_are_read_or_refused(app):
     rng, content, refused = random.Random(0), APPS[app](), 0
