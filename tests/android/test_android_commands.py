@@ -16,6 +16,7 @@ from resolver_gen import InputError, Target, ValidationError
 from resolver_gen.existing.c_library import libraries_in
 from resolver_gen.platforms.java import JNI_LIBRARY
 
+pytestmark = pytest.mark.slow
 ANDROID_TARGET = Target("android")
 
 
@@ -24,7 +25,6 @@ def platforms_in(folder):
     return {str(p.relative_to(folder)): libraries_in(p)[0].record.platform for p in libraries}
 
 
-@pytest.mark.slow
 def test_a_folder_gets_the_jni_libs_layout_and_an_honest_verdict(save, tmp_path):
     folder = tmp_path / "app/src/main/jniLibs"
     report = tool_json(save(APPS["cnn_float"]()), "--target", "android", "-o", f"{folder}/")
@@ -39,7 +39,6 @@ def test_a_folder_gets_the_jni_libs_layout_and_an_honest_verdict(save, tmp_path)
     assert all(0 < each["zipped_bytes"] < each["bytes"] / 2 for each in report["footprints"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "output", "wanted"),
     [
@@ -54,7 +53,6 @@ def test_android_s_own_names(save, tmp_path, name, output, wanted):
     assert platforms_in(tmp_path) == wanted
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -86,7 +84,6 @@ def test_a_linux_library_in_android_s_place_gets_a_warning(save, tmp_path, outpu
 
 
 @pytest.mark.parametrize("mode", ["--no-fallback", "--no-xnnpack", "--keep-all-types"])
-@pytest.mark.slow
 def test_every_mode(save, tmp_path, mode):
     model, target = save(APPS["cnn_float"]()), ("--target", ANDROID[HOST].name)
     report = tool_json(model, *target, mode, "-o", tmp_path / "a.so")
@@ -95,7 +92,6 @@ def test_every_mode(save, tmp_path, mode):
     assert report["validation"]["outputs"] > 0
 
 
-@pytest.mark.slow
 def test_the_config_file_and_a_stale_build(save, tmp_path):
     save(add())
     lines = (
@@ -131,7 +127,6 @@ def test_a_library_that_is_cut_short_does_not_verify(save):
         resolver_gen.verify(save(content[:-2000], "a.so"), save(add()))
 
 
-@pytest.mark.slow
 def test_size_gives_each_abi(save):
     report = resolver_gen.size(save(add()), target=ANDROID_TARGET)
     sizes = {p.name: library_for(p.name, add()).stat().st_size for p in ANDROID.values()}
@@ -139,7 +134,6 @@ def test_size_gives_each_abi(save):
     assert sum(part.bytes for part in report.parts) == report.bytes
 
 
-@pytest.mark.slow
 def test_cmake_finds_the_sdk_s_library_for_the_abi(tmp_path):
     model, sdk = ROOT / "generated/example.tflite", tmp_path / "sdk"
     resolver_gen.build(model, sdk, format="c", target=ANDROID_TARGET, validation=None)

@@ -19,6 +19,7 @@ from resolver_gen.existing.app.manifest import min_sdk_version
 from resolver_gen.platforms.android import BY_ABI
 from resolver_gen.platforms.java import JNI_LIBRARY
 
+pytestmark = pytest.mark.slow
 STOCK = b"\x7fELF" + filler(1_000_000) + bytes(2_000_000)
 X86 = f"lib/x86_64/{JNI_LIBRARY}"
 
@@ -34,7 +35,6 @@ def answers(report):
     return {each.abi: each.answer for each in report.answers}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("name", "module"), [("app.apk", ""), ("App.AAB", "base/")])
 def test_every_model_is_checked_against_every_library(save, name, module):
     report = tool_json("check", path := save(zipped(app(add(), module=module)), name))
@@ -66,7 +66,6 @@ def test_a_library_that_is_stored_at_the_wrong_offset(save):
     assert resolver_gen.check([path, save(add())]).warnings == ()
 
 
-@pytest.mark.slow
 def test_an_app_with_stock_is_what_a_build_and_size_compare_with(save, tmp_path):
     path = save(zipped(app(add(), arm64=STOCK, x86_64=STOCK * 2)), "app.apk")
     built = resolver_gen.build(path, tmp_path / "libs", target=Target("android"), validation=None)
@@ -76,7 +75,6 @@ def test_an_app_with_stock_is_what_a_build_and_size_compare_with(save, tmp_path)
     assert resolver_gen.size(path, compare=True).modes[0].bytes == len(STOCK)
 
 
-@pytest.mark.slow
 def test_damage_anywhere_is_a_clear_error_or_harmless(save):
     content, rng = zipped(app(add())), random.Random(0)
     damaged = [content[:size] for size in (0, 100, len(content) // 2, len(content) - 30)]
@@ -92,7 +90,6 @@ def test_damage_anywhere_is_a_clear_error_or_harmless(save):
     assert all("app.apk" in error for error in errors)
 
 
-@pytest.mark.slow
 def test_a_large_app_takes_little_memory(tmp_path):
     with zipfile.ZipFile(tmp_path / "app.apk", "w") as apk:
         for name, content in app(add(), add("float32", "ADD", [("ABS",)])).items():
@@ -117,7 +114,6 @@ def test_litert_2_s_stock_library_beside_ours(save):
     assert "Build with --library-name libLiteRt.so" in printed
 
 
-@pytest.mark.slow
 def test_a_build_for_an_app_takes_the_name_of_its_runtime(save, tmp_path):
     path = save(zipped(app(add(), name="libLiteRt.so", arm64=STOCK, x86_64=STOCK)), "app.apk")
     built = resolver_gen.build(path, tmp_path / "libs", target=Target("android"), validation=None)
@@ -141,7 +137,6 @@ def test_classes_that_load_another_name(check):
     assert ["seems to load libLiteRt.so" in text for text in report.not_checked] == [True] * 2
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["lib/x86_64/liblitert_jni.so", "classes.dex"])
 def test_an_app_that_holds_compiled_model(check, name):
     content = dex("Lcom/google/ai/edge/litert/CompiledModel;")
@@ -162,7 +157,6 @@ def flipped(content, at):
     return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("library", "answer", "words"),
     [
@@ -208,7 +202,6 @@ def test_a_base_apk_and_its_split(save):
         assert (answers(report), report.not_checked) == (dict.fromkeys(ABIS, "problem"), ())
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["app.xapk", "app.apks", "app.apkm", "app.zip"])
 def test_a_set_of_apks(check, name):
     def parts(model):
@@ -221,7 +214,6 @@ def test_a_set_of_apks(check, name):
     assert answers(check(parts(chain("ABS")), name)) == dict.fromkeys(ABIS, "problem")
 
 
-@pytest.mark.slow
 def test_our_archive_within_a_large_library(check, save, tmp_path):
     archive = tmp_path / "libtensorflowlite_c.a"
     resolver_gen.build(save(add()), archive, target=Target("x86_64"), validation=None)
@@ -238,7 +230,6 @@ def caller(symbol, *needs):
     return native("x86_64", f"void {symbol}(void); void call(void) {{ {symbol}(); }}", *needs)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("needs", [(), ("the slim library",)])
 @pytest.mark.parametrize(
     "symbol", ["TfLiteGpuDelegateV2Create", "LiteRtCreateEnvironment", "_ZN6tflite4stepEv"]
@@ -276,7 +267,6 @@ def test_another_product_s_runtime(check, name):
     assert [each.kind for each in report.runtimes].count("other") == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("place", HIDING_PLACES)
 def test_a_model_is_found_wherever_it_lies(check, place):
     name, content, rest = HIDING_PLACES[place](chain("ABS"))

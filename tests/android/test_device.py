@@ -49,7 +49,7 @@ def attach(monkeypatch, tmp_path_factory):
     assert [*(folder / "storage").iterdir()] == []
 
 
-pytestmark = pytest.mark.real_cache
+pytestmark = [pytest.mark.slow, pytest.mark.real_cache]
 
 
 def build(model, folder, device=True, target=OURS.name, **options):
@@ -57,7 +57,6 @@ def build(model, folder, device=True, target=OURS.name, **options):
     return resolver_gen.build(model, folder / "out", target=Target(target), validation=validation)
 
 
-@pytest.mark.slow
 @each_system()
 def test_the_shipped_library_runs_there(attach, system, save, tmp_path):
     attach(system)
@@ -71,7 +70,6 @@ def test_the_shipped_library_runs_there(attach, system, save, tmp_path):
     assert all(0 < seconds < 10 for seconds in report["device_seconds"].values())
 
 
-@pytest.mark.slow
 def test_the_advice_to_give_a_device_works(attach, save, tmp_path):
     attach()
     command = save(add()), "--target", OURS.name, "-o", tmp_path / "jniLibs", "--no-xnnpack"
@@ -80,7 +78,6 @@ def test_the_advice_to_give_a_device_works(attach, save, tmp_path):
     assert "--device" not in tool(*command, "--device", "--strict").stdout
 
 
-@pytest.mark.slow
 def test_the_other_abi_is_said_not_to_have_run(attach, save, tmp_path):
     attach()
     report = build(save(add()), tmp_path, target="android").validation
@@ -89,7 +86,6 @@ def test_the_other_abi_is_said_not_to_have_run(attach, save, tmp_path):
     assert f"ran, but not the library for {ANDROID[OTHER].name}" in report.coverage
 
 
-@pytest.mark.slow
 def test_a_serial_picks_one_of_several(attach, save, tmp_path, monkeypatch):
     attach(attached={"A1": "unauthorized", "10.0.0.2:5555": "device"})
     flags = save(add()), "--target", OURS.abi, "-o", tmp_path / "a.so"
@@ -127,7 +123,6 @@ def test_a_device_that_cannot_serve(attach, save, tmp_path, device, serial, mess
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("after_a_run", "message"),
     [

@@ -9,9 +9,12 @@ from support.c_programs import replay, stock_baselines
 from support.machines import HOST
 from zoo import APPS, Graph, layers
 
-pytestmark = pytest.mark.parametrize(
-    "system", [each for each in SYSTEMS if each.machine == "aarch64"], ids=str
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.parametrize(
+        "system", [each for each in SYSTEMS if each.machine == "aarch64"], ids=str
+    ),
+]
 LITTLE, BIG = ("0x41", "0xd05"), ("0x53", "0x002")  # Cortex-A55 and Samsung M3.
 
 
@@ -65,7 +68,6 @@ def view_of_the_chip(view, command):
         ("half", "ro.board.platform", "universal9810"),
     ],
 )
-@pytest.mark.slow
 @pytest.mark.matrix
 def test_it_runs_as_on_a_chip_that_tells_the_truth(outputs, model, name, value):
     assert outputs(model, f"PROPERTY={name}", f"VALUE={value}") == outputs(model, faked=False)

@@ -20,6 +20,7 @@ from resolver_gen import Target, UnsupportedError
 from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.platforms.java import JNI_LIBRARY
 
+pytestmark = pytest.mark.slow
 PAGE = 16384
 
 
@@ -31,7 +32,6 @@ def with_every_op(machine, folder, **target):
     return (folder / "a.so").read_bytes()
 
 
-@pytest.mark.slow
 @each_machine
 def test_a_library_with_every_op_asks_for_little(machine, tmp_path):
     content, platform = with_every_op(machine, tmp_path), ANDROID[machine]
@@ -81,7 +81,6 @@ def test_an_import_that_is_too_new_is_an_objection(monkeypatch):
     assert platform.objections(content) == ["it imports stderr, which came with API 23"]
 
 
-@pytest.mark.slow
 @each_machine
 def test_a_library_for_linux_breaks_the_rules(machine):
     content = library_for(f"linux-{machine}", APPS["cnn_float"](), xnnpack=False).read_bytes()

@@ -7,6 +7,7 @@ from support.machines import HOST
 from support.models import add, chain
 from support.tool import run
 
+pytestmark = pytest.mark.slow
 REFUSAL = "Didn't find op for builtin opcode 'NEG' version '1'. Regenerate the library"
 
 

@@ -1,8 +1,11 @@
 """Java's natives, on Android's own libraries."""
 
+import pytest
 from support.android import HERE, each_system, library_for, run_on
 from support.models import add, chain
 from zoo import Graph
+
+pytestmark = pytest.mark.slow
 
 
 def large():

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from resolver_gen.cli import app as command_line
 from resolver_gen.platforms.java import JNI_LIBRARY
 
+pytestmark = pytest.mark.slow
 MODELS = add(), chain("ABS"), add("int32")
 BUILT_FOR = MODELS[:1], MODELS
 
@@ -63,7 +64,6 @@ def random_app(seed):
     return name, zipped(files), is_sound, len(models), abis
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_strict_passes_only_a_sound_app(save, seed):
     name, content, is_sound, model_count, abis = random_app(seed)

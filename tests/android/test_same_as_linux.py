@@ -17,6 +17,7 @@ from resolver_gen import UnsupportedError
 from resolver_gen.litert.cuts import facts_of
 from resolver_gen.validate.scenario import entries
 
+pytestmark = pytest.mark.slow
 both_modes = pytest.mark.parametrize("xnnpack", [True, False], ids=["xnnpack", "builtin"])
 ZOO = {name: app() for name, app in APPS.items()}
 # Their builtin kernels call libm, and bionic's rounds in its own way.
@@ -59,7 +60,6 @@ def assert_close(found, wanted):
 @both_modes
 @pytest.mark.parametrize("name", ZOO)
 @pytest.mark.matrix
-@pytest.mark.slow
 def test_zoo_apps(system, save, name, xnnpack):
     assert 1 in compare_with_linux(system, save(ZOO[name]), [*ZOO.values()], xnnpack)
 
@@ -70,13 +70,11 @@ def public(folder, systems):
     return pytest.mark.parametrize(("system", "path"), cases)
 
 
-@pytest.mark.slow
 @public("apps", BIONICS)
 def test_public_apps(system, path):
     assert compare_with_linux(system, path, [path.read_bytes()]) == {1, 2}
 
 
-@pytest.mark.slow
 @public("ops", [system for system in BIONICS if system.machine == HOST])
 def test_public_ops(system, path):
     try:

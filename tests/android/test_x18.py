@@ -19,6 +19,7 @@ from resolver_gen.link import Area
 from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.shim.api import c_api
 
+pytestmark = pytest.mark.slow
 ARM = System("aarch64")
 WRAPPER = """
 .globl __wrap_{0}
@@ -56,7 +57,6 @@ def watch(save):
     return watch
 
 
-@pytest.mark.slow
 def test_it_is_kept_across_every_export_and_in_callbacks(watch, save):
     declared = [*declarations()]
     cases = {call for function in declared for call in calls(*function)}
@@ -74,7 +74,6 @@ def test_it_is_kept_across_every_export_and_in_callbacks(watch, save):
     assert called_back > {f"TfLiteInterpreter{step}" for step in steps}
 
 
-@pytest.mark.slow
 def test_the_watch_sees_the_linux_library_lose_it(watch):
     found = watch(library("linux-aarch64"), SOURCES / "calls.c")
     assert {where for verdict, where, _ in found if verdict == "LOST"} == {"across", "within"}
@@ -91,7 +90,6 @@ def test_a_delegate_and_its_kernels_keep_it_both_ways(save):
     assert "lost in kernel_invoke" in printed("linux-aarch64")
 
 
-@pytest.mark.slow
 def test_no_code_that_runs_outside_a_guard_uses_it():
     """A run takes only some paths. A guard is given its work by address, which ends this walk."""
     workload = workload_of(APPS["cnn_float"](), release=release_for("aarch64"))

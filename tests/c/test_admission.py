@@ -31,6 +31,8 @@ from resolver_gen.model.traits import (
 )
 from resolver_gen.shipped.c_client import CClient
 
+pytestmark = pytest.mark.slow
+
 
 @cache
 def zoo():
@@ -60,7 +62,6 @@ def mistyped(content, rng):
 
 
 @pytest.mark.parametrize("xnnpack", [True, False])
-@pytest.mark.slow
 @pytest.mark.matrix
 def test_the_native_check_agrees_with_the_facts_of_the_build(sdk, save, xnnpack):
     only_xnnpack = {case.op for case in CASES if case.xnnpack_only}
@@ -110,7 +111,6 @@ def test_a_name_stays_text_in_a_message(sdk, save):
     assert "'100%s %n'" in refusal(sdk(add()), save(chain("100%s %n")))
 
 
-@pytest.mark.slow
 def test_an_svdf_that_would_overrun_the_heap_is_refused(sdk, save):
     content = next(zoo()[c.name] for c in CASES if c.op == "SVDF" and c.name.endswith("-int8"))
     assert not refusal(sdk(content), save(content))
@@ -146,7 +146,6 @@ for path in pathlib.Path(sys.argv[2]).iterdir():
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cnn_int8", "two_signatures", "loop"])
 def test_damaged_models_are_loaded_or_refused_with_a_message(sdk, save, tmp_path, name):
     content, rng = APPS[name](), random.Random(0)
@@ -160,7 +159,6 @@ def test_damaged_models_are_loaded_or_refused_with_a_message(sdk, save, tmp_path
     assert "gave NULL" not in said
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("xnnpack", [True, False])
 def test_an_unsound_cut_is_an_error_and_no_crash(save, tmp_path, monkeypatch, xnnpack):
     always = [replace(rule, needed_by=frozenset()) for rule in cuts.rules()]
@@ -172,7 +170,6 @@ def test_an_unsound_cut_is_an_error_and_no_crash(save, tmp_path, monkeypatch, xn
         resolver_gen.build(save(APPS["cnn_int8"]()), tmp_path / "lib.so", xnnpack=xnnpack)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("keep_all_types", [False, True])
 def test_a_client_s_own_builtin_with_options_needs_all_types(sdk, save, capfd, keep_all_types):
     g = Graph()
@@ -240,7 +237,6 @@ def test_the_shim_s_field_numbers_are_the_schema_s():
         assert f"Slot({number}, " in inspect.getsource(adder), name
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("xnnpack", [True, False])
 @pytest.mark.matrix
 def test_every_op_matches_stock_through_the_c_api(sdk, tmp_path, subtests, xnnpack):

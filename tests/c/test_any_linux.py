@@ -32,6 +32,7 @@ from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.platforms import host_platform, platforms
 from resolver_gen.shipped.c_client import CClient
 
+pytestmark = pytest.mark.slow
 each_libc = pytest.mark.parametrize("name", LIBCS)
 both_modes = pytest.mark.parametrize("xnnpack", [True, False], ids=["xnnpack", "builtin"])
 MODELS = {app: APPS[app]() for app in ["cnn_float", "cnn_int8", "lstm_stateful", "strings"]}
@@ -43,7 +44,7 @@ def target_of(machine):
 
 @each_libc
 @both_modes
-@pytest.mark.parametrize("machine", [HOST, pytest.param(OTHER, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("machine", [HOST, OTHER])
 @pytest.mark.matrix
 def test_outputs_are_those_of_stock_on_a_new_glibc(sdk, save, tmp_path, name, xnnpack, machine):
     system = libc(name, machine)
@@ -53,7 +54,6 @@ def test_outputs_are_those_of_stock_on_a_new_glibc(sdk, save, tmp_path, name, xn
         assert compare_with_stock(save(content), folder, xnnpack, machine, runner) > 0
 
 
-@pytest.mark.slow
 @each_libc
 def test_the_library_of_a_python_build_runs_there_too(save, tmp_path, name):
     model = save(MODELS["cnn_float"])
@@ -95,7 +95,6 @@ def test_the_policy_names_only_what_both_libcs_have(machine):
 
 
 @each_machine
-@pytest.mark.slow
 def test_a_library_with_every_op_asks_for_nothing_else(sdk, machine):
     contents = [case.build() for case in {case.op: case for case in CASES}.values()]
     folder = sdk(*contents, target=target_of(machine), keep_all_types=True)
@@ -138,7 +137,6 @@ def built_with(monkeypatch, tmp_path, model, **changes):
     return SharedObject((tmp_path / "lib.so").read_bytes()).imports
 
 
-@pytest.mark.slow
 def test_a_build_that_needs_some_of_libstdcxx_takes_all_from_it(monkeypatch, tmp_path, save):
     weak = host_platform().libc.weak - {"__cxa_rethrow"}
     imports = built_with(monkeypatch, tmp_path, save(add()), weak=weak)
@@ -199,7 +197,6 @@ def stand_ins(tmp_path_factory):
     return output
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("part", ["tree", "hash", "growth", "string", "statics"])
 def test_the_shim_does_what_libstdcxx_does(stand_ins, part):
     assert output_of(stand_ins, part) == ""

@@ -14,6 +14,7 @@ from resolver_gen import ResolverGenError, ValidationError
 from resolver_gen.link import LinkError
 from resolver_gen.link.formats.elf.static.wrap import wrap
 
+pytestmark = pytest.mark.slow
 RUN_AS = "the archive, as resolver-gen links it into a shared library: "
 
 
@@ -43,7 +44,6 @@ def test_a_rebuild_replaces_it_and_check_finds_it_current(built):
     tool(model, "-o", archive, "--check")
 
 
-@pytest.mark.slow
 def test_check_inspect_and_size_read_it(built, save):
     model, archive, report = built
     tool("check", model, "--resolver", archive)
@@ -70,7 +70,6 @@ def test_verify_runs_its_own_bytes(built, save):
         resolver_gen.verify(save(with_other_code(archive.read_bytes()), "changed.a"), model)
 
 
-@pytest.mark.slow
 def test_an_sdk_s_archive_is_run_too(built, tmp_path):
     model, sdk = built[0], tmp_path / "sdk"
     for report in (

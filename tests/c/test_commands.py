@@ -17,6 +17,7 @@ from resolver_gen.platforms import platforms
 from resolver_gen.shim import front_end as shim_front_end
 from resolver_gen.shim.api import c_functions
 
+pytestmark = pytest.mark.slow
 NAME = "libtensorflowlite_c.so"
 
 
@@ -41,7 +42,6 @@ def test_it_exports_what_its_headers_declare_under_its_own_name(save, tmp_path):
         assert [tag.soname for tag in tags] == ["libmine.so.2"]
 
 
-@pytest.mark.slow
 def test_an_sdk_is_summed_up_and_can_be_rebuilt(save, tmp_path):
     for model in (add(), chain("ABS")):
         summary = tool(
@@ -73,7 +73,6 @@ def test_the_same_ops_give_the_same_bytes(save, tmp_path):
     assert snapshot(tmp_path / "1") == snapshot(tmp_path / "2")
 
 
-@pytest.mark.slow
 def test_verify_and_check_read_it(sdk, save):
     library = sdk(add(), chain("ABS")) / "lib" / NAME
     report = resolver_gen.verify(library, save(add()))
@@ -91,7 +90,6 @@ def test_verify_and_check_read_it(sdk, save):
             resolver_gen.verify(library, save(content))
 
 
-@pytest.mark.slow
 def test_a_wrong_kernel_and_a_lost_delegate_are_caught(save, tmp_path, monkeypatch):
     symbol, bindings = shim_front_end.kernel_symbol, shim_front_end.bindings
     with monkeypatch.context() as patch:
@@ -109,7 +107,6 @@ def test_a_wrong_kernel_and_a_lost_delegate_are_caught(save, tmp_path, monkeypat
         resolver_gen.build(save(add()), tmp_path / NAME)
 
 
-@pytest.mark.slow
 def test_size_accounts_for_every_byte(save, tmp_path):
     model = save(chain("TANH", "LOGISTIC"))
     report = tool_json("size", model, "--format", "c")
@@ -129,7 +126,6 @@ def test_a_budget_and_a_link_map(save, tmp_path):
     assert " TfLiteInterpreterInvoke\n" in (tmp_path / "map").read_text()
 
 
-@pytest.mark.slow
 def test_the_self_test_can_pass_and_fail(save, tmp_path):
     g = Graph()
     halves = g.build(g.op("CAST", [g.input("float32", [4])], Spec("bfloat16", [4]), version=7))
@@ -145,7 +141,6 @@ def test_the_self_test_can_pass_and_fail(save, tmp_path):
     assert "Traceback" not in refused.stderr
 
 
-@pytest.mark.slow
 def test_a_cross_build_is_validated_and_tests_itself_there(save, tmp_path):
     python, model = emulator(OTHER), save(APPS["cnn_int8"]())
     target = Target(python_command=shlex.join(python))
@@ -164,7 +159,6 @@ def test_each_release(save, tmp_path, version):
     assert version in resolver_gen.verify(tmp_path / NAME, models[0]).checked[0]
 
 
-@pytest.mark.slow
 def test_the_stored_shims_are_what_their_source_gives(tmp_path):
     run(sys.executable, ROOT / "scripts/build_shim.py", tmp_path)
     built = [path for path in tmp_path.rglob("*") if path.is_file()]

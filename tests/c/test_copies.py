@@ -17,6 +17,8 @@ from resolver_gen.shim.table import build_table
 from resolver_gen.shipped import c_client, python_client
 from resolver_gen.shipped.python import values
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_shim_reads_the_table_as_it_is_written(tmp_path):
     flags = "-std=c++17", *WARNINGS, "-I", OUR_HEADERS, "-I", SHIM

@@ -5,6 +5,8 @@ from support.c_cases import MODELS, lines_by_case, models_folder
 from support.c_programs import OUR_HEADERS, debian_headers, debian_library, program, sdk_library
 from support.tool import run
 
+pytestmark = pytest.mark.slow
+
 
 def transcript(name, headers, library):
     return lines_by_case(run(program(name, headers, library), cwd=models_folder(), timeout=600))
@@ -15,7 +17,6 @@ def ours(sdk, request):
     return sdk_library(sdk(*MODELS.values(), xnnpack=request.param, custom_ops=["Scale"]))
 
 
-@pytest.mark.slow
 def test_statuses_and_results_are_debian_s(ours):
     wanted = transcript("calls", debian_headers(), debian_library())
     found = transcript("calls", debian_headers(), ours)

@@ -10,6 +10,7 @@ from support.static import in_empty_root
 from support.tool import ROOT, run
 from zoo import stock
 
+pytestmark = pytest.mark.slow
 EXAMPLES = ROOT / "examples"
 MODEL = ROOT / "generated/example.tflite"
 
@@ -53,7 +54,6 @@ def test_c_with_cmake(moved, answer, tmp_path):
     assert output_of(*in_empty_root(tmp_path / "classify_static", MODEL)[0], MODEL.name) == answer
 
 
-@pytest.mark.slow
 def test_go(environment, answer, tmp_path):
     installed("pkg-config")
     # Go's cache would hand back the flags that pkg-config gave for an earlier SDK.

@@ -15,6 +15,8 @@ from resolver_gen import Target
 from resolver_gen.platforms import host_platform
 from resolver_gen.shim import api
 
+pytestmark = pytest.mark.slow
+
 
 def convolution(dtype, version=1):
     g = Graph()
@@ -97,8 +99,8 @@ def built(tmp_path_factory):
         ("glibc", HOST),
         ("glibc-c++", HOST),
         ("musl", HOST),
-        pytest.param(("glibc", OTHER), marks=[pytest.mark.slow, pytest.mark.matrix]),
-        pytest.param(("musl", OTHER), marks=[pytest.mark.slow, pytest.mark.matrix]),
+        pytest.param(("glibc", OTHER), marks=pytest.mark.matrix),
+        pytest.param(("musl", OTHER), marks=pytest.mark.matrix),
     ],
     ids="-".join,
 )

@@ -13,6 +13,8 @@ from resolver_gen.litert.release import LIBRARY
 from resolver_gen.manifest import RELEASES
 from resolver_gen.shim.layouts import confirm_layouts, needs, witness_digest
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("machine", MACHINES)
 @each_release

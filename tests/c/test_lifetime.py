@@ -5,6 +5,7 @@ from support.c_programs import OUR_HEADERS, debian_headers, output_of, program, 
 from support.models import add, chain
 from zoo import APPS
 
+pytestmark = pytest.mark.slow
 MODELS = {"float": APPS["cnn_float"](), "int8": APPS["cnn_int8"](), "add": add()}
 ROUNDS = 10_000
 
@@ -25,7 +26,6 @@ def headers(request):
     return OUR_HEADERS if request.param == "ours" else debian_headers()
 
 
-@pytest.mark.slow
 @both_modes
 def test_rounds_of_load_run_and_delete_do_not_grow_memory(client, save, xnnpack):
     # Blocks in glibc's thread cache count as in use.

@@ -5,6 +5,7 @@ from support.c_programs import OUR_HEADERS, output_of, program
 from support.tool import tool
 from zoo import APPS
 
+pytestmark = pytest.mark.slow
 SEED = 0
 
 

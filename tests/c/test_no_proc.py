@@ -20,6 +20,7 @@ from zoo import APPS
 import resolver_gen
 from resolver_gen import Target
 
+pytestmark = pytest.mark.slow
 CPUS = "sys/devices/system/cpu"
 COUNT = os.cpu_count()
 
@@ -52,7 +53,6 @@ LISTS = (f"{CPUS}/possible", f"{CPUS}/present")
     [{}, dict.fromkeys([*LISTS, "proc/cpuinfo"], ""), dict.fromkeys(LISTS, "0-2,5\n")],
     ids=["nothing", "empty files", "only sysfs"],
 )
-@pytest.mark.slow
 def test_in_an_empty_root(model, files):
     runner = runner_for(model, HOST)
     command, root = in_empty_root(runner, model)
@@ -91,7 +91,6 @@ VIEWS = {
 
 
 @pytest.mark.parametrize("view", VIEWS)
-@pytest.mark.slow
 def test_on_arm(model, tmp_path, view):
     runner, usual = runner_for(model, "aarch64"), launcher("aarch64", "neoverse-n1")
     write(tmp_path / "view", VIEWS[view])
@@ -100,7 +99,6 @@ def test_on_arm(model, tmp_path, view):
         assert found == replay([*usual, runner], model, baseline)
 
 
-@pytest.mark.slow
 def test_stock_crashes_at_that_cache(model, tmp_path):
     """So that the view above is known to show the fault."""
     root = launcher("aarch64", "neoverse-n1")[-1].parent

@@ -2,12 +2,15 @@
 
 import re
 
+import pytest
 from support.c_programs import IN_SDK, OUR_HEADERS, SOURCES, installed, output_of, sdk_library
 from support.models import chain
 from support.null_calls import calls, declarations, program_of
 from support.tool import run
 
 from resolver_gen.link.formats.elf.reader import SharedObject
+
+pytestmark = pytest.mark.slow
 
 
 def test_null_is_an_error_and_no_crash(sdk, save, tmp_path):

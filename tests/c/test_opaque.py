@@ -25,6 +25,7 @@ from resolver_gen.backends.python.api import python_api
 from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.shim.api import c_api, c_functions
 
+pytestmark = pytest.mark.slow
 # What a library exported of c_api_opaque.h and common.h before it served all of them.
 FOR_CUSTOM_OPS = re.compile(
     r"TfLiteOpaqueTensor(Type|NumDims|Dim|ByteSize|Data|Name|IsVariable|GetAllocationType|Copy\w+"
@@ -71,7 +72,6 @@ def delegated(library, folder, headers=None):
     return lines_by_case(run(built, cwd=folder, env={"MALLOC_PERTURB_": "85"}))
 
 
-@pytest.mark.slow
 def test_a_delegate_on_upstream_s_headers_sees_and_gives_what_it_does_on_debian_s(ours, folder):
     wanted = delegated(debian_library(), folder)
     assert "gives -0.5 -0.25 0 0.25" in wanted['delegate_and_run("negations", 0)']
@@ -116,7 +116,6 @@ def test_every_function_of_debian_s_headers_is_exported(sdk):
     assert declared_by_debian() - {*exports} == set()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
 def test_they_add_at_most_12_000_bytes(machine):
     workload = workload_of(add(), release=None if machine == HOST else release_for(machine))

@@ -11,8 +11,9 @@ from zoo import APPS, Graph, layers
 
 import resolver_gen
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 @pytest.mark.parametrize("fallback", [True, False], ids=["default", "no-fallback"])
 def test_after_a_delegate_fails(save, fallback):
     model = APPS["cnn_float"]()

@@ -26,6 +26,7 @@ import resolver_gen
 from resolver_gen import Target
 from resolver_gen.shim.api import c_functions
 
+pytestmark = pytest.mark.slow
 MODELS = {app: APPS[app]() for app in ["cnn_float", "cnn_int8", "lstm_stateful", "strings"]}
 KINDS = {
     "static": ("-static",),
@@ -33,9 +34,7 @@ KINDS = {
     "pie": ("-pie",),
     "fixed": ("-no-pie",),
 }
-each_machine = pytest.mark.parametrize(
-    "machine", [HOST, pytest.param(OTHER, marks=pytest.mark.slow)]
-)
+each_machine = pytest.mark.parametrize("machine", [HOST, OTHER])
 each_linker = pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
 
 
@@ -56,7 +55,6 @@ def using(tmp_path_factory):
 @each_machine
 @each_linker
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.slow
 def test_each_kind_of_program_gives_stock_s_bits(sdk, save, using, machine, linker, kind):
     if (linker, kind) == ("gold", "static-pie"):
         pytest.skip("gold cannot make any such program")
@@ -67,7 +65,6 @@ def test_each_kind_of_program_gives_stock_s_bits(sdk, save, using, machine, link
 
 @pytest.mark.parametrize("xnnpack", [True, False], ids=["xnnpack", "builtin"])
 @pytest.mark.parametrize("system", ["glibc", "musl", "musl-pie"])
-@pytest.mark.slow
 @pytest.mark.matrix
 def test_zoo_models(sdk, save, tmp_path, system, xnnpack):
     folder = sdk_for(sdk, HOST, xnnpack=xnnpack)
@@ -76,7 +73,6 @@ def test_zoo_models(sdk, save, tmp_path, system, xnnpack):
         assert compare_with_stock(save(content), None, xnnpack, runner=[runner]) > 0
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("xnnpack", [True, False], ids=["xnnpack", "builtin"])
 def test_an_embedded_model_may_be_misaligned(sdk, save, xnnpack):
     wrapper = "-Wl,--wrap=TfLiteModelCreateFromFile", "-I", OUR_HEADERS, SOURCES / "misaligned.c"
@@ -93,7 +89,6 @@ def static_runner(system, sdk, machine, folder):
     return libc("musl", machine).static_program("runner", sdk / ARCHIVE_IN_SDK, folder, flag)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(CORPUS.glob("apps/*.tflite")), ids=lambda path: path.stem)
 @pytest.mark.matrix
 def test_public_apps(sdk, tmp_path, path):
@@ -102,7 +97,6 @@ def test_public_apps(sdk, tmp_path, path):
         assert compare_with_stock(path, None, runner=[runner]) > 0
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("xnnpack", [True, False], ids=["xnnpack", "builtin"])
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.matrix
@@ -131,7 +125,6 @@ def test_a_shared_library_may_hold_it_and_be_unloaded(sdk, save, using, tmp_path
 
 @each_linker
 @pytest.mark.parametrize("kind", ["static", "pie"])
-@pytest.mark.slow
 def test_beside_the_real_cxx_runtime(sdk, save, using, tmp_path, linker, kind):
     def built(source, archive):
         flags = "-std=c++17", "-I", OUR_HEADERS, *KINDS[kind], *using(linker)
@@ -161,7 +154,6 @@ def test_only_the_api_is_global(sdk):
     assert {line.split()[0] for line in names.splitlines()[1:]} == {*c_functions()}
 
 
-@pytest.mark.slow
 @each_system()
 def test_a_library_for_android_may_hold_it(system, save, tmp_path):
     model, archive = save(MODELS["cnn_float"]), tmp_path / "libtensorflowlite_c.a"

@@ -1,10 +1,12 @@
 """Upstream's library gives its symbols a version, which programs linked against it ask for."""
 
+import pytest
 from support.c_programs import OUR_HEADERS, compiler, sdk_library
 from support.machines import HOST
 from support.models import add
 from support.tool import run
 
+pytestmark = pytest.mark.slow
 MAIN = """
 #include "tensorflow/lite/c/c_api.h"
 int main(void) { return TfLiteSchemaVersion(); }

@@ -12,6 +12,7 @@ from zoo import APPS
 import resolver_gen
 from resolver_gen import Target
 
+pytestmark = pytest.mark.slow
 MICROKERNEL = r"xnn_f32_i?gemm_minmax_ukernel_\w+"
 
 
@@ -29,7 +30,6 @@ def built(tmp_path_factory):
     return folder
 
 
-@pytest.mark.slow
 def test_it_matches_its_library_and_no_other(built, save, tmp_path):
     library = built / "libtensorflowlite_c.so"
     assert build_id(built / "lib.debug") == build_id(library)
@@ -68,7 +68,6 @@ def test_gdb_finds_it_by_the_build_id_and_unwinds_from_a_microkernel(built, tmp_
     assert frames[-1] == "main"
 
 
-@pytest.mark.slow
 def test_android_gets_one_for_each_abi(built, tmp_path):
     options = {"target": Target("android"), "validation": None, "symbols": tmp_path / "symbols"}
     resolver_gen.build(built / "model.tflite", tmp_path / "jniLibs", **options)
@@ -77,7 +76,6 @@ def test_android_gets_one_for_each_abi(built, tmp_path):
         assert build_id(tmp_path / "symbols" / abi / f"{library.name}.sym") == build_id(library)
 
 
-@pytest.mark.slow
 def test_a_python_build_has_one_too(built, tmp_path):
     options = {"target": Target(f"linux-{HOST}"), "validation": None, "symbols": tmp_path / "debug"}
     resolver_gen.build(built / "model.tflite", tmp_path / "resolver.py", **options)

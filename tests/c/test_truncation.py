@@ -6,6 +6,8 @@ import pytest
 from support.c_programs import OUR_HEADERS, output_of, program, sdk_library
 from zoo import Graph, layers
 
+pytestmark = pytest.mark.slow
+
 
 def dense(signature):
     g = Graph()

@@ -15,6 +15,7 @@ from zoo.tensors import random_values
 
 import resolver_gen
 
+pytestmark = pytest.mark.slow
 NUMERIC = ["cnn_float", "cnn_int8", "cnn_uint8", "lstm_stateful", "scalar_input", "loop"]
 # How a memoryview shows each type: its format, and any axis that it adds.
 SHOWN = {
@@ -102,7 +103,6 @@ def on_stock(name, inputs=None):
     return inputs, [interpreter.get_tensor(e["index"]) for e in interpreter.get_output_details()]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "form",
     ["data", "array.array(code, data)", "memoryview(data).cast(code, shape)", "lists"],
@@ -231,7 +231,6 @@ def test_the_self_test_passes_with_numpy_too(folder):
     assert run(sys.executable, "-c", command, cwd=folder).stdout.startswith("OK")
 
 
-@pytest.mark.slow
 def test_the_tool_installs_and_does_the_main_job_on_the_newest_python(save, tmp_path):
     newest, environment = python_of("python3.14"), tmp_path / "env"
     run(newest, "-m", "venv", "--without-pip", environment)

@@ -9,6 +9,7 @@ import pytest
 from support.models import add
 from support.tool import run, tool
 
+pytestmark = pytest.mark.slow
 MAIN = """
 import array
 from {module} import Interpreter
@@ -87,7 +88,6 @@ interpreter.invoke()
 
 @PLACES
 @pytest.mark.parametrize("output", ["default", "embedded"])
-@pytest.mark.slow
 def test_an_application_passes_mypy_and_has_its_calls_checked(request, tmp_path, output, package):
     source = tmp_path / "source"
     lay_out(request.getfixturevalue(output), source, package)
@@ -100,7 +100,6 @@ def test_an_application_passes_mypy_and_has_its_calls_checked(request, tmp_path,
     assert '"invokes"' in run(*mypy, "--strict", ".", cwd=source, expect=1).stdout
 
 
-@pytest.mark.slow
 @PLACES
 def test_under_pyinstaller_with_no_option_or_hook(default, tmp_path, package):
     source = tmp_path / "source"
@@ -116,7 +115,6 @@ def test_under_pyinstaller_with_no_option_or_hook(default, tmp_path, package):
 @pytest.mark.parametrize(
     ("output", "settings"), [("default", PACKAGE_DATA), ("embedded", "")], ids=["data", "embedded"]
 )
-@pytest.mark.slow
 def test_inside_an_installed_wheel(request, tmp_path, output, settings):
     source, environment = tmp_path / "source", tmp_path / "env"
     lay_out(request.getfixturevalue(output), source, "application")

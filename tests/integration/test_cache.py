@@ -17,7 +17,7 @@ from resolver_gen.litert import cache
 from resolver_gen.litert.cache import CACHE_VARIABLE, CacheEntry
 from resolver_gen.litert.linker import Linker
 
-pytestmark = pytest.mark.real_cache
+pytestmark = [pytest.mark.slow, pytest.mark.real_cache]
 
 
 @pytest.fixture
@@ -41,7 +41,6 @@ def forbid(monkeypatch, owner, name):
     monkeypatch.setattr(owner, name, lambda *_: pytest.fail(f"{name} was called"))
 
 
-@pytest.mark.slow
 def test_the_output_is_the_same_cold_warm_and_after_other_models(build, folder, monkeypatch):
     cold = build(chain("TANH"), xnnpack=True)
     for library in folder.glob("libraries/*"):
@@ -62,7 +61,6 @@ def test_the_output_is_the_same_cold_warm_and_after_other_models(build, folder, 
     assert build(chain("TANH"), xnnpack=True) == cold
 
 
-@pytest.mark.slow
 def test_each_choice_has_its_own_library(build, folder, tmp_path, monkeypatch):
     choices = [
         (add(), {}),
@@ -91,7 +89,6 @@ def test_a_library_that_fails_its_check_is_not_kept(build, folder, monkeypatch):
     assert [*folder.glob("libraries/*")] == []
 
 
-@pytest.mark.slow
 def test_a_damaged_cache_heals_itself(build, folder):
     wanted = build(add())
     sizes = {path: path.stat().st_size for path in folder.glob("*/*")}
@@ -132,7 +129,6 @@ def test_the_least_used_entries_make_room(folder, monkeypatch):
     assert [bool(entry.read()) for entry in (first, second, third)] == [True, False, True]
 
 
-@pytest.mark.slow
 def test_builds_share_a_cache_or_do_without_one(save, folder, tmp_path):
     model, caches = save(add()), [folder, folder, save("a file, not a folder", "blocked")]
 

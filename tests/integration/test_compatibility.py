@@ -12,6 +12,7 @@ from zoo.random_graphs import random_model
 import resolver_gen
 from resolver_gen import Target
 
+pytestmark = pytest.mark.slow
 MODES = {"default": {}, "no-fallback": {"fallback": False}, "no-xnnpack": {"xnnpack": False}}
 
 
@@ -21,7 +22,6 @@ def softmax(beta):
 
 
 @pytest.mark.parametrize("platform", [None, "linux-aarch64", "android"])
-@pytest.mark.slow
 def test_a_node_that_xnnpack_declines(save, tmp_path, platform):
     output = tmp_path / ("libs" if platform == "android" else "resolver.py")
     options = {"fallback": False, "target": Target(platform), "validation": None}
@@ -45,7 +45,6 @@ def test_no_flag_is_offered_for_what_none_would_admit(save, tmp_path):
     assert report.lines_to_add == ("--op NEG:float32",)
 
 
-@pytest.mark.slow
 def test_strict_fails_on_what_was_not_checked(save, tmp_path):
     model, flags = save(chain("Mine")), ("--custom-op", "Mine")
     tool(model, "-o", tmp_path / "a.so", *flags)
@@ -55,7 +54,6 @@ def test_strict_fails_on_what_was_not_checked(save, tmp_path):
     tool("verify", tmp_path / "a.so", model, "--strict", expect=1)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "flags", "expect"),
     [(add(), (), 0), (noise(), (), 1), (add(), ("--no-validate",), 1)],
@@ -81,10 +79,7 @@ def gives_stock_s_bits(module, content, xnnpack):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed > 0)) for seed in range(8)]
-)
-@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(8))
 def test_it_says_yes_exactly_when_the_build_runs_the_model(save, tmp_path, seed, mode):
     rng, options = random.Random(seed), MODES[mode] | {"validation": None}
     first = save(random_model(seed), "first.tflite"), save(softmax(1.0), "softmax.tflite")

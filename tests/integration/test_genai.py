@@ -8,6 +8,7 @@ from zoo import Graph, Spec, stock
 import resolver_gen
 from resolver_gen.shipped.c_client import CClient
 
+pytestmark = pytest.mark.slow
 STEPS, CACHE, HEADS, WIDTH, WORDS = 20, 24, 2, 4, 11
 MODEL_WIDTH = HEADS * WIDTH
 
@@ -65,7 +66,6 @@ def in_c(client):
 
 
 @pytest.mark.parametrize("mode", [{}, {"xnnpack": False}, {"fallback": False}], ids=str)
-@pytest.mark.slow
 def test_20_steps_match_stock_from_python_and_c(save, tmp_path, mode):
     model = save(transformer())
     for name in ("resolver.py", "a.so"):

@@ -13,6 +13,7 @@ from zoo import Graph
 
 import resolver_gen
 
+pytestmark = pytest.mark.slow
 FORK = """
 import os, signal, threading, time
 from resolver import Interpreter
@@ -35,7 +36,6 @@ os._exit(bool(os.wait()[1]))
 """
 
 
-@pytest.mark.slow
 def test_a_fork_while_another_thread_invokes(slim_path):
     folder = slim_path(endless(), add()).parent
     (folder / "endless.tflite").write_bytes(endless())
@@ -72,7 +72,6 @@ def test_only_stock_s_own_names_can_collide_with_a_subclass_s(slim):
     assert mine.get_tensor(2).shape == (2, 3)
 
 
-@pytest.mark.slow
 def test_two_embedded_libraries_with_descriptors_closed_between(save, tmp_path):
     for name, op in (("first", "ABS"), ("second", "NEG")):
         model = save(chain(op), f"{name}.tflite")

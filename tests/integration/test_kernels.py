@@ -11,7 +11,7 @@ MODES = [pytest.param(True, id="xnnpack"), pytest.param(False, id="builtin")]
 
 
 BY_OP = {op: [case for case in CASES if case.op == op] for op in sorted({c.op for c in CASES})}
-QUICK_OPS = {"CONV_3D", "HASHTABLE_FIND", "IF", "RANDOM_UNIFORM", "RNN", "STABLEHLO_ADD"}
+QUICK_OPS = {"HASHTABLE_FIND", "IF"}
 
 
 def test_every_op_of_the_runtime_has_a_model():

@@ -11,6 +11,7 @@ import resolver_gen
 from resolver_gen import UnsupportedError, Validation, ValidationError
 from resolver_gen.validate.process import Worker
 
+pytestmark = pytest.mark.slow
 FEW, MANY = 16, 40
 
 
@@ -94,7 +95,6 @@ def build(save, tmp_path):
         (reads_what_the_first_writes, "passed", 7),
     ],
 )
-@pytest.mark.slow
 def test_more_signatures_take_no_more_loads(build, jobs, body, status, outputs_each):
     costs = []
     for count in (FEW, MANY):
@@ -106,7 +106,6 @@ def test_more_signatures_take_no_more_loads(build, jobs, body, status, outputs_e
     assert costs[1][1] <= 1.5 * costs[0][1]
 
 
-@pytest.mark.slow
 @pytest.mark.real_cache
 def test_nor_do_they_with_your_inputs_or_in_a_check(build, jobs, save, tmp_path):
     loads = []
@@ -127,7 +126,6 @@ def sine(g, number):
     return g.op("SIN", [g.input("float32", [4], "x")], name="y")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kernel", "message"),
     [("NEG", "output 's23/y', call"), ("LOGICAL_NOT", "failed on .* in the signature 's23'")],
@@ -157,13 +155,11 @@ def endless(g, number):
 
 
 @pytest.mark.parametrize("body", [impossible, endless])
-@pytest.mark.slow
 def test_the_signature_that_stock_cannot_run_is_named(build, body):
     with pytest.raises(UnsupportedError, match="cannot run its signature 's22' on any generated"):
         build(signatures(MANY, s22=body), timeout=1)
 
 
-@pytest.mark.slow
 def test_a_run_that_stock_fails_costs_only_that_signature(build):
     report = build(signatures(MANY, resizable, s22=never_resized))
     (gap,) = report.not_checked
@@ -188,7 +184,6 @@ def test_random_state_that_a_neighbour_leaves_hides_no_signature(build):
 
 
 @pytest.mark.parametrize("body", [plain, reads_what_the_first_writes])
-@pytest.mark.slow
 def test_the_self_test_calls_every_signature(build, tmp_path, body):
     build(signatures(FEW, body), self_test=True)
     with np.load(tmp_path / "r_selftest.npz") as stored:

@@ -14,6 +14,8 @@ from support.pythons import python_of
 from support.tool import ROOT, run
 from zoo import APPS, Graph
 
+pytestmark = pytest.mark.slow
+
 
 def many_signatures(count):
     main = Graph()
@@ -127,7 +129,6 @@ def printed(request, folder):
     return printed
 
 
-@pytest.mark.slow
 def test_an_alarm_during_invoke_leaves_no_stale_shape(printed):
     body = """
         size = 4_000_000
@@ -145,7 +146,6 @@ def test_an_alarm_during_invoke_leaves_no_stale_shape(printed):
     assert printed(body) == [[[n] for n in range(count)] for count in (3, 5)]
 
 
-@pytest.mark.slow
 def test_an_exception_at_any_bytecode_changes_no_later_result(printed):
     body = """
         interpreter = ready("where", 9)
@@ -169,7 +169,6 @@ def test_an_exception_at_any_bytecode_changes_no_later_result(printed):
     assert printed(body) == [["[[0], [1]]"]] * 5
 
 
-@pytest.mark.slow
 def test_a_handler_may_move_the_tensors_at_any_bytecode_of_a_read_or_a_write(printed):
     body = """
         interpreter, small, large = ready("fan"), [1.0, 2.0], [3.0] * 9000
@@ -206,7 +205,6 @@ def test_a_failed_call_for_a_view_holds_nothing_while_its_error_is_handled(print
     assert printed(body) == [[1, 2]]
 
 
-@pytest.mark.slow
 def test_threads_read_different_outputs(printed):
     body = """
         wrong = []
@@ -228,7 +226,6 @@ def test_threads_read_different_outputs(printed):
     assert printed(body) == [[]]
 
 
-@pytest.mark.slow
 def test_threads_read_and_write_while_another_moves_the_tensors(printed):
     body = """
         interpreter, lengths, done = ready("fan"), (3, 20_000, 50), threading.Event()
@@ -254,7 +251,6 @@ def test_threads_read_and_write_while_another_moves_the_tensors(printed):
     assert printed(body) == [[4]]
 
 
-@pytest.mark.slow
 def test_threads_share_a_runner_while_another_takes_views(printed):
     body = """
         interpreter = ready("fan")

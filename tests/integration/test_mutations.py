@@ -10,6 +10,7 @@ from zoo import APPS
 from resolver_gen import UnsupportedError
 from resolver_gen.manifest import manifest
 
+pytestmark = pytest.mark.slow
 STRAIGHT_APPS = ["cnn_float", "cnn_int8", "cnn_uint8", "mlp_hybrid", "attention", "lstm_stateful"]
 
 
@@ -43,9 +44,7 @@ def change_opcode(rng, model, node):
 
 
 @pytest.mark.parametrize("mutate", [change_type, change_count, change_version, change_opcode])
-@pytest.mark.parametrize(
-    "seed", [pytest.param(s, marks=[pytest.mark.slow] * (s >= 2)) for s in range(30)]
-)
+@pytest.mark.parametrize("seed", range(30))
 @pytest.mark.matrix
 def test_a_mutant_is_refused_by_node_or_matches_stock(bench, mutate, seed):
     rng = random.Random(seed)

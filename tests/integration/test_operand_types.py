@@ -3,6 +3,8 @@
 import pytest
 from zoo import Graph, Quant, Spec, layers
 
+pytestmark = pytest.mark.slow
+
 
 def conv(weights):
     g = Graph()
@@ -54,7 +56,7 @@ def test_a_build_for_other_types_refuses_it(slim, name):
         slim(built_for, xnnpack=False).Interpreter(model_content=model)
 
 
-@pytest.mark.parametrize("xnnpack", [pytest.param(True, marks=pytest.mark.slow), False])
+@pytest.mark.parametrize("xnnpack", [True, False])
 @pytest.mark.parametrize("name", PAIRS)
 @pytest.mark.matrix
 def test_its_own_build_matches_stock(bench, name, xnnpack):

@@ -23,6 +23,7 @@ from zoo import APPS
 
 import resolver_gen
 
+pytestmark = pytest.mark.slow
 STOCK_SCRIPT = """
 import importlib, sys
 import numpy as np
@@ -73,7 +74,6 @@ def build_wheel(model, folder, **options):
 
 
 @pytest.mark.parametrize("name", ["ai-edge-litert", "tflite-runtime"])
-@pytest.mark.slow
 def test_the_wheel_stands_in_for_stock(save, tmp_path, environment, name):
     (python, pip), model = environment, save(APPS["cnn_float"]())
     flags = ["--wheel-name", name] if name == "tflite-runtime" else []
@@ -133,7 +133,6 @@ def test_a_tflite_runtime_wheel_says_what_it_computes_as(save, tmp_path):
     assert f"computes as LiteRT {stock_release().version} does" in summary
 
 
-@pytest.mark.slow
 def test_an_earlier_wheel_is_named_and_only_clean_removes_it(save, tmp_path):
     def build(model, *flags):
         flags = "-o", "dist/", "--no-xnnpack", "--no-validate", *flags
@@ -179,7 +178,6 @@ def test_a_wrong_wheel_name_exits_2(save, tmp_path, flags, message):
     assert message in tool(save(add()), *flags, cwd=tmp_path, expect=2).stderr
 
 
-@pytest.mark.slow
 def test_an_application_that_requires_tflite_runtime_keeps_ours(save, tmp_path, environment):
     _, pip = environment
     pip("install", build_wheel(save(add()), tmp_path, wheel_name="tflite-runtime"))
@@ -194,7 +192,6 @@ def test_an_application_that_requires_tflite_runtime_keeps_ours(save, tmp_path, 
     assert not runtimes & selected.keys()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed_outside_the_checkout_it_does_the_main_job(save, tmp_path, environment, source):
     python, pip = environment
@@ -211,7 +208,6 @@ def test_installed_outside_the_checkout_it_does_the_main_job(save, tmp_path, env
     assert "bit-identical" in summary
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("system", "machine", "tags"),
     [

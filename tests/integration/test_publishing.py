@@ -17,6 +17,8 @@ from zoo.stock import run as invoke
 
 import resolver_gen
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def build(save, tmp_path):
@@ -68,7 +70,6 @@ resolver_gen.build(sys.argv[1], sys.argv[2], xnnpack=False, validation=None)
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("rename", [1, 2, 3])
 def test_a_kill_while_publishing_leaves_the_old_build(build, save, rename):
     folder = build(add())
@@ -85,7 +86,6 @@ def test_a_kill_while_publishing_leaves_the_old_build(build, save, rename):
     assert before.items() <= snapshot(folder).items()
 
 
-@pytest.mark.slow
 def test_a_full_disk_leaves_the_old_build(build, save):
     folder = build(add())
     before = snapshot(folder)
@@ -106,7 +106,6 @@ def test_a_folder_that_cannot_be_written_is_a_message(save):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["model.py", "model.cc", "model.h"])
 def test_an_output_that_is_an_input_is_refused(save, tmp_path, name):
     model = save(add(), name)
@@ -131,7 +130,6 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_no_worker_outlives_an_interrupted_build(build, save, tmp_path, number):
     folder, scratch = build(add()), tmp_path / "scratch"

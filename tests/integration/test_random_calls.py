@@ -11,10 +11,10 @@ from support.hazards import PERTURBED_HEAP
 from support.random_calls import SUBJECTS
 from support.tool import ROOT, run
 
+pytestmark = pytest.mark.slow
 SEEDS = 100
 
 
-@pytest.mark.slow
 def test_random_calls_give_stock_s_results(slim_path):
     resolver = slim_path(*(subject.content for subject in SUBJECTS.values()))
     first, seconds = (os.environ.get(f"RANDOM_CALLS_{name}", 0) for name in ("SEED", "SECONDS"))

@@ -15,6 +15,7 @@ from support.tool import ROOT, run, snapshot, tool, tool_json
 import resolver_gen
 from resolver_gen.link.formats.elf.reader import SharedObject
 
+pytestmark = pytest.mark.slow
 RELEASED = ROOT / "tests/released"
 C_LIBRARY, ARCHIVE = "libtensorflowlite_c.so", "libtensorflowlite_c.a"
 
@@ -25,13 +26,11 @@ def stored(tmp_path):
     return shutil.copytree(RELEASED / "0.1.0", tmp_path / "stored")
 
 
-@pytest.mark.slow
 def test_a_program_written_against_its_api(tmp_path):
     model = RELEASED / "0.1.0/example.tflite"
     assert run(sys.executable, RELEASED / "program.py", model, cwd=tmp_path).stdout == "done\n"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["resolver.py", "ops.cc", "micro.h"])
 def test_check_reads_its_resolvers(stored, save, name):
     report = tool_json("check", "example.tflite", "--resolver", name, cwd=stored)
@@ -45,7 +44,6 @@ def test_verify_reads_its_record(stored):
     assert "libslim_774fcd9dc738bfcc.so: cannot read the resolver's library" in error
 
 
-@pytest.mark.slow
 def test_its_files_are_ours_to_replace(stored):
     (stored / "libslim_774fcd9dc738bfcc.so").write_bytes(b"\x7fELF")
     before = snapshot(stored)
@@ -56,7 +54,6 @@ def test_its_files_are_ours_to_replace(stored):
     assert all(after[name] != before[name] for name in ("resolver.py", "ops.cc", "micro.h"))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kept", [["npz"], ["npz", "py"]])
 def test_its_self_test_checks_a_new_build(stored, tmp_path, kept):
     tool("example.tflite", "-o", tmp_path / "resolver.py", "--self-test", cwd=stored)
@@ -75,7 +72,6 @@ def fields(value, path=""):
     return {(path, type(value))}
 
 
-@pytest.mark.slow
 def test_json_keeps_every_field(stored):
     old = json.loads((stored / "reports.json").read_text())
     for command, arguments in {
@@ -104,7 +100,6 @@ def project(tmp_path):
     return unpacked("89d7296", tmp_path)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("machine", [HOST, OTHER])
 @pytest.mark.parametrize("name", [C_LIBRARY, "resolver.py"])
 def test_check_reads_a_stored_build(project, save, name, machine):
@@ -115,7 +110,6 @@ def test_check_reads_a_stored_build(project, save, name, machine):
     assert [problem["op"] for problem in report["problems"]] == ["ABS"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", [C_LIBRARY, "resolver.py"])
 def test_verify_runs_a_stored_build(project, save, name):
     report = tool_json("verify", project / HOST / name, project / "model.tflite")
@@ -123,7 +117,6 @@ def test_verify_runs_a_stored_build(project, save, name):
     assert "ABS" in tool("verify", project / HOST / name, save(chain("ABS")), expect=1).stderr
 
 
-@pytest.mark.slow
 def test_a_stored_config_file_replaces_its_own_builds(project):
     before = {machine: snapshot(project / machine) for machine in (HOST, OTHER)}
     tool("--check", cwd=project, expect=1)
@@ -159,7 +152,6 @@ def second_project(tmp_path):
     return unpacked("f4963ac", tmp_path)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [f"{HOST}/resolver.py", f"{OTHER}/resolver.py", f"{HOST}/{ARCHIVE}", "jniLibs"]
 )
@@ -194,7 +186,6 @@ def test_its_libraries_for_android_verify_and_pass_in_an_app(second_project, sav
     )
 
 
-@pytest.mark.slow
 def test_its_config_file_replaces_its_own_builds(second_project):
     assert "python-version" in (second_project / "resolver-gen.toml").read_text()
     tool("--check", cwd=second_project, expect=1)

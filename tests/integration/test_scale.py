@@ -11,8 +11,9 @@ from zoo import Graph
 
 import resolver_gen
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 @pytest.mark.parametrize("arguments", [["inspect"], ["--no-validate", "--no-xnnpack"]])
 def test_memory_does_not_grow_with_the_weights(tmp_path, arguments):
     peaks = []
@@ -22,7 +23,6 @@ def test_memory_does_not_grow_with_the_weights(tmp_path, arguments):
     assert peaks[1] < 1.05 * peaks[0] < 250_000_000
 
 
-@pytest.mark.slow
 def test_work_grows_in_line_with_the_nodes(save, tmp_path):
     calls = []
     for count in (3_000, 30_000):

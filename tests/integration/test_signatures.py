@@ -11,6 +11,7 @@ from resolver_gen import InputError, UnsupportedError
 from resolver_gen.model.callees import CALLEES
 from resolver_gen.shipped.c_client import CClient
 
+pytestmark = pytest.mark.slow
 X = np.ones([1, 4], np.float32)
 
 
@@ -55,7 +56,6 @@ def test_the_error_names_the_signature_and_the_way_out(save, tmp_path):
 
 @pytest.mark.parametrize("first", ["infer", "train"])
 @pytest.mark.parametrize("flags", [(), ("--no-fallback",), ("--no-xnnpack",)], ids=str)
-@pytest.mark.slow
 def test_the_kept_one_runs_and_another_says_to_regenerate(save, tmp_path, first, flags):
     model, output = save(trainable(first)), tmp_path / "resolver.py"
     report = tool_json(model, "-o", output, "--signature", "infer", *flags)
@@ -72,7 +72,6 @@ def test_the_kept_one_runs_and_another_says_to_regenerate(save, tmp_path, first,
     assert interpreter.get_signature_runner("infer")(x=X)["y"] == pytest.approx(np.tanh(X), 1e-3)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("first", ["infer", "train"])
 def test_a_c_library_and_the_commands_that_read_it(save, tmp_path, first):
     model, output = save(trainable(first)), tmp_path / "a.so"
@@ -90,7 +89,6 @@ def test_a_c_library_and_the_commands_that_read_it(save, tmp_path, first):
 
 
 # Stock's STABLEHLO_CASE takes every subgraph for a branch, so it runs beside no other signature.
-@pytest.mark.slow
 @pytest.mark.parametrize("op", sorted(CALLEES.keys() & {c.op for c in CASES} - {"STABLEHLO_CASE"}))
 def test_the_shim_follows_every_kind_of_call(save, tmp_path, op):
     from ai_edge_litert import schema_py_generated as schema
@@ -126,7 +124,6 @@ def test_wrong_keys(save, tmp_path):
     tool("check", save(trainable()), "--signature", "infer")
 
 
-@pytest.mark.slow
 def test_check_knows_which_signatures_a_build_left_out(save, tmp_path):
     main = Graph()
     other = main.subgraph()

@@ -10,8 +10,9 @@ from zoo import APPS, CASES
 import resolver_gen
 from resolver_gen import InputError, Target
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_it_accounts_for_every_byte_of_the_build(save, tmp_path):
     model = save(chain("TANH", "LOGISTIC"))
     report = tool_json("size", model)
@@ -26,7 +27,6 @@ def test_it_accounts_for_every_byte_of_the_build(save, tmp_path):
     assert "XNNPACK" not in text
 
 
-@pytest.mark.slow
 def test_xnnpack_is_split_by_type_and_each_model_has_its_cost(save):
     case = next(case for case in CASES if case.op == "FULLY_CONNECTED" and "uint8" in case.name)
     models = [save(case.build(), "a.tflite"), save(add(), "b.tflite"), save(add(), "c.tflite")]
@@ -41,7 +41,6 @@ def test_xnnpack_is_split_by_type_and_each_model_has_its_cost(save):
     assert 0 < first.bytes == second.bytes < 100  # Only its name: the other needs the same.
 
 
-@pytest.mark.slow
 def test_compare_gives_each_mode_s_bytes_and_time(save, tmp_path):
     model, stuck = save(APPS["cnn_float"]()), save(needs_values(), "stuck.tflite")
     modes = {mode["name"]: mode for mode in tool_json("size", model, stuck, "--compare")["modes"]}
@@ -55,7 +54,6 @@ def test_compare_gives_each_mode_s_bytes_and_time(save, tmp_path):
         assert mode["seconds"][str(stuck)] is None
 
 
-@pytest.mark.slow
 def test_compare_says_what_it_could_not_build_or_time(save):
     model = save(next(case for case in CASES if case.xnnpack_only).build())
     text = tool("size", model, "--compare", "--target", f"linux-{OTHER}").stdout
@@ -73,7 +71,6 @@ def test_why_gives_the_chain_that_keeps_a_function(save):
     assert "conv::EvalFloat" in chain[-1]
 
 
-@pytest.mark.slow
 def test_compare_shows_the_shapes_and_takes_others(save, tmp_path):
     model = save(front_end())
     np.savez(inputs := tmp_path / "in.npz", audio=np.zeros((1, 900), "f4"))

@@ -12,6 +12,7 @@ from resolver_gen.litert.cuts import facts_of, rules
 from resolver_gen.model.spare import spare_ops
 from resolver_gen.model.traits import words_for
 
+pytestmark = pytest.mark.slow
 TANH = {dtype: next(c for c in CASES if c.name == f"TANH-{dtype}").build() for dtype in
         ("float32", "int8", "int16")}  # fmt: skip
 
@@ -36,7 +37,6 @@ def runs(module, content):
         (["TANH:int8", "TANH"], {*TANH}),
     ],
 )
-@pytest.mark.slow
 def test_a_spare_op_runs_in_its_types(save, tmp_path, flags, wanted):
     options = (word for flag in flags for word in ("--op", flag))
     report = tool_json(save(add()), "-o", output := tmp_path / "resolver.py", *options)
@@ -68,7 +68,6 @@ def test_a_spare_op_keeps_its_fallback_kernel(save, tmp_path):
     assert report.footprint.without_fallback == ("ABS",)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "wanted"),
     [("ops.cc", "Register_TANH(), 1, 3);"), ("resolver.h", "resolver.AddTanh()"), ("dist/", None)],
@@ -109,7 +108,6 @@ def test_a_wrong_flag(save, tmp_path, flag, error, message):
         resolver_gen.build(save(add()), tmp_path / "a.so", xnnpack=False, spare_ops=[flag])
 
 
-@pytest.mark.slow
 def test_size_shows_what_each_costs(save):
     plain = resolver_gen.size(save(add()), xnnpack=False)
     report = tool_json("size", save(add()), "--no-xnnpack", "--op", "TANH:float32")
@@ -119,7 +117,6 @@ def test_size_shows_what_each_costs(save):
 
 
 @pytest.mark.parametrize("name", ["resolver.py", "libtensorflowlite_c.so", "dist/"])
-@pytest.mark.slow
 def test_inspect_lists_what_a_build_holds(save, tmp_path, name):
     flags = "--no-fallback", "--op", "TANH", "--no-validate"
     tool(save(add()), "-o", f"{tmp_path}/{name}", *flags)

@@ -11,6 +11,7 @@ from zoo import CASES
 import resolver_gen
 from resolver_gen import InputError
 
+pytestmark = pytest.mark.slow
 KV_CACHE = next(case for case in CASES if case.op == "odml.update_kv_cache").build()
 
 
@@ -32,7 +33,6 @@ def python(folder, code, expect=0):
     return run(sys.executable, "-S", "-c", code, cwd=folder, expect=expect)
 
 
-@pytest.mark.slow
 def test_tensorflow_s_interpreter(folder):
     code = """if True:
         import tensorflow as tf

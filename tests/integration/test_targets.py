@@ -26,10 +26,10 @@ from resolver_gen.litert.release import LIBRARY
 from resolver_gen.litert.target import host_python
 from resolver_gen.manifest import LITERT_RELEASES
 
+pytestmark = pytest.mark.slow
 NEWEST = LITERT_RELEASES[-1]
 
 
-@pytest.mark.slow
 @pytest.mark.matrix
 @pytest.mark.parametrize("third", range(3))
 @pytest.mark.parametrize("xnnpack", [True, False])
@@ -48,7 +48,6 @@ def test_apps_match_stock_on_each_emulated_cpu(tmp_path, subtests, machine, xnnp
 
 
 @pytest.mark.parametrize("version", LITERT_RELEASES[:-1])
-@pytest.mark.slow
 @pytest.mark.matrix
 def test_older_releases_run_every_app(tmp_path, subtests, version):
     with Bench(tmp_path, find_package(Target(litert_version=version), tmp_path)) as bench:
@@ -65,7 +64,6 @@ def test_each_release_builds_validates_and_verifies(save, tmp_path, version):
     assert version in resolver_gen.verify(output, model).checked[0]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
 def test_each_python(save, tmp_path, version):
     python = python_of(f"python{version}")
@@ -73,7 +71,6 @@ def test_each_python(save, tmp_path, version):
     assert (report["footprint"]["python"], report["validation"]["status"]) == ("3.9", "passed")
 
 
-@pytest.mark.slow
 def test_a_cross_build_is_validated_on_the_target(save, tmp_path):
     command = shlex.join(emulator(OTHER))
     report = tool_json(
@@ -94,7 +91,6 @@ def test_a_cross_build_is_validated_on_the_target(save, tmp_path):
     assert "not the target" in error.stderr
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--no-validate"]], ids=str)
 def test_a_cross_build_checks_itself_on_the_device(save, tmp_path, flags):
     model = save(APPS["lstm_stateful"]())
@@ -103,7 +99,6 @@ def test_a_cross_build_checks_itself_on_the_device(save, tmp_path, flags):
     assert run(*emulator(OTHER), tmp_path / "r_selftest.py").stdout.startswith("OK: 3 of 3")
 
 
-@pytest.mark.slow
 def test_scalar_inputs_do_not_crash_on_aarch64_as_stock_s_runner_does(save, tmp_path):
     g, command = Graph(), emulator("aarch64")
     bare = save(g.build(g.op("NEG", g.input("float32", []))), "bare.tflite")
@@ -115,7 +110,6 @@ def test_scalar_inputs_do_not_crash_on_aarch64_as_stock_s_runner_does(save, tmp_
     assert run(*command, tmp_path / "r_selftest.py").stdout.startswith("OK: 2 of 2")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("machine", "verdict"), [(HOST, "FAIL"), (OTHER, "WARNING")])
 def test_other_detections_fail_a_self_test_only_on_the_same_machine(
     save, tmp_path, machine, verdict
@@ -131,7 +125,6 @@ def test_other_detections_fail_a_self_test_only_on_the_same_machine(
     assert "3 of 4 outputs agree" in done.stdout
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("mode", [{}, {"xnnpack": False}, {"fallback": False}], ids=str)
 def test_arm_without_the_list_of_cpus_as_on_lambda(save, tmp_path, mode):
     model, target = save(APPS["cnn_float"]()), Target("linux-aarch64")
@@ -143,7 +136,6 @@ def test_arm_without_the_list_of_cpus_as_on_lambda(save, tmp_path, mode):
     assert "failed" not in done.stderr
 
 
-@pytest.mark.slow
 def test_the_self_test_can_fail(save, tmp_path):
     models = [
         save(chain("SIN"), "sin.tflite"),
@@ -158,7 +150,6 @@ def test_the_self_test_can_fail(save, tmp_path):
     assert "FAIL: 'sin.tflite'" in run(sys.executable, script, *models, expect=1).stdout
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("system", ["darwin", "win32"])
 def test_other_systems_are_pointed_to_target_and_can_do_the_rest(
     save, tmp_path, monkeypatch, system
@@ -174,7 +165,6 @@ def test_other_systems_are_pointed_to_target_and_can_do_the_rest(
     assert write_cpp(model, tmp_path / "ops.cc").validation.status == "skipped"
 
 
-@pytest.mark.slow
 def test_a_wheel_file_works_offline_and_gives_the_installed_package_s_bytes(save, tmp_path):
     model, wheel = save(add()), official_wheel(stock_release().version, host_python(), HOST)
     offline = {"PIP_NO_INDEX": "1", CACHE_VARIABLE: str(tmp_path / "empty")}
@@ -185,7 +175,6 @@ def test_a_wheel_file_works_offline_and_gives_the_installed_package_s_bytes(save
     assert "pip could not get ai-edge-litert 2.3.0" in error
 
 
-@pytest.mark.slow
 def test_parallel_builds_share_a_cache_that_heals_itself(tmp_path, monkeypatch):
     monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
     with ThreadPoolExecutor(3) as pool:
@@ -213,7 +202,6 @@ def test_a_stripped_library_is_refused_with_the_releases_that_work(save, tmp_pat
     tool(save(add()), "--litert-version", NEWEST, "--no-validate", "--no-xnnpack", cwd=tmp_path)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("version", ["3.9", "3.10"])
 def test_an_old_target_python(save, tmp_path, version):
     target = Target(python_command=str(python_of(f"python{version}")))

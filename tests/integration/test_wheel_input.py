@@ -15,6 +15,7 @@ from resolver_gen.litert.cache import CACHE_VARIABLE
 from resolver_gen.litert.target import host_python
 from resolver_gen.manifest import LITERT_RELEASES
 
+pytestmark = pytest.mark.slow
 NEWEST = LITERT_RELEASES[-1]
 
 
@@ -26,7 +27,6 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-@pytest.mark.slow
 def test_check_and_verify_read_it(wheel, save):
     assert "No problems" in tool("check", save(add()), "--resolver", wheel).stdout
     assert "passed" in tool("verify", wheel, save(add())).stdout

@@ -17,6 +17,7 @@ from resolver_gen import InputError, Target, UnsupportedError
 from resolver_gen.backends.aar.archive import read_aar
 from resolver_gen.platforms.java import JNI_LIBRARY
 
+pytestmark = pytest.mark.slow
 STOCK = b"\x7fELF" + random.Random(0).randbytes(1_000_000) + bytes(2_000_000)
 
 
@@ -41,7 +42,6 @@ def slim_aar(save, files, **options):
     return output
 
 
-@pytest.mark.slow
 def test_only_the_64_bit_libraries_of_an_aar_change(save, tmp_path):
     save(zipped(before := official()), "official.aar")
     flags = save(add()), "--target", "android", "--aar", "official.aar", "-o", "slim.aar"
@@ -66,7 +66,6 @@ def test_an_abi_that_the_aar_lacks_is_not_added(save):
     assert [name for name in names if name.endswith(".so")] == [f"jni/{ABIS[0]}/{JNI_LIBRARY}"]
 
 
-@pytest.mark.slow
 def test_an_aar_with_a_native_that_we_do_not_serve(save):
     change = "private static native int dtype", "native void next(int[] a); static native int dtype"
     classes = UPSTREAM / edited("TensorImpl", change).partition(":")[0]
@@ -90,7 +89,6 @@ def test_what_is_not_the_official_aar(save, tmp_path, change, message):
     assert not (tmp_path / "slim.aar").exists()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -107,7 +105,6 @@ def test_wrong_flags(save, tmp_path, flags, message):
     assert (tmp_path / "official.aar").read_bytes() == content
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("level", [19, 21, None])
 def test_the_copy_declares_the_api_level_that_it_needs(save, tmp_path, level):
     aar = save(zipped(official() | {"AndroidManifest.xml": manifest(level)}), "official.aar")
@@ -119,7 +116,6 @@ def test_the_copy_declares_the_api_level_that_it_needs(save, tmp_path, level):
     assert sorted(uses.attrib.values()) == (["23", "34"] if level else ["23"])
 
 
-@pytest.mark.slow
 def test_litert_2_s_aar_gets_its_own_name(save):
     """Until 2.1.5, the same package also had CompiledModel."""
     source = "package com.google.ai.edge.litert; class CompiledModel { static native void run(); }"
@@ -135,7 +131,6 @@ def test_litert_2_s_aar_gets_its_own_name(save):
     assert "CompiledModel, in classes.jar" in doubt
 
 
-@pytest.mark.slow
 def test_inspect_and_size_list_the_runtimes_of_an_aar_with_no_model(save):
     aar = save(zipped(official(abis=ABIS)), "official.aar")
     for command in ("inspect", "size"):

@@ -15,6 +15,7 @@ import resolver_gen
 from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.platforms.java import JNI_LIBRARY
 
+pytestmark = pytest.mark.slow
 LINUX = f"linux-{HOST}"
 ZOO = {name: app() for name, app in APPS.items()}
 REFUSED = r"IllegalArgumentException: .*Regenerate"
@@ -26,7 +27,6 @@ def runs_as_stock(path, contents, xnnpack=True):
     return compare_with_stock(path, None, xnnpack, runner=runner) > 0
 
 
-@pytest.mark.slow
 @pytest.mark.matrix
 @pytest.mark.parametrize("xnnpack", [True, False], ids=["xnnpack", "builtin"])
 @pytest.mark.parametrize("name", ZOO)
@@ -34,7 +34,6 @@ def test_zoo_apps(save, name, xnnpack):
     assert runs_as_stock(save(ZOO[name]), ZOO.values(), xnnpack)
 
 
-@pytest.mark.slow
 @pytest.mark.matrix
 @pytest.mark.parametrize("path", sorted(CORPUS.glob("apps/*.tflite")), ids=lambda path: path.stem)
 def test_public_apps(path):
@@ -66,7 +65,6 @@ def custom_op_of_litert():
     return next(case for case in CASES if case.op == "Mfcc").build()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("case", "model", "wanted"),
     [
@@ -96,14 +94,12 @@ def test_a_kernel_that_was_dropped_gives_the_advice(outcome):
     assert re.search(REFUSED, outcome("builtin", chain("ABS"), fallback=False))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("case", ["growthByRounds", "growthByCalls"])
 def test_10000_rounds_leave_nothing(outcome, case):
     """The least leak would be 320,000 bytes. The JVM's compiler allocates too, so it is off."""
     assert int(outcome(case, ZOO["two_signatures"], "-Xint")) < 100_000
 
 
-@pytest.mark.slow
 def test_the_example(tmp_path):
     model, library = ROOT / "generated/example.tflite", tmp_path / JNI_LIBRARY
     report = tool_json(model, "-o", library)["validation"]
@@ -112,7 +108,6 @@ def test_the_example(tmp_path):
     assert re.fullmatch(r"class \d+\n", run(*command).stdout)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("platform", [LINUX, "android-arm64", "android-x86_64"])
 def test_only_that_name_pays_for_the_natives(save, tmp_path, platform):
     def built(name):
@@ -129,7 +124,6 @@ def test_only_that_name_pays_for_the_natives(save, tmp_path, platform):
     }
 
 
-@pytest.mark.slow
 def test_the_flex_delegate_is_not_loaded(save):
     library = library_for(LINUX, chain("FlexErf"), custom_ops=("FlexErf",))
     classes = compiled(HERE / "Cases.java", HERE / "flex/FlexDelegate.java")
@@ -140,7 +134,6 @@ def test_the_flex_delegate_is_not_loaded(save):
     assert "Convert to builtin ops only" in done.stdout
 
 
-@pytest.mark.slow
 def test_classes_that_load_litert_2_s_name(save, tmp_path):
     library, model = tmp_path / "lib/libLiteRt.so", save(chain("ABS"))
     resolver_gen.build(model, library, validation=None)

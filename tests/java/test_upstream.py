@@ -13,6 +13,7 @@ from support.tool import ROOT, run
 from resolver_gen.backends.aar.class_file import native_methods
 from resolver_gen.shim.java import natives
 
+pytestmark = pytest.mark.slow
 SUITES = {"Interpreter": 40, "NativeInterpreterWrapper": 28, "Tensor": 30, "InterpreterApi": 32}
 TWO_BOOLEANS = (
     ("options.getUseXNNPACK(),", "options.getUseXNNPACK(), true,"),
@@ -39,13 +40,11 @@ def passed(class_path, suites, *flags):
     return int(re.search(r"OK \((\d+) tests", done.stdout)[1])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("-Xcheck:jni",)], ids=["plain", "checked"])
 def test_they_all_pass(flags):
     assert passed(upstream_path(), SUITES, *flags) == sum(SUITES.values())
 
 
-@pytest.mark.slow
 def test_they_pass_where_create_interpreter_takes_two_booleans():
     class_path = edited("NativeInterpreterWrapper", *TWO_BOOLEANS)
     assert passed(class_path, ["Interpreter"], "-Xcheck:jni") == SUITES["Interpreter"]
@@ -57,7 +56,6 @@ def test_the_list_of_natives_is_what_the_classes_declare():
     assert {n for path in files for n in native_methods(path.read_bytes())} == {*natives()}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "changes", "native"),
     [
