@@ -1,0 +1,1 @@
+"""Writes dylibs, static archives and debug files."""
