@@ -1,0 +1,1 @@
+"""Writes a DLL, and its import library."""
