@@ -1,0 +1,1 @@
+"""Rewrites Flex ops as builtin ones, and says why a model has them."""
