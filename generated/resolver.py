@@ -55,7 +55,7 @@ BUILD = {
     "format": 4,
     "litert": "2.4.1",
     "libraries": {
-        "linux-x86_64": "libslim_ad06ce354835a9b8.so",
+        "linux-x86_64": "libslim_eca197807fe5010f.so",
     },
     "embedded": False,
     "xnnpack": True,
@@ -69,6 +69,8 @@ BUILD = {
 TARGETS = {
     "linux-x86_64": "linux-x86_64",
     "linux-aarch64": "linux-aarch64",
+    "darwin-arm64": "macos-arm64",
+    "win32-AMD64": "windows-x86_64",
 }
 # The types that each op was built for.
 BUILT_FOR = {
@@ -98,8 +100,8 @@ def _for_pyinstaller():
     """Never called. Packagers that follow imports find the library by these."""
     TYPE_CHECKING = False
     if not TYPE_CHECKING:  # Outside a package, a relative import stops mypy altogether.
-        import libslim_ad06ce354835a9b8
-        from . import libslim_ad06ce354835a9b8
+        import libslim_eca197807fe5010f
+        from . import libslim_eca197807fe5010f
 
 
 TYPE_CHECKING = False
@@ -121,7 +123,8 @@ class _Library(ctypes.CDLL):
 
 def _this_target():
     bits = 8 * ctypes.sizeof(ctypes.c_void_p)
-    here = f"{sys.platform}-{os.uname().machine}" if hasattr(os, "uname") else sys.platform
+    on_windows = "AMD64" if "AMD64" in sys.version else "other"
+    here = f"{sys.platform}-{os.uname().machine if hasattr(os, 'uname') else on_windows}"
     target = TARGETS.get(here, "") if bits == 64 else ""
     if target in BUILD["libraries"]:
         return target
@@ -134,45 +137,60 @@ def _this_target():
     )
 
 
-def _library_path():
+def _load():
     target = _this_target()
     name = BUILD["libraries"][target]
     if BUILD["embedded"]:
         import binascii
         import zlib
 
-        return _as_a_file(name, zlib.decompress(binascii.a2b_base64(EMBEDDED_LIBRARIES[target])))
+        return _load_bytes(name, zlib.decompress(binascii.a2b_base64(EMBEDDED_LIBRARIES[target])))
     path = os.path.join(os.path.dirname(os.path.realpath(__file__)), name)
     if os.path.isfile(path):
-        return path
-    try:  # In a zip archive, only the importer can read it.
+        return _Library(path)
+    try:
         beside = os.path.join(os.path.dirname(__file__), name)
-        return _as_a_file(name, globals()["__loader__"].get_data(beside))
+        content = globals()["__loader__"].get_data(beside)
     except (OSError, AttributeError):
         raise ImportError(
             f"{path} is missing, which is the library for {target} in a build for "
             f"{', '.join(BUILD['libraries'])}. Copy it along with {__file__}, list it as your "
             "package's data, or regenerate with resolver-gen --embed."
         ) from None
+    return _load_bytes(name, content)
 
 
-def _as_a_file(name, content):
-    if hasattr(os, "memfd_create"):
-        file = os.memfd_create(name)
-    else:
+def _one_copy(path, content):
+    shared = os.path.dirname(path) + "/../" + os.path.basename(path)
+    try:
+        os.replace(path, shared)
+    except PermissionError:
+        with open(shared, "rb") as stream:
+            if stream.read() != content:
+                raise
+    return shared
+
+
+def _load_bytes(name, content):
+    if not hasattr(os, "memfd_create"):
+        import shutil
         import tempfile
 
-        file, path = tempfile.mkstemp()
-        os.unlink(path)
+        folder = tempfile.mkdtemp()
+        try:
+            with open(path := os.path.join(folder, name), "wb") as stream:
+                stream.write(content)
+            return _Library(_one_copy(path, content) if os.name == "nt" else path)
+        finally:
+            shutil.rmtree(folder)
+    file = os.memfd_create(name)
     with open(file, "wb", closefd=False) as stream:
         stream.write(content)
-    # The loader knows a library by its path, and a daemon closes descriptors and gets them again.
-    # So the path spells the content's hash, in steps that lead nowhere.
     bits = f"{int(name[len('libslim_') : -len('.so')], 16):b}"
-    return "/proc/self/fd/" + bits.replace("0", "/").replace("1", "./") + str(file)
+    return _Library("/proc/self/fd/" + bits.replace("0", "/").replace("1", "./") + str(file))
 
 
-kernels = _Library(_library_path())
+kernels = _load()
 
 
 # What RegisterSelectedOps adds to.
@@ -218,7 +236,7 @@ def _owned(address, release, kept=None):
     if not address:
         raise MemoryError
     pointer: Any = ctypes.c_void_p(address)
-    if _PYPY:  # It finalizes an object before those that it refers to.
+    if _PYPY:
         keeper = _ffi.gc(_ffi.cast("void *", address), lambda _: (kept, release))
         function = _ffi.cast("void (*)(void *)", ctypes.cast(release, ctypes.c_void_p).value)
         pointer.owner = _ffi.gc(keeper, function)
@@ -233,7 +251,7 @@ def _unmoving(content):
 
 def _lent_memory(address, size, loan):
     memory: Any
-    if _PYPY:  # There, a view does not hold on to a ctypes array.
+    if _PYPY:
         memory = _ffi.buffer(_ffi.gc(_ffi.cast("char *", address), lambda _: loan), size)
     else:
         memory = (ctypes.c_char * size).from_address(address)
@@ -310,7 +328,7 @@ def _integers(array):
 def _copied(kind, copy):
     size = 256
     while (needed := copy(room := (ctypes.c_char * size)(), size)) > size:
-        size = 1 << needed.bit_length()  # ctypes keeps a type for each size.
+        size = 1 << needed.bit_length()
     struct = kind.from_address(ctypes.addressof(room))
     struct.room = room
     return struct if needed else None
@@ -371,7 +389,6 @@ def _shaped(data, kind, shape):
         return np.frombuffer(data, _dtype(kind), math.prod(shape)).reshape(shape)
     name, _, code = _TYPES[kind]
     shape = [*shape, 2] if name.startswith("complex") else shape
-    # Python has no memoryview with an axis of length 0, but for a flat one.
     view: Any = memoryview(data)[: math.prod(shape) * struct.calcsize(code)]
     return view.cast(code, shape) if all(shape) else memoryview(bytearray(8)).cast(code)[:0]
 
@@ -437,7 +454,7 @@ def _encoded(items, kind):
             return _packed(items, name)
         if name.startswith("complex"):
             items = [part for item in map(complex, items) for part in (item.real, item.imag)]
-        if name == "bfloat16":  # The top half of a float32, rounded to the nearest even.
+        if name == "bfloat16":
             words = memoryview(struct.pack(f"{len(items)}f", *items)).cast("I")
             items = [word + 0x7FFF + (word >> 16 & 1) >> 16 for word in words]
         return struct.pack(f"{len(items)}{'e' if name == 'float16' else code}", *items)
@@ -475,7 +492,7 @@ def _decoded(tensor, data):
     shape, (name, _, code) = tensor.shape(), _TYPES[tensor.type]
     if not code:
         return _strings(data if name == "string" else _memory(0, 0), shape)
-    if tensor.sparsity:  # Only the stored values.
+    if tensor.sparsity:
         shape = [tensor.bytes // _shaped(data, tensor.type, []).itemsize]
     value = _shaped(_unpacked(data, name) if name in _PACKED_BITS else data, tensor.type, shape)
     return (value.copy() if shape else value[()]) if np else value
@@ -508,7 +525,7 @@ def _array_bytes(tensor, index, value):
     _require_shape(tensor, index, array.shape)
     if name != "string":
         return array.tobytes()
-    whole = not array.ndim and array.dtype.kind != "O"  # LiteRT takes such a scalar's raw bytes.
+    whole = not array.ndim and array.dtype.kind != "O"
     return _string_table([array.tobytes()] if whole else array.ravel().tolist())
 
 
@@ -566,9 +583,8 @@ def _quantization(tensor, bytes_of):
         dimension, block_size = blocks.dimension, blocks.size
 
     def numbers(data, code):
-        return _vector(
-            struct.unpack_from(f"{len(data) // struct.calcsize(code)}{code}", data), code
-        )
+        items = struct.unpack_from(f"{len(data) // struct.calcsize(code)}{code}", data)
+        return _vector(items, "i4" if code == "i" else code)
 
     return {
         "scales": numbers(scales, code),
@@ -609,7 +625,8 @@ for _function in (
     getattr(kernels, f"Slim{_function}").restype = ctypes.c_int
 for _function in ("Signature", "SignatureEnd"):
     getattr(kernels, f"Slim{_function}").restype = ctypes.c_char_p
-os.register_at_fork(after_in_child=kernels.SlimAfterFork)
+if os.name != "nt":
+    os.register_at_fork(after_in_child=kernels.SlimAfterFork)
 
 
 def _c_int(value):
@@ -627,7 +644,7 @@ def _c_bool(value):
 class _Native:
     def __init__(self, path, content, *options):
         size, model = ctypes.c_size_t(len(content or b"")), content and _unmoving(content)
-        self.held: list[Any] = [model]  # LiteRT reads the model, and calls delegates, in place.
+        self.held: list[Any] = [model]
         self.session = _owned(kernels.SlimCreate(), kernels.SlimClose, self.held)
         kernels.SlimOpen(self.session, path, model, size, *options)
         self.state = _Session.from_address(self.session.value)
@@ -636,7 +653,6 @@ class _Native:
         self._mapped, self._graphs = path is not None, int(kernels.SlimGraphCount(self.session))
         calls = _quick_calls(self.session)
         self.is_alike, self.copy_in, self.copy_out, self.allocate, self.invoke = calls
-        # Each tensor's shape and dtype when it was last read. `copy_out` refuses a wrong guess.
         self.guesses: list[dict[int, Any]] = [{} for _ in range(self._graphs)]
         self._signatures = self._read_signatures()
 
@@ -645,7 +661,6 @@ class _Native:
 
     def recover(self, status, function, *arguments):
         if status == _ON_LOAN and _PYPY:
-            # One collection finds a view that was dropped, and the next one its loan.
             for _ in range(2):
                 gc.collect()
                 if (status := function(*arguments)) != _ON_LOAN:
@@ -771,10 +786,10 @@ class _Native:
         return str(_TYPES[self._tensor(index, graph).type][0])
 
     def borrow(self, index):
-        self._viewable(index)  # A refusal then has no loan for an interrupt to strand.
+        self._viewable(index)
         try:
             return self._view(index, self.lend(_c_int(index)))
-        except BaseException as error:  # Its frames would keep the loan going.
+        except BaseException as error:
             raise error.with_traceback(None)  # noqa: B904
 
     def _viewable(self, index):
@@ -988,7 +1003,7 @@ class Interpreter:
         own, delegates = self._custom_op_registerers, list(experimental_delegates or ())
         with _Resolver() as resolver:
             RegisterSelectedOps(resolver)
-            for registerer in sorted(own, key=callable):  # As in LiteRT, names go first.
+            for registerer in sorted(own, key=callable):
                 _register(registerer, resolver.address)
             self._interpreter = native = _Native(
                 os.fsencode(model_path) if model_path else None,
@@ -1021,7 +1036,6 @@ class Interpreter:
         self._ensure_safe()
         self._interpreter.AllocateTensors()
 
-    # These three run once per inference, so each does the usual case itself.
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
         if not (type(value) is _Array and self.__copy_in(0, tensor_index, value)):
@@ -1066,7 +1080,7 @@ class Interpreter:
         if subgraph_index < 0 or subgraph_index >= self.num_subgraphs():
             raise ValueError(f"subgraph_index is out of range: {subgraph_index}")
         for index in range(self._interpreter.NumTensors(subgraph_index)):
-            with contextlib.suppress(ValueError):  # Scratch tensors may have no type.
+            with contextlib.suppress(ValueError):
                 details.append(self._get_tensor_details(index, subgraph_index))
         return details
 
@@ -1108,7 +1122,6 @@ class InterpreterWithCustomOps(Interpreter):
     """Also calls each registerer, a function or a C symbol's name, with the resolver's address."""
 
     def __init__(self, custom_op_registerers: Any = None, **kwargs: Any) -> None:
-        # RegisterSelectedOps has whichever of LiteRT's GenAI kernels the models use.
         self._custom_op_registerers = [
             each
             for each in custom_op_registerers or ()
@@ -1120,7 +1133,7 @@ class InterpreterWithCustomOps(Interpreter):
 def _register(registerer, resolver):
     if not isinstance(registerer, str):
         registerer(resolver.value)
-    elif hasattr(process := ctypes.CDLL(None), registerer):
+    elif os.name != "nt" and hasattr(process := ctypes.CDLL(None), registerer):
         getattr(process, registerer)(resolver)
     else:
         raise ValueError(f"Looking up symbol '{registerer}' failed.")
@@ -1321,7 +1334,7 @@ class TensorBuffer:
         if not (view if np is None else view.flags).c_contiguous:
             raise ValueError("data_array must be C-contiguous.")
         if np is None:
-            code = view.format.lstrip("@=<").replace("l", "q")
+            code = view.format.lstrip("@=<").replace("l", "q" if view.itemsize == 8 else "i")
             names = (name for name, known in _BUFFER_CODES.items() if known == code != "H")
             dtype, memory = _buffer_type(next(names, code)), view.cast("B")
             shared = not memory.readonly
@@ -1349,7 +1362,7 @@ class TensorBuffer:
         if num_elements < 0:
             raise ValueError("num_elements must not be negative.")
         if code == "e" and sys.version_info < (3, 12):
-            code = "H"  # Its memoryview has no float16.
+            code = "H"
         data = _first_bytes(self, num_elements * struct.calcsize(code))
         return memoryview(bytearray(data)).cast(code)
 
@@ -1456,7 +1469,7 @@ class CompiledModel:
         self, model: Any, hardware_accel: int | None, environment: Any, options: Options | None
     ) -> None:
         self.environment = environment or Environment.create()
-        _ = self.environment.capsule  # It raises if the environment is closed.
+        _ = self.environment.capsule
         cpu, kinds = _cpu_options(options, hardware_accel), OpResolverType
         plain = cpu.kernel_mode == CpuKernelMode.BUILTIN
         kind = kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES if plain else kinds.AUTO
@@ -1514,7 +1527,7 @@ class CompiledModel:
 
     def __open_signatures(self) -> list[_CompiledSignature]:
         if self.__owner is None:
-            raise AttributeError("The CompiledModel is closed.")  # The type that LiteRT raises.
+            raise AttributeError("The CompiledModel is closed.")
         return self.__signatures
 
     def __at(self, index: int) -> Any:
@@ -1572,7 +1585,7 @@ class CompiledModel:
     def __requirements(self, signature: Any, side: int, position: int) -> dict[str, Any]:
         _, index, _ = _compiled_item(signature.sides[side], position, ("input", "output")[side])
         size = self.__sized(signature, side).byte_size(index, signature.graph)
-        return {"buffer_size": size, "supported_types": [1]}  # 1 is host memory.
+        return {"buffer_size": size, "supported_types": [1]}
 
     def get_input_buffer_requirements(
         self, input_index: int, signature_index: int = 0
@@ -1651,7 +1664,7 @@ class CompiledModel:
             signature.sides,
         )
         for buffer in filter(None, (*inputs, *outputs)):
-            _ = buffer.capsule  # It raises if the buffer is destroyed.
+            _ = buffer.capsule
         if len(inputs) != len(sources) or len(outputs) != len(results) or None in outputs:
             names = signature.names(_INPUT_SIDE), signature.names(_OUTPUT_SIDE)
             raise RuntimeError("Give buffers for the inputs {} and the outputs {}.".format(*names))
@@ -1694,7 +1707,6 @@ class CompiledModel:
         own = [node for node in nodes if node[0] != "DELEGATE"]
         maker = {int(t): at for at, (_, _, outputs) in enumerate(own) for t in outputs}
         taken = set()
-        # The nodes that a delegate replaced are still listed, between its inputs and its outputs.
         for _, inputs, outputs in nodes[len(own) :]:
             given, pending = {*map(int, inputs)}, [*map(int, outputs)]
             while pending:
@@ -1702,4 +1714,4 @@ class CompiledModel:
                     taken.add(at)
                     pending += {*map(int, own[at][1])} - given
         return len(taken) == len(own)
-# resolver-gen checksum: c3c274fb26e1dcba
+# resolver-gen checksum: 37262362d4282ad8

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from resolver_gen.api.check import check
     from resolver_gen.api.inspection import inspect, inspect_build
     from resolver_gen.api.size import size
+    from resolver_gen.api.unflex import unflex
     from resolver_gen.api.verify import verify
     from resolver_gen.litert.target import Target
     from resolver_gen.validate.options import Validation
@@ -27,8 +28,8 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "InputError", "Problem", "ResolverGenError", "Target", "UnsupportedError", "Validation",
-    "ValidationError", "build", "check", "inspect", "inspect_build", "size", "verify", "write_cpp",
-    "write_micro",
+    "ValidationError", "build", "check", "inspect", "inspect_build", "size", "unflex", "verify",
+    "write_cpp", "write_micro",
 ]  # fmt: skip
 
 _HOMES = {
@@ -37,6 +38,7 @@ _HOMES = {
     "inspect": "api.inspection",
     "inspect_build": "api.inspection",
     "size": "api.size",
+    "unflex": "api.unflex",
     "verify": "api.verify",
     "write_cpp": "api.build",
     "write_micro": "api.build",

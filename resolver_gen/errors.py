@@ -3,10 +3,11 @@
 import lzma
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from resolver_gen.text import printable
+from resolver_gen.text import counted, printable
 
 ZIP_ERRORS = (
     zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError, ValueError,
@@ -47,6 +48,29 @@ def describe(problems: Sequence[Problem]) -> list[str]:
     return [*(f"  {problem}" for problem in problems), *map(printable, advice)]
 
 
+def by_cause(problems: Sequence[Problem]) -> list[Problem]:
+    """Return the first node of each op, version or type, with a count of the rest."""
+    causes: dict[tuple[str, ...], list[Problem]] = defaultdict(list)
+    for problem in problems:
+        # What follows the types is the kernel's own message, which may name a node's sizes.
+        cause = problem.reason.partition("): ")[0] if problem.node is not None else problem.reason
+        advice = problem.advice.partition("\n")[0]  # What follows is about one model.
+        causes[problem.op, cause, advice, problem.model * (not problem.op)].append(problem)
+    return [
+        replace(
+            same[0], reason=same[0].reason + _count(same), advice="\n".join(p.advice for p in same)
+        )
+        for same in causes.values()
+    ]
+
+
+def _count(problems: Sequence[Problem]) -> str:
+    if problems[0].node is None:
+        return ""
+    models = len({problem.model for problem in problems})
+    return f" ({counted(len(problems), 'node')}{f' in {models} models' * (models > 1)})"
+
+
 class ResolverGenError(Exception):
     """A problem that the user can act on. The message names the cause and the next step."""
 
@@ -54,7 +78,10 @@ class ResolverGenError(Exception):
 
     def __init__(self, message: str, problems: Sequence[Problem] = ()) -> None:
         self.heading, self.problems = message, tuple(problems)
-        super().__init__("\n".join([message, *describe(problems)]))
+        # A model may have hundreds of Flex nodes, so those of one op share a line.
+        flex = by_cause([each for each in problems if each.op.startswith("Flex")])
+        others = [each for each in problems if not each.op.startswith("Flex")]
+        super().__init__("\n".join([message, *describe([*flex, *others])]))
 
 
 class InputError(ResolverGenError):

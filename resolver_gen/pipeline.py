@@ -15,7 +15,7 @@ from resolver_gen.model.records import Model
 from resolver_gen.model.signatures import chosen
 from resolver_gen.model.sources import Found, find_models
 from resolver_gen.output.ownership import refuse_foreign_files
-from resolver_gen.output.publish import publish, refuse_bad_outputs
+from resolver_gen.output.publish import place_of, publish, refuse_bad_outputs
 from resolver_gen.reports import Report, selected_ops, written
 from resolver_gen.scratch import scratch_folder
 from resolver_gen.selection import external_weights
@@ -123,7 +123,8 @@ def _publish(
 ) -> list[str]:
     """Write the files, and return a warning for each earlier one that could not be removed."""
     _guard(backend, found, product.files)
-    earlier = {*superseded} - {*product.files}
+    current = {*map(place_of, product.files)}
+    earlier = {path for path in superseded if place_of(path) not in current}
     publish(product.files)
     return [*_remove(earlier)]
 

@@ -2,11 +2,12 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 from resolver_gen.errors import Problem, UnsupportedError
+from resolver_gen.flex.advice import explain
 from resolver_gen.manifest import LITERT_RELEASES, manifest
 from resolver_gen.model.records import Model, Node, Opcode
 from resolver_gen.model.spare import SpareOp
@@ -15,6 +16,10 @@ from resolver_gen.text import counted, printable
 MICRO, TFLITE = "micro", "tflite-2.14"
 Objection = tuple[str, str]
 """Why a node cannot run, and what to do about it."""
+_FLEX = "a Flex op"
+_WITH_THE_DELEGATE = (
+    "If your application applies the Flex delegate, name each Flex op with --custom-op."
+)
 
 
 @dataclass(frozen=True)
@@ -175,8 +180,21 @@ def find_problems(
 def problem(model: Model, node: Node, found: Objection) -> Problem:
     has_several = len(model.signatures) + len(model.other_signatures) > 1
     keys = model.signatures_reaching.get(node.subgraph, ()) if has_several else ()
+    if found[0] == _FLEX:
+        reason, advice = explain(model, node)
+        found = reason, "\n".join(filter(None, [advice, found[1]]))
     place = model.label, node.subgraph, node.index, node.name
     return Problem(*place, node.opcode.name, *found, (*keys,))
+
+
+def problems_at(model: Model, objections: Mapping[tuple[int, int], Objection]) -> list[Problem]:
+    """Return the problems of some nodes, which are given by their subgraph and their index."""
+    problems = [
+        problem(model, node, found)
+        for node in model.nodes()
+        if (found := objections.get((node.subgraph, node.index)))
+    ]
+    return _with_signatures_that_work(problems, [model])
 
 
 def external_weights(model: Model) -> list[Problem]:
@@ -199,22 +217,9 @@ def objection(opcode: Opcode, runtime: Runtime) -> Objection | None:
     known = opcode.known
     if opcode.kind != "builtin" and opcode.name in runtime.supplied:
         return None if runtime.key == MICRO or 0 < opcode.version < 1000 else _bad_version(opcode)
-    if opcode.kind == "flex" and runtime.key == MICRO:
-        return (
-            "a Flex (TensorFlow) op, which TFLite Micro cannot run",
-            "Convert the model with builtin ops only.",
-        )
-    if opcode.kind == "flex" and runtime.slim:  # The official delegate may crash on our library.
-        return (
-            "a Flex (TensorFlow) op, which has no TensorFlow Lite kernel",
-            "Convert the model with builtin ops only.",
-        )
     if opcode.kind == "flex":
-        return (
-            "a Flex (TensorFlow) op, which has no TensorFlow Lite kernel",
-            "Convert the model with builtin ops only. If your application applies the Flex "
-            "delegate, name each Flex op with --custom-op.",
-        )
+        # `problem` says more. The official delegate may crash on a slim library.
+        return _FLEX, "" if runtime.key == MICRO or runtime.slim else _WITH_THE_DELEGATE
     if runtime.key == MICRO:
         return None if known and known.micro else _no_kernel(opcode, runtime)
     if known and known.xnnpack and runtime.xnnpack:

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Makes build/windows/python, which starts a Python for Windows under Wine, with what we depend on.
+# Makes build/windows/python, which starts a Python for Windows under Wine, with what we depend on,
+# and build/windows/run, which starts any program there.
 # It needs x86-64, wine64, micromamba, and pip in $PYTHON.
 set -euo pipefail
 project=$(cd "$(dirname "$0")/.." && pwd)
@@ -20,12 +21,25 @@ print(*(need for need in needs if not need.startswith("ai-edge-litert")), sep="\
 END
 "$python" -m pip install --quiet --disable-pip-version-check --target "$root/conda/Lib/site-packages" \
   --upgrade --only-binary=:all: --python-version 3.12 --platform win_amd64 \
-  --requirement "$root/requirements.txt" 'typer==0.16.*' 'numpy<2' colorama ai-edge-litert
+  --requirement "$root/requirements.txt" 'typer==0.16.*' 'numpy<2' colorama pytest ai-edge-litert
 
+cat >"$root/run" <<'END'
+#!/bin/bash
+root=$(cd "$(dirname "$0")" && pwd)
+export WINEPREFIX="$root/prefix" WINEDEBUG=-all WINEPATH="${WINEPATH:+$WINEPATH;}Z:$root/conda/Library/bin"
+export WINEDLLOVERRIDES='ucrtbase=n,b;winedbg.exe=d' # Microsoft's C runtime, if it is beside the program.
+# Wine's services outlive the program that starts them, and would hold its pipes open.
+flock --close "$root/run" sh -c '! /usr/lib/wine/wineserver64 -p20 || /usr/lib/wine/wine64 cmd /c exit' \
+  </dev/null >/dev/null 2>&1
+# Under Wine 8, Python cannot start if its standard error is a file.
+# Debian's Wine has no preloader, so a heap at a random address may take the place of Windows' pages.
+exec setarch --addr-no-randomize /usr/lib/wine/wine64 "$@" 2> >(cat >&2)
+END
 cat >"$root/python" <<'END'
 #!/bin/sh
-root=$(cd "$(dirname "$0")" && pwd)
-export WINEPREFIX="$root/prefix" WINEDEBUG=-all WINEPATH="Z:$root/conda/Library/bin"
-exec /usr/lib/wine/wine64 "$root/conda/python.exe" "$@"
+root=$(dirname "$0")
+exec "$root/run" "$root/conda/python.exe" "$@"
 END
-chmod +x "$root/python"
+mkdir "$root/prefix"
+chmod +x "$root/run" "$root/python"
+"$root/run" cmd /c exit # The first start makes Wine's folders.

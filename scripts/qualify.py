@@ -1,9 +1,10 @@
 """Qualifies a release of ai-edge-litert, and adds it to the tested ones.
 
-    python scripts/qualify.py 2.5.0 [--no-tests]
+    python scripts/qualify.py 2.5.0 [--no-tests] [--no-macos]
 
 It records the release's op versions and layouts, lists the cuts that no longer match, and runs
-every kernel and the C API on it. If anything fails, it puts the files back as they were.
+every kernel and the C API on it. The kernels of its macOS wheel run under emulation. If anything
+fails, it puts the files back as they were.
 """
 
 import argparse
@@ -19,37 +20,45 @@ import record_versions
 import tomlkit
 
 from resolver_gen import ResolverGenError, Target
-from resolver_gen.link import MACHINES, LinkError, read_binary
+from resolver_gen.link import Binary, LinkError
 from resolver_gen.litert.cuts import Rule, rules, short_name
 from resolver_gen.litert.linker import Linker
 from resolver_gen.litert.package import find_package
 from resolver_gen.litert.release import manifest_key
-from resolver_gen.manifest import RELEASES_FILE
-from resolver_gen.shim.layouts import needs, witness_digest
+from resolver_gen.manifest import RELEASES, RELEASES_FILE
+from resolver_gen.platforms import source_wheels
+from resolver_gen.platforms.source import MACOS_WHEEL
+from resolver_gen.shim.layouts import needs, spelling, witness_digest
 
 ROOT = Path(__file__).resolve().parents[1]
 TESTS = ("tests/integration/test_kernels.py", "tests/c/test_differential.py")
+REQUIRE_SET_UP = {"REQUIRE_SET_UP": "1"}
+MACOS_TESTS = (
+    "tests/integration/test_kernels.py",
+    "--target-python",
+    str(ROOT / "build/mac/python"),
+)
 
 
-def programs_of(version: str, scratch: Path) -> dict[str, read_binary]:
-    targets = {machine: Target(f"linux-{machine}", litert_version=version) for machine in MACHINES}
+def programs_of(version: str, scratch: Path, sources: Iterable[str]) -> dict[str, Binary]:
+    targets = {source: Target(source, litert_version=version) for source in sources}
     return {
-        machine: Linker(find_package(target, scratch / version / machine).release).binary
-        for machine, target in targets.items()
+        source: Linker(find_package(target, scratch / version / source).release).binary
+        for source, target in targets.items()
     }
 
 
-def unmatched_cuts(programs: Iterable[read_binary]) -> set[Rule]:
+def unmatched_cuts(programs: Iterable[Binary]) -> set[Rule]:
     names = {short_name(name) for program in programs for name in program.addresses}
     return {rule for rule in rules() if not any(map(rule.target.match, names))}
 
 
-def record(version: str, programs: dict[str, read_binary], scratch: Path) -> None:
+def record(version: str, programs: dict[str, Binary], scratch: Path) -> None:
     digests = tomlkit.inline_table()
-    for machine, program in programs.items():
+    for source, program in programs.items():
         for symbol in needs()["functions"].values():
-            program.address(symbol)
-        digests[machine] = witness_digest(program)
+            program.address(spelling(program, symbol))
+        digests[source] = witness_digest(program)
     releases = tomlkit.parse(RELEASES_FILE.read_text(encoding="utf-8"))
     releases[version] = digests
     heading, _, rows = releases.as_string().rpartition("\n\n")
@@ -67,22 +76,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("version")
     parser.add_argument("--no-tests", action="store_true", help="only record and compare")
+    parser.add_argument("--no-macos", action="store_true", help="leave the macOS wheel out")
     arguments = parser.parse_args()
+    sources = [
+        each.name for each in source_wheels() if each != MACOS_WHEEL or not arguments.no_macos
+    ]
     version, nearest = arguments.version, manifest_key(arguments.version)
     written = (RELEASES_FILE, record_versions.MANIFEST, ROOT / "pyproject.toml")
     before = {path: path.read_bytes() for path in written}
     try:
         with tempfile.TemporaryDirectory() as folder:
-            programs = programs_of(version, Path(folder))
-            lost = unmatched_cuts(programs.values())
-            lost_before = unmatched_cuts(programs_of(nearest, Path(folder, "nearest")).values())
+            programs = programs_of(version, Path(folder), sources)
+            before_it = programs_of(nearest, Path(folder, "nearest"), RELEASES[nearest])
+            lost, lost_before = (unmatched_cuts(each.values()) for each in (programs, before_it))
             print(f"{len(lost)} of {len(rules())} cuts match no function of {version}:")
             for pattern, is_new in sorted({(r.pattern, r not in lost_before) for r in lost}):
                 print(f"  {pattern}" + f"  (it matches in {nearest})" * is_new)
             record(version, programs, Path(folder))
         if not arguments.no_tests:
-            pytest = [sys.executable, "-m", "pytest", "-q", "-n", "auto", "--whole-matrix", *TESTS]
-            subprocess.run([*pytest, "--litert-version", version], cwd=ROOT, check=True)
+            pytest = sys.executable, "-m", "pytest", "-q", "-n", "auto", "--whole-matrix"
+            for tests in [TESTS] + [MACOS_TESTS] * (not arguments.no_macos):
+                command = *pytest, *tests, "--litert-version", version
+                subprocess.run(command, cwd=ROOT, env=os.environ | REQUIRE_SET_UP, check=True)
     except BaseException as error:
         for path, content in before.items():
             path.write_bytes(content)

@@ -5,5 +5,10 @@ find_package(tensorflowlite_c REQUIRED)
 add_executable(classify classify.c)
 target_link_libraries(classify PRIVATE tensorflowlite_c::tensorflowlite_c)
 
-add_executable(classify_static classify.c)
-target_link_libraries(classify_static PRIVATE tensorflowlite_c::static -static)
+if(TARGET tensorflowlite_c::static) # Windows has no archive.
+  add_executable(classify_static classify.c)
+  target_link_libraries(classify_static PRIVATE tensorflowlite_c::static)
+  if(NOT APPLE) # Apple's C library is never linked statically.
+    target_link_options(classify_static PRIVATE -static)
+  endif()
+endif()

@@ -8,6 +8,7 @@ from typing import Literal
 from resolver_gen.api.compatibility import Compatibility
 from resolver_gen.errors import InputError
 from resolver_gen.existing.app.inventory import Inventory
+from resolver_gen.existing.app.ios_rules import judge_ios_app
 from resolver_gen.existing.app.library import NativeLibrary
 from resolver_gen.existing.app.rules import abis_without_runtime, judge_app
 from resolver_gen.existing.c_library import CLibrary
@@ -50,7 +51,7 @@ def check_apps(
         found.answers += [Answer(model.label, runtime, abi, verdict) for model in models]
 
     for app in apps:
-        found.findings.append(own := judge_app(app))
+        found.findings.append(own := (judge_ios_app if app.is_for_ios else judge_app)(app))
         for library in app.runtimes:
             if library.kind == "slim" and not library.fault:
                 _check_slim(library, models, compatibility, found)
@@ -62,9 +63,10 @@ def check_apps(
             answer_all(None, abi, "problem")
         # An app's libraries may lie in a split that was given beside it.
         if not app.runtimes and (app.libraries or not any(each.runtimes for each in apps)):
+            split = "" if app.is_for_ios else " If that is in a split APK, give that too."
             own.not_checked.append(
-                f"{printable(app.path)}: it holds no runtime. If that is in a split APK, give that "
-                "too. If it comes from elsewhere, name it with --resolver or --runtime"
+                f"{printable(app.path)}: it holds no runtime.{split} If it comes from elsewhere, "
+                "name it with --resolver or --runtime"
             )
             for abi in app.abis or [""]:
                 answer_all(None, abi or None, "not_checked")

@@ -39,18 +39,21 @@ def build(
     signatures: Collection[str] = (),
     exclude: Collection[str] = (),
     library_name: str | None = None,
+    pod_version: str | None = None,
+    strippable: bool = False,
     progress: Progress = quiet,
 ) -> Report:
     """Write a slim interpreter or a slim C library for some models.
 
-    `output` chooses the format as `-o` does: a `.py`, `.so`, `.a` or `.aar` file, or a folder for
-    wheels or for Android's `jniLibs`. `format="c"` makes a folder an SDK. An AAR is a copy of the
-    official `aar`. `wheel_name` makes the wheel stand in for another distribution, and `clean`
-    removes the wheels that it replaces.
+    `output` chooses the format as `-o` does: a library's file, a `.py`, `.aar` or `.xcframework`,
+    or a folder for wheels, for Android's `jniLibs` or for an iOS pod. `format="c"` makes a folder
+    an SDK. An AAR is a copy of the official `aar`. `wheel_name` makes the wheel stand in for
+    another distribution, and `clean` removes the wheels that it replaces.
+
     `validation=None` skips validation; `self_test` may then be a `Validation` that gives the
     self-test its inputs. Nothing is written unless every check passes, and only `force` replaces a
-    file that is not ours, or that was edited. `spare_ops`, `signatures`, `exclude` and
-    `library_name` take what `--op`, `--signature`, `--exclude` and `--library-name` do.
+    file that is not ours, or that was edited. `spare_ops` takes what `--op` does, and the other
+    arguments are the flags of their names.
     """
     options = backends.given_options(
         embed=embed,
@@ -58,6 +61,8 @@ def build(
         clean=clean,
         aar=aar and Path(aar),
         library_name=library_name,
+        pod_version=pod_version,
+        strippable=strippable,
     )
     spec = BuildSpec(
         models,

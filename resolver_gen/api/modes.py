@@ -12,6 +12,7 @@ from resolver_gen.backends.python.bundle import CLIENT, make_bundle
 from resolver_gen.backends.slim import Deployment, SlimBackend
 from resolver_gen.backends.workload import LinkedLibrary, Workload
 from resolver_gen.errors import InputError, UnsupportedError
+from resolver_gen.litert.package import StockPackage
 from resolver_gen.model.records import Model
 from resolver_gen.reports import Footprint
 from resolver_gen.scratch import scratch_folder
@@ -74,14 +75,16 @@ def compare_modes(
                     raise
                 cause = error.problems[0] if error.problems else error
                 refused.append(Mode(name, None, dict.fromkeys(labels), str(cause)))
-        package = built["default"].workload.package
+        default = built["default"].workload
         sizes = {"stock": footprint.stock_bytes}
         sizes |= {name: deployment.installed_bytes for name, deployment in built.items()}
         timings = [Timing([None] * len(sizes), {})] * len(models)
-        note = f"not timed, since {built['default'].workload.platform.name} cannot run here"
-        if package.runs_here and built["default"].workload.can_run:
+        note = f"not timed, since {default.platform.name} cannot run here"
+        scratch = stack.enter_context(scratch_folder())
+        if default.can_run and (stock := default.reference(scratch)).runs_here:
             with stage("Timing", progress):
-                timings = _timings([each.workload for each in built.values()], trials, stack)
+                workloads = [each.workload for each in built.values()]
+                timings = _timings(stock, workloads, trials, stack)
             note = "a model that does not run on generated inputs is not timed"
     times = zip(*(timing.seconds for timing in timings), strict=True)
     modes = [
@@ -95,15 +98,17 @@ def compare_modes(
     return modes + refused, shapes
 
 
-def _timings(workloads: Sequence[Workload], trials: Trials, stack: ExitStack) -> list[Timing]:
+def _timings(
+    stock: StockPackage, workloads: Sequence[Workload], trials: Trials, stack: ExitStack
+) -> list[Timing]:
     """Time stock and each build on each model.
 
     Every format has the same kernels as the Python one.
     """
     models = trials.models
     scratch, imports = stack.enter_context(scratch_folder()), extra_imports(models)
-    engines = [stock_engine(workloads[0].package, models, xnnpack=True)]
-    for workload in workloads:
+    engines = [stock_engine(stock, models, xnnpack=True)]
+    for workload in (replace(each, platform=stock.platform) for each in workloads):
         root = Path(mkdtemp(dir=scratch))
         bundle = make_bundle([LinkedLibrary(workload, workload.link(python_api()).verify())])
         for name, data in bundle.files("resolver.py", workload.platform.name).items():

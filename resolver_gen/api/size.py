@@ -1,7 +1,7 @@
 """Explains a slim interpreter's size: where the bytes go, and why a function is kept."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from itertools import starmap
 from pathlib import Path
@@ -21,7 +21,7 @@ from resolver_gen.litert.target import Target
 from resolver_gen.model import spare
 from resolver_gen.model.records import Model
 from resolver_gen.model.signatures import chosen
-from resolver_gen.model.sources import Paths, StrPath, as_paths, find_models, is_app
+from resolver_gen.model.sources import NoModelError, Paths, StrPath, as_paths, find_models, is_app
 from resolver_gen.reports import Footprint
 from resolver_gen.shim.front_end import kernel_symbol
 from resolver_gen.spec import BuildSpec
@@ -98,7 +98,7 @@ def size(
     With `why`, trace functions of that name instead. With `compare`, measure each mode instead,
     on `inputs` or at `input_shapes` if given. Given an app, and no target or format, it measures
     for that app's ABIs. If the app holds no model, it gives only the app's runtimes.
-    Given one slim C library or archive in place of models, it breaks that down as it is.
+    Given one slim C library, archive or xcframework in place of models, it breaks that down.
     """
     if len(paths := as_paths(models)) == 1 and _is_a_build(paths[0]):
         chosen_otherwise = not (xnnpack and fallback) or target != Target() or why is not None
@@ -188,12 +188,11 @@ def size(
 
 
 def _is_a_build(path: Path) -> bool:
-    return (
-        path.suffix.lower() != ".tflite"
-        and path.is_file()
-        and not is_app(path)
-        and has_record(path)
-    )
+    if path.suffix.lower() == ".tflite" or is_app(path) or not has_record(path):
+        return False
+    with suppress(NoModelError):
+        return path.is_file() or not find_models(path)
+    return len(libraries_in(path)) == 1
 
 
 def _parts(deployment: Deployment, progress: Progress) -> tuple[list[Part], list[Part]]:

@@ -39,7 +39,7 @@ class Format:
 
     An output whose name has one of `endings` selects the format. With no output, so does the option
     that it is `selected_by`. `options` is a dataclass whose fields come from `option`. Of the flags
-    that `BuildSpec.library_flags` lists, a format of text takes only its `library_flags`.
+    that `BuildSpec.library_flags` lists, it takes only its `library_flags`, if it has those.
     """
 
     name: str
@@ -109,7 +109,7 @@ def choose_format(
         or (platform.ships_in_apps and not ending)
     ):
         return named(platform.folder_format)
-    usual = listed(sorted({ending for each in formats().values() for ending in each.endings[:2]}))
+    usual = listed(sorted({ending for each in formats().values() for ending in each.endings[:4]}))
     raise InputError(
         f"{printable(output)}: its name suggests no format. End it in one of {usual}, or in / for "
         "a folder, or give --format."

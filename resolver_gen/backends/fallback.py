@@ -40,7 +40,9 @@ def find_delegation(
     """
     workload = max(workloads, key=lambda each: (each.package.runs_here, each.can_run))
     command = workload.python_command
-    package = workload.package if command else _same_release_here(workload.package, scratch)
+    package = (
+        workload.reference(scratch) if command else _same_release_here(workload.package, scratch)
+    )
     ops, warnings = {entry.name for entry in workload.selection.builtins}, []
     with Worker(stock_engine(package, (), xnnpack=True), scratch, command, timeout) as worker:
         for model in workload.models:

@@ -10,9 +10,11 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from resolver_gen.backends.checks import start_check
 from resolver_gen.backends.workload import Workload
 from resolver_gen.errors import InputError
-from resolver_gen.litert.package import StockPackage, installed, package_here
+from resolver_gen.litert.package import StockPackage, find_package, installed, package_here
+from resolver_gen.litert.target import Target
 from resolver_gen.platforms import host_platform
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.text import listed
@@ -58,12 +60,7 @@ class Runs(ExitStack):
 
     def _start(self, *, substitute: bool) -> None:
         for workload in (each for each in self._workloads if each.can_run):
-            reference = workload
-            if not workload.python_command and not workload.package.runs_here:
-                # A wheel for another Python has the same library, but cannot be imported here.
-                package = package_here(workload.package.version, self._scratch)
-                reference = replace(workload, package=package or workload.package)
-            self._checks.append((workload, self._start_check(reference)))
+            self._checks.append((workload, self._start_check(workload)))
         if self._checks or not (substitute or self._device):
             return
         first, host = self._workloads[0], host_platform()
@@ -72,8 +69,8 @@ class Runs(ExitStack):
                 raise InputError(
                     "--device needs stock LiteRT for reference. Install ai-edge-litert."
                 )
-        elif substitute and host and package.version == first.package.version:
-            twin = replace(first, package=package, platform=host)
+        elif substitute and host and (source := self._source_for(host, package)):
+            twin = replace(first, package=source, platform=host)
             self._substitute = twin, self._start_check(twin)
         else:
             self._start_stock(replace(first, package=package))
@@ -84,13 +81,24 @@ class Runs(ExitStack):
             return package_here(self._workloads[0].package.version, self._scratch) or installed()
         return installed()
 
+    def _source_for(self, host: Platform, stock: StockPackage) -> StockPackage | None:
+        """Return the package from which the same kernels can be linked for this machine."""
+        if stock.version != self._workloads[0].package.version:
+            return None
+        if stock.source == host.source:
+            return stock
+        with suppress(InputError):
+            target = Target(host.name, litert_version=stock.version)
+            return find_package(target, self._scratch / "substitute")
+        return None
+
     def _start_stock(self, workload: Workload) -> Stock:
         stock = self.enter_context(workload.stock(self._options, self._scratch))
         self.stock = self.stock or stock
         return stock
 
     def _start_check(self, workload: Workload) -> SlimCheck:
-        return self.enter_context(SlimCheck(self._start_stock(workload), self._client))
+        return self.enter_context(start_check(workload, self._start_stock(workload), self._client))
 
     def evidence(
         self,
@@ -102,12 +110,12 @@ class Runs(ExitStack):
         evidence, ran = Evidence(self._workloads[0].models), list[str]()
         for workload, check in self._checks:
             start = f"{workload.platform.name}: " if self._workloads[1:] else ""
-            evidence.add(_prefixed(start, run_library(check, workload)))
+            evidence.add(run_library(check, workload).prefixed(start))
             ran.append(workload.platform.name)
         if self._substitute and run_substitute:
             twin, check = self._substitute
             start = f"the same kernels, linked for {twin.platform.name}: "
-            evidence.add(_prefixed(start, run_substitute(check, twin)))
+            evidence.add(run_substitute(check, twin).prefixed(start))
         elif self.stock and not ran:
             evidence.add(_run_stock(self.stock))
         if self._device and self._on_device and self.stock:
@@ -117,6 +125,7 @@ class Runs(ExitStack):
         if ruled := [each for each in platforms if each.has_loader_rules]:
             folders = listed(each.folder_name for each in ruled)
             evidence.checked.insert(0, f"the rules of {ruled[0].system}'s loader, for {folders}")
+        evidence.limits += [text for each in platforms for text in each.never_checked]
         if others := [each for each in platforms if each.name not in ran]:
             evidence.coverage = self._coverage(ran, others)
             evidence.gaps[:0] = [(model, evidence.coverage) for model in evidence.models]
@@ -125,16 +134,13 @@ class Runs(ExitStack):
     def _coverage(self, ran: Sequence[str], others: Sequence[Platform]) -> str:
         names = " and ".join(each.name for each in others)
         unrun = f"the {'libraries' if others[1:] else 'library'} for {names}"
-        advice = f"(give {others[0].flag_to_run} for that)"
+        self_test = ", or build with --self-test and run that there" * others[0].runs_python
+        advice = f"(give {others[0].flag_to_run} for that{self_test})"
         if ran:
             return f"the library for {' and '.join(ran)} ran, but not {unrun} {advice}"
         if self._substitute:
             return f"the same kernels ran on this machine, but not {unrun} {advice}"
         return f"this machine cannot run {unrun} {advice}"
-
-
-def _prefixed(start: str, evidence: Evidence) -> Evidence:
-    return replace(evidence, checked=[start + line for line in evidence.checked])
 
 
 def _run_stock(stock: Stock) -> Evidence:
@@ -143,7 +149,7 @@ def _run_stock(stock: Stock) -> Evidence:
         gap = f"{model} was not run, since only your application has {listed(ops)}"
         evidence.gaps.append((model, gap))
     if stock.options.tensorflow:
-        evidence.limits.append("TensorFlow is a reference only for a build that is made on Linux")
+        evidence.limits.append("TensorFlow is a reference only where a slim library runs")
     if any(record.baselines for record in stock.records()):
         evidence.checked.append(f"{stock.reference.name} runs the models here")
     return evidence

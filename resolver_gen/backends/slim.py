@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from resolver_gen.backends import named
 from resolver_gen.backends.base import Backend, Product, Selected
 from resolver_gen.backends.fallback import find_delegation
 from resolver_gen.backends.runs import Runs
@@ -17,10 +18,11 @@ from resolver_gen.errors import InputError, ValidationError
 from resolver_gen.link import format_of
 from resolver_gen.litert.link_map import LINK_MAP_HEADING, make_link_map
 from resolver_gen.litert.linker import SlimLibrary
-from resolver_gen.litert.package import find_packages, installed
+from resolver_gen.litert.package import DISTRIBUTION, find_packages, installed
 from resolver_gen.litert.target import Target
 from resolver_gen.platforms import platforms
 from resolver_gen.platforms.platform import Platform
+from resolver_gen.platforms.source import SourceWheel
 from resolver_gen.reports import Footprint
 from resolver_gen.selection import select
 from resolver_gen.shim.api import Api
@@ -33,7 +35,7 @@ from resolver_gen.validate.verdict import Evidence
 
 NOTICE = "libslim.NOTICE.txt"
 """Its text is the same for every library, so several in one folder share it."""
-_NOTICE_OPENING = " library beside this file is derived from libpywrap_litert_common.so"
+_NOTICE_OPENING = " library beside this file is derived from libpywrap_litert_common"
 _MOST_DEBUG_BYTES_READ = 8_000_000
 
 
@@ -85,8 +87,9 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
     def client(self) -> Client: ...
 
     @property
-    @abstractmethod
-    def self_test_script(self) -> Path: ...
+    def self_test_script(self) -> Path:
+        """A format that takes --self-test overrides this, and `self_test`."""
+        raise NotImplementedError
 
     @abstractmethod
     def api(self, platform: Platform) -> Api: ...
@@ -98,12 +101,12 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
     @abstractmethod
     def run_models(self, check: SlimCheck, deployment: Deployment) -> Evidence: ...
 
-    @abstractmethod
     def self_test(self, baselines: Sequence[Baseline], *, foreign: bool) -> dict[Path, bytes]:
         """Return the self-test's files.
 
         `foreign` baselines are from another kind of machine than the target.
         """
+        raise NotImplementedError
 
     def run_substitute(self, check: SlimCheck, workload: Workload) -> Evidence:
         """Link the same kernels for this machine, and run them. That library is not published."""
@@ -128,9 +131,22 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
         return []
 
     def outputs(self) -> list[Path]:
-        self_test = [self.self_test_script, self.self_test_script.with_suffix(".npz")]
-        others = [*filter(None, [self.spec.link_map]), *self._debug_files]
-        return [*self.library_outputs(), *others, *(self_test if self.spec.self_test else [])]
+        self._refuse_other_formats()
+        others = [*filter(None, [self.spec.link_map])]
+        for path, platform in zip(self._debug_files, self.target.platforms, strict=False):
+            others += platform.debug_files(path, b"")
+        if self.spec.self_test:
+            others += [self.self_test_script, self.self_test_script.with_suffix(".npz")]
+        return [*self.library_outputs(), *others]
+
+    def _refuse_other_formats(self) -> None:
+        for each in self.target.platforms:
+            if not each.has_other_formats and self.spec.format != each.default_format:
+                example = named(each.default_format).output_for(each)
+                raise InputError(
+                    f"{printable(self.spec.output)}: a build for {each.system} is not of the "
+                    f"format {self.spec.format}. Build it by itself, with -o {example} or a folder."
+                )
 
     @property
     def _debug_files(self) -> list[Path]:
@@ -150,6 +166,7 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
 
     def select(self) -> SlimSelected:
         spec = self.spec
+        self._refuse_other_formats()
         if not spec.fallback and not spec.xnnpack:
             raise InputError("--no-fallback with --no-xnnpack leaves no kernel. Drop one of them.")
         for platform in self.target.platforms:
@@ -157,6 +174,11 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
                 raise InputError(
                     f"--self-test needs Python, which {platform.system} lacks. Use "
                     f"{platform.flag_to_run}."
+                )
+            if spec.symbols and not platform.has_debug_files:
+                raise InputError(
+                    f"--symbols has no debug file to write for {platform.system}. Use --link-map, "
+                    "which names the function at each offset."
                 )
         workloads, warnings = self._workloads(), tuple[str, ...]()
         if not spec.fallback:
@@ -174,7 +196,9 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
             Workload(
                 self.models,
                 package,
-                target.platforms[0] if target.platform else package.platform,
+                target.platforms[0]
+                if target.platforms[0].source == package.source
+                else package.platform,
                 spec.xnnpack,
                 spec.keep_all_types,
                 spec.custom_ops,
@@ -205,7 +229,10 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
                 make_link_map(d.library.linked, d.library_name) for d in deployments
             )
         for path, each in zip(self._debug_files, deployments, strict=False):
-            files[path] = each.workload.platform.linker_format.debug_file(each.library.linked)
+            platform = each.workload.platform
+            files |= platform.debug_files(
+                path, platform.linker_format.debug_file(each.library.linked)
+            )
         packaged = self.package(deployments)
         return Product(
             files | packaged.files,
@@ -228,14 +255,14 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
         if not self.spec.self_test:
             return product
         with stage("Making the self-test"):
-            machine, baselines = self._baselines(linked)
+            source, baselines = self._baselines(linked)
             baselines = [baseline for baseline in baselines if baseline.comparable]
             if not baselines:
                 raise InputError(
                     "No model gave repeatable values here, so there is nothing for --self-test to "
                     "store. Give --inputs or --input-shape, or drop --self-test."
                 )
-            foreign = any(each.workload.platform.machine != machine for each in linked.deployments)
+            foreign = any(each.workload.platform.source != source for each in linked.deployments)
             files = self.self_test(baselines, foreign=foreign) | product.files
         covered = {baseline.scenario.model for baseline in baselines}
         left_out = [
@@ -253,10 +280,10 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
         stale = super().stale(linked, replace(product, files=files))
         return stale if is_self_test_of(data, self.models) else [*stale, data]
 
-    def _baselines(self, linked: SlimBuild) -> tuple[str | None, list[Baseline]]:
-        """Return stock's outputs, and the CPU that gave them."""
+    def _baselines(self, linked: SlimBuild) -> tuple[SourceWheel | None, list[Baseline]]:
+        """Return stock's outputs, and the kind of wheel that gave them."""
         if stock := linked.runs and linked.runs.stock:
-            return stock.setup.package.machine, stock.baselines()
+            return stock.setup.package.source, stock.baselines()
         workloads = [each.workload for each in linked.deployments]
         packages = (each.package for each in workloads if each.package.runs_here)
         if not (package := next(packages, None) or installed()):
@@ -266,14 +293,18 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
             )
         here = replace(workloads[0], package=package)
         with here.stock(self.spec.validation, self.scratch) as stock:
-            return package.machine, stock.baselines()
+            return stock.setup.package.source, stock.baselines()
 
     def footprint(self, deployment: Deployment) -> Footprint:
         workload, python = deployment.workload, deployment.python
         package, requirements = workload.package, deployment.library.requirements
+        kind, stock = workload.platform.stock_wheel, package
+        if kind != package.source and (local := installed()) and local.source == kind:
+            stock = local
         return Footprint(
             bytes=deployment.installed_bytes,
-            stock_bytes=package.installed_bytes,
+            stock_bytes=stock.installed_bytes,
+            stock=None if stock.source == kind else f"{DISTRIBUTION} for {stock.platform.name}",
             xnnpack=workload.xnnpack,
             litert=package.version,
             wheel_sha256=package.wheel_sha256,
@@ -308,7 +339,9 @@ class SlimBackend(Backend[SlimSelected, SlimBuild]):
 def _is_debug_file(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(_MOST_DEBUG_BYTES_READ)
-    return bool(format_of(start)) and b"\0shim_relocate\0" in start
+    if start.startswith(b"<?xml"):  # A bundle's list of properties.
+        return b"<string>Generated by resolver-gen.</string>" in start
+    return bool(format_of(start)) and b"shim_trap\0" in start
 
 
 def _enforce_budget(footprint: Footprint, max_bytes: int | None, *, is_only_one: bool) -> None:

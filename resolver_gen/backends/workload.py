@@ -4,12 +4,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import NamedTuple, Protocol
 
 from resolver_gen.errors import InputError
 from resolver_gen.litert.cuts import Facts, facts_of
 from resolver_gen.litert.linker import LibrarySpec, Linker, SlimLibrary
-from resolver_gen.litert.package import OLDEST_PYTHON, StockPackage, find_packages
+from resolver_gen.litert.package import (
+    OLDEST_PYTHON,
+    StockPackage,
+    find_packages,
+    official_package,
+    package_here,
+)
 from resolver_gen.litert.target import Target
 from resolver_gen.manifest import manifest
 from resolver_gen.model.records import Model
@@ -45,7 +52,7 @@ class Workload:
 
     @property
     def can_run(self) -> bool:
-        return bool(self.python_command) or self.platform.is_host()
+        return bool(self.python_command) or self.platform.runs_here()
 
     @cached_property
     def runtime(self) -> Runtime:
@@ -111,9 +118,23 @@ class Workload:
     def link(self, api: Api) -> SlimLibrary:
         return self.linker.link(self.library_spec(api))
 
+    def reference(self, scratch: Path) -> StockPackage:
+        """Return the stock package that validation runs. It need not be the source.
+
+        A wheel for another Python has the same library, but cannot be imported here.
+        """
+        package, kind = self.package, self.platform.stock_wheel
+        if not self.python_command:
+            here = package if package.runs_here else package_here(package.version, scratch)
+            return here or package
+        if package.source == kind or not package.suits_the_target:
+            return package
+        folder = Path(mkdtemp(dir=scratch))
+        return official_package(kind, package.version, package.python, folder, is_here=False)
+
     def stock(self, options: Validation, scratch: Path, *, lenient: bool = False) -> Stock:
         """Return the reference for this workload. It starts to run when it is entered."""
-        package = self.package
+        package = self.reference(scratch)
         if not package.runs_here and not package.suits_the_target:
             raise InputError(
                 f"Stock LiteRT needs Python {OLDEST_PYTHON} or later, so it cannot be the "
@@ -176,9 +197,9 @@ def stored_workloads(
 def refuse_if_none_runs(workloads: Sequence[Workload]) -> None:
     """Raise if a stored build cannot be verified on this machine.
 
-    Only a platform with rules for its loader can be verified without being run.
+    Only a library for apps is verified without being run.
     """
-    if not any(each.can_run or each.platform.has_loader_rules for each in workloads):
+    if not any(each.can_run or each.platform.ships_in_apps for each in workloads):
         names = listed(each.platform.name for each in workloads)
         raise InputError(
             f"This build is for {names}, so it cannot run here. Give the command that starts a "

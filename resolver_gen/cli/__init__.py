@@ -5,15 +5,18 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from resolver_gen import InputError, __version__
-from resolver_gen.cli import build, check, inspect, options, size, upstream, verify
+from resolver_gen.cli import build, check, inspect, options, size, unflex, upstream, verify
 from resolver_gen.cli.config import find_config
 from resolver_gen.cli.groups import GroupedHelp, flattened
 from resolver_gen.cli.streams import guarded_streams
+
+_MACOS_OPEN_MAX = 10240
 
 app = typer.Typer(
     add_completion=False,
@@ -28,6 +31,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "verify": verify.command,
     "check": check.command,
     "size": size.command,
+    "unflex": unflex.command,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name, cls=GroupedHelp)(flattened(_command))
@@ -58,13 +62,17 @@ def _options(
 def _allow_many_open_files() -> None:
     """Raise the limit on open files.
 
-    Each model stays mapped, and so open. A folder may hold more than the usual 1,024.
+    Each model stays mapped, and so open. A folder may hold more than the usual 1,024, or than
+    macOS's 256.
     """
-    if sys.platform == "linux":
+    if sys.platform != "win32":
         import resource
 
-        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        # macOS has no hard limit, and refuses a soft one beyond what the kernel allows.
+        for wanted in (max(usual, _MACOS_OPEN_MAX), most):
+            with suppress(ValueError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 def _has_config() -> bool:

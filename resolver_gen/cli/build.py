@@ -1,6 +1,5 @@
 """`resolver-gen [build] MODEL... -o OUTPUT`, and the same for each build of a config file."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import Field, asdict, dataclass, make_dataclass, replace
@@ -15,6 +14,7 @@ from resolver_gen.cli.config import FILE_NAME, find_config, read_builds
 from resolver_gen.cli.console import working
 from resolver_gen.cli.summary import print_reports, print_stale
 from resolver_gen.errors import InputError, ResolverGenError
+from resolver_gen.output.publish import place_of
 from resolver_gen.text import listed, printable
 from resolver_gen.validate.launch import spare_workers
 
@@ -33,7 +33,9 @@ class Written:
             "-o",
             "--output",
             metavar="PATH",
-            help="resolver.py (the default), a .so, .a, .aar, .cc or .h file, or a folder/.",
+            help=(
+                "resolver.py (the default), a .so, .dylib, .a, .aar, .cc or .h file, or a folder/."
+            ),
         ),
     ] = None
     form: Annotated[
@@ -161,7 +163,7 @@ def _configured(path: Path | None, *, force: bool, clean: bool) -> "dict[str, Bu
             for_all = backends.given_options(clean=clean and form.takes("clean"))
             spec = replace(spec, force=spec.force or force, options={**spec.options, **for_all})
             for name, other in specs.items():
-                if os.path.realpath(other.output) == os.path.realpath(spec.output):
+                if place_of(other.output) == place_of(spec.output):
                     form.load().refuse_sharing(spec, other, name)
         specs[build.name] = spec
     return specs

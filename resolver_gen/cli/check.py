@@ -1,8 +1,6 @@
 """`resolver-gen check MODEL...`"""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +10,7 @@ import resolver_gen
 from resolver_gen.cli import options
 from resolver_gen.cli.console import field, print_json, table, working
 from resolver_gen.cli.summary import print_excluded, print_runtimes
-from resolver_gen.errors import Problem, describe
+from resolver_gen.errors import by_cause, describe
 from resolver_gen.text import counted, listed, printable
 
 if TYPE_CHECKING:
@@ -78,7 +76,7 @@ def command(
     if console.as_json:
         print_json(ok=ok, **asdict(report))
     else:
-        problems = report.problems if console.verbose else _by_cause(report.problems)
+        problems = report.problems if console.verbose else by_cause(report.problems)
         print(_heading(report, len(problems)), *describe(problems), sep="\n")
         if report.runtimes or report.answers:
             _print_inventory(report)
@@ -117,26 +115,3 @@ def _print_inventory(report: "CheckReport") -> None:
         for each in report.answers
     ]
     field("Answers", table(rows))
-
-
-def _by_cause(problems: Sequence[Problem]) -> list[Problem]:
-    """Return the first node of each op, version or type, with a count of the rest."""
-    causes: dict[tuple[str, ...], list[Problem]] = defaultdict(list)
-    for problem in problems:
-        # What follows the types is the kernel's own message, which may name a node's sizes.
-        cause = problem.reason.partition("): ")[0] if problem.node is not None else problem.reason
-        advice = problem.advice.partition("\n")[0]  # What follows is about one model.
-        causes[problem.op, cause, advice, problem.model * (not problem.op)].append(problem)
-    return [
-        replace(
-            same[0], reason=same[0].reason + _count(same), advice="\n".join(p.advice for p in same)
-        )
-        for same in causes.values()
-    ]
-
-
-def _count(problems: Sequence[Problem]) -> str:
-    if problems[0].node is None:
-        return ""
-    models = len({problem.model for problem in problems})
-    return f" ({counted(len(problems), 'node')}{f' in {models} models' * (models > 1)})"

@@ -63,6 +63,13 @@ LitertWheel = Annotated[
 Inputs = Annotated[
     Path | None, Option(metavar="FILE.npz", help="Real inputs to run the models on.")
 ]
+Expected = Annotated[
+    Path | None, Option(metavar="FILE.npz", help="The outputs that those inputs must give.")
+]
+Timeout = Annotated[
+    float | None, Option(metavar="SECONDS", help="How long one call of a model may take.")
+]
+Strict = Annotated[bool, Option("--strict", help='Fail unless the status is "passed".')]
 InputShapes = Annotated[
     list[str] | None,
     Option(
@@ -147,20 +154,16 @@ class Trial:
     ] = None
     inputs: Inputs = None
     input_shape: InputShapes = None
-    expected: Annotated[
-        Path | None, Option(metavar="FILE.npz", help="The outputs that those inputs must give.")
-    ] = None
+    expected: Expected = None
     reference: Annotated[
         Reference,
         Option("--reference", help="tensorflow also compares with TensorFlow's interpreter."),
     ] = Reference.LITERT
-    timeout: Annotated[
-        float | None, Option(metavar="SECONDS", help="How long one call of a model may take.")
-    ] = None
+    timeout: Timeout = None
     device: Annotated[
         str | None, Option(metavar="[SERIAL]", help="Android: run the library there, through adb.")
     ] = None
-    strict: Annotated[bool, Option("--strict", help='Fail unless the status is "passed".')] = False
+    strict: Strict = False
 
     def validation(self) -> "resolver_gen.Validation":
         tensorflow, shapes = self.reference is Reference.TENSORFLOW, input_shapes(self.input_shape)

@@ -88,12 +88,13 @@ def print_runtimes(runtimes: Sequence[RuntimeInfo]) -> None:
 
 
 def _file_rows(report: Report) -> list[tuple[str, str]]:
-    """Return each written file with its size. An SDK's many headers are shown as their folder."""
+    """Return each written file with its size. An SDK's headers count as one, as does a bundle."""
     sizes: Counter[str] = Counter()
     for file in reversed(report.files):
-        folder, include, _ = file.path.rpartition(f"include{os.sep}")
-        is_sdk_header = report.format == "c" and include and file.path.endswith(".h")
-        sizes[folder + include if is_sdk_header else file.path] += file.bytes
+        is_sdk_header = report.format == "c" and file.path.endswith(".h")
+        ending = f"include{os.sep}" if is_sdk_header else f".xcframework{os.sep}"
+        folder, found, _ = file.path.rpartition(ending)
+        sizes[folder + found or file.path] += file.bytes
     return [(printable(path), f"{size:,} bytes") for path, size in sizes.items()]
 
 

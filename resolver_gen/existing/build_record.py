@@ -13,7 +13,7 @@ from resolver_gen.platforms import platforms
 from resolver_gen.text import printable, source_text
 
 FORMAT_VERSION = 4
-LIBRARY_NAME = re.compile(r"libslim_[0-9a-f]{16}\.so")
+LIBRARY_NAME = re.compile(r"libslim_[0-9a-f]{16}\.(?:so|pyd)")
 _LIBRARY_FIELD = re.compile(rf"""["'][\w-]+["']: ["']({LIBRARY_NAME.pattern})["']""")
 _SINCE_FORMAT_1 = ("format", "litert", "xnnpack", "trimmed", "custom_ops")
 
@@ -41,7 +41,9 @@ class BuildRecord:
 
 
 def library_name(content: bytes) -> str:
-    return f"libslim_{hashlib.sha256(content).hexdigest()[:16]}.so"
+    """Packagers follow an import of it, so it ends as that system's modules do."""
+    ending = "pyd" if content.startswith(b"MZ") else "so"
+    return f"libslim_{hashlib.sha256(content).hexdigest()[:16]}.{ending}"
 
 
 def upgraded(table: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -10,19 +9,19 @@ from pathlib import Path
 from typing import Any, get_origin
 
 from resolver_gen.errors import InputError
+from resolver_gen.existing.app.inventory import take_inventory
 from resolver_gen.existing.app.packages import app_files
 from resolver_gen.existing.entries import Build, Entry, Place, Resolver, ResolverFile
 from resolver_gen.model.exclusions import Exclusions
 from resolver_gen.model.reader import is_model
-from resolver_gen.model.sources import is_app
+from resolver_gen.model.sources import is_app, is_ios_app
 from resolver_gen.platforms import platforms
-from resolver_gen.shim.record import FORMAT_VERSION, MARK, LibraryRecord
+from resolver_gen.shim.record import FORMAT_VERSION, MARK, STORED_RECORD, LibraryRecord
 from resolver_gen.text import printable
 
 LIBRARY_NAME = "libtensorflowlite_c.so"
 MOST_LIBRARY_BYTES = 32_000_000
 """No library that we make comes near it."""
-_RECORD = re.compile(re.escape(MARK) + rb"(\{[ -~]*\})\0")
 _OPENING_BYTES = 8
 
 
@@ -34,7 +33,7 @@ class CLibrary:
     @cached_property
     def record(self) -> LibraryRecord:
         try:
-            table = json.loads(found[1] if (found := _RECORD.search(self.content)) else "{}")
+            table = json.loads(found[1] if (found := STORED_RECORD.search(self.content)) else "{}")
         except (ValueError, RecursionError):
             table = {}
         if isinstance(table.get("format"), int) and table["format"] > FORMAT_VERSION:
@@ -77,12 +76,14 @@ def _upgraded(table: dict[str, Any]) -> dict[str, Any]:
     if table.get("format") == 1 and "machine" in table:
         table = table | {"types": {}, "spare_ops": [], "signatures": []}
         table["platform"] = f"linux-{table.pop('machine')}"
+    if table.get("format") in (1, 2, 3):
+        table = table | {"chip": ""}
     return table
 
 
 def libraries_in(path: Path) -> list[CLibrary]:
     """Return the libraries that a path stands for: the file itself, or those of an SDK, a jniLibs
-    folder or an app.
+    folder, an xcframework or an app.
     """
     if is_app(path):
         return _in_app(path)
@@ -91,7 +92,12 @@ def libraries_in(path: Path) -> list[CLibrary]:
     known = platforms().values()
     in_sdk = {path / each.library_in_sdk(each.c_library_name).parent for each in known}
     folders = {path, *(path / each.folder_name for each in known if each.ships_in_apps)}
-    return slim_libraries_in(*sorted(in_sdk)) or slim_libraries_in(*sorted(folders))
+    by_pattern = (found for each in known for p in each.stored_libraries for found in path.glob(p))
+    return (
+        slim_libraries_in(*sorted(in_sdk))
+        or slim_libraries_in(*sorted(folders))
+        or [each for each in _libraries(*sorted(by_pattern)) if MARK in each.content]
+    )
 
 
 def slim_libraries_in(*folders: Path) -> list[CLibrary]:
@@ -107,6 +113,9 @@ def slim_libraries_in(*folders: Path) -> list[CLibrary]:
 
 
 def _in_app(path: Path) -> list[CLibrary]:
+    if is_ios_app(path):  # It is linked into an executable, so only its record can be had.
+        runtimes = take_inventory(path, Exclusions()).runtimes
+        return [CLibrary(Path(each.label), each.record) for each in runtimes if each.record]
     found = []
     with app_files(path, Exclusions()) as files:
         for file in files:
@@ -137,5 +146,5 @@ def _is_a_library(start: bytes) -> bool:
 
 def has_record(path: Path) -> bool:
     with suppress(InputError):
-        return any(_RECORD.search(library.content) for library in libraries_in(path))
+        return any(STORED_RECORD.search(library.content) for library in libraries_in(path))
     return False

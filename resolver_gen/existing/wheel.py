@@ -43,7 +43,7 @@ def files_in(wheel: BinaryIO) -> dict[str, bytes]:
     archive = zipfile.ZipFile(wheel)
     members = [member for member in archive.infolist() if not member.is_dir()]
     names = [PurePosixPath(member.filename) for member in members]
-    if not resolver_among(map(str, names)) or not any(n.match("libslim_*.so") for n in names):
+    if not resolver_among(map(str, names)) or not any(n.match("libslim_*") for n in names):
         raise ValueError("it is not a slim build")
     if sum(member.file_size for member in members) > MOST_BYTES:
         raise ValueError(f"it unpacks to more than the limit of {MOST_BYTES:,} bytes")

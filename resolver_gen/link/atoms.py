@@ -61,6 +61,7 @@ class RelocationEncoding:
     `encode(word, base, target)` gives the new word, and `decode(word, base)` gives back the bits
     of the target that `mask` selects. A `branch` transfers control without exposing the address.
     A `plain` encoding is a signed 32-bit distance and no more, as nearly all on x86-64 are.
+    One that only `loads` up to so many bytes can be served by a copy of a constant.
     """
 
     name: str
@@ -70,6 +71,7 @@ class RelocationEncoding:
     mask: int = -1
     branch: bool = False
     plain: bool = False
+    loads: int = 0
 
 
 class Use(NamedTuple):

@@ -29,3 +29,12 @@ class CallSite(NamedTuple):
     end: int
     landing_pad: int
     action: int
+
+
+COMPACT_RECORD = struct.Struct("<iIi")
+"""How a reader lays out an entry of a packed unwind table, so that it can be an atom.
+
+It has the distance to its function, the format's own rules, and the distance to its LSDA or zero.
+Each distance counts from its own field.
+"""
+COMPACT_LSDA = 8

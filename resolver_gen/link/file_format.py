@@ -17,6 +17,10 @@ class FileFormat(ABC):
     name: str
     title: str
     """The name in messages."""
+    helpers: tuple[str, ...] = ()
+    """The symbols of the shim that its own stubs and tables refer to."""
+    keeps_unwind_records = True
+    """If not, it describes every frame without the input's records."""
 
     @abstractmethod
     def recognises(self, content: bytes) -> bool:
@@ -47,6 +51,10 @@ class FileFormat(ABC):
     ) -> bytes:
         """Link an archive alone into a shared library, which can be measured and run."""
         raise LinkError(f"{self.title} has no archives")
+
+    def import_library(self, content: bytes) -> bytes:
+        """Return the file by which a linker knows a shared library's exports."""
+        raise LinkError(f"{self.title} has no import libraries")
 
     def debug_file(self, linked: Linked) -> bytes:
         raise LinkError(f"{self.title} has no debug files")

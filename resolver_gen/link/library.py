@@ -22,11 +22,15 @@ class Role(Enum):
     ADDRESS_SLOTS = auto()
     """Words that the loader fills with addresses, as in ELF's GOT."""
     CONST = auto()
+    STRINGS = auto()
+    """Nothing but strings that end in a null byte."""
     RELRO = auto()
     """Data that is read-only once the loader has relocated it."""
     DATA = auto()
     ZEROED = auto()
     UNWIND = auto()
+    COMPACT_UNWIND = auto()
+    """A `COMPACT_RECORD` for each function that has unwind rules."""
     LSDA = auto()
     CONSTRUCTORS = auto()
     DESTRUCTORS = auto()
@@ -91,6 +95,8 @@ class RelocationKind(IntEnum):
 
     RELATIVE = auto()
     """An address in the library itself."""
+    TAGGED = auto()
+    """The same with its top bit set, which marks a type's name as not unique on Apple's arm64."""
     ABSOLUTE = auto()
     """A symbol's address, in a pointer that the program declares."""
     SLOT = auto()
@@ -117,6 +123,13 @@ class Relocation(NamedTuple):
 
 def pointer_to(address: int) -> Relocation:
     return Relocation(RelocationKind.RELATIVE, None, address)
+
+
+def moved_pointer(original: Relocation | None, address: int) -> Relocation:
+    """Return a pointer to an address, with the tag of the one that it is a copy of."""
+    if original and original.kind is RelocationKind.TAGGED:
+        return original._replace(addend=address)
+    return pointer_to(address)
 
 
 class ThreadData(NamedTuple):
@@ -147,6 +160,8 @@ class Library(ABC):
     thread_data: ThreadData | None = None
     import_stub_size: int = 0
     """How much of an import stub is needed when symbols are bound at load."""
+    is_relaxed_by_ld64: bool = False
+    """Whether its linker shortened instruction pairs as ld64 does, and not as LLD does for ELF."""
 
     @abstractmethod
     def symbols(self) -> list[Symbol]:

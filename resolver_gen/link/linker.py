@@ -1,9 +1,10 @@
 """Runs the phases in order. None changes what it is given."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.check import check_structure
 from resolver_gen.link.formats import file_formats, read_library
 from resolver_gen.link.input.binary import Binary
@@ -41,9 +42,9 @@ def read_binary(content: bytes) -> Binary:
     return Binary(read_library(content))
 
 
-def survey(main: Binary, symbols: Iterable[str], policy: CutPolicy) -> None:
-    """Ask a policy all that a link from these symbols would, and write nothing."""
-    mark(Program(main), [*map(main.symbol, symbols)], policy)
+def survey(main: Binary, symbols: Iterable[str], policy: CutPolicy) -> Collection[Atom]:
+    """Ask a policy all that a link from these symbols would, and return what that would keep."""
+    return mark(Program(main), [*map(main.symbol, symbols)], policy).why_live
 
 
 def link(main: Binary, options: LinkOptions) -> UncheckedLink:
@@ -57,7 +58,10 @@ def link(main: Binary, options: LinkOptions) -> UncheckedLink:
     trap = filter(None, [inputs.shim_function(options.trap_function)])
     destructor = options.shim.destructor if options.shim else None
     last = [inputs.symbol(destructor)] if destructor else []
-    entries = [*exports.values(), *trap, *first, *head, *last]
+    catch_all = [inputs.symbol(name) for name in [options.shim and options.shim.catch_all] if name]
+    file_format = file_formats()[options.file_format]
+    helpers = map(inputs.symbol, file_format.helpers)
+    entries = [*exports.values(), *trap, *first, *head, *last, *catch_all, *helpers]
     marks = mark(bound, entries, options.policy)
     roots = [*entries, *marks.constructors]
 
@@ -65,7 +69,10 @@ def link(main: Binary, options: LinkOptions) -> UncheckedLink:
     graph = apply_cuts(extended, roots, marks, stubs)
     twins = find_twins(bound, graph, roots)
     twins |= find_equal_lsdas(bound, graph)
-    frameless = never_unwound(extended, graph, stubs[Cut.TRAP], options)
+    if file_format.keeps_unwind_records:
+        frameless = never_unwound(extended, graph, stubs[Cut.TRAP], options)
+    else:
+        frameless = {atom for atom in graph if atom.area is Area.CODE}
     graph = with_all_of_bss(bound, apply_twins(graph, roots, twins, frameless))
 
     kept = Kept(
@@ -77,9 +84,11 @@ def link(main: Binary, options: LinkOptions) -> UncheckedLink:
         None if options.shim and options.shim.thread_locals else main.library.thread_data,
         next(iter(head), None),
         last,
+        frameless=frameless,
+        catch_all=next(iter(catch_all), None),
     )
     kept = replace(kept, needed=needed_libraries(main, options, kept.imports))
-    content, addresses = file_formats()[options.file_format].write(kept, options)
+    content, addresses = file_format.write(kept, options)
 
     frameless &= graph.keys()
     linked = Linked(

@@ -74,6 +74,8 @@ class Shim:
     relocator: Relocator | None = None
     destructor: str | None = None
     """For an archive, the shim's function to run when the library that holds it is unloaded."""
+    catch_all: str | None = None
+    """The shim's function that is given any exception which reaches code with no unwind record."""
 
     @property
     def given_names(self) -> set[str]:
@@ -101,6 +103,9 @@ class LinkOptions:
 
     An `archive` is for a static link. It has no versions, and its shim must keep the thread-local
     data and leave the pointers to that link.
+
+    `lowers_instructions` says, by a function's names, whether those that older chips lack are
+    rewritten in it, where that can be done exactly.
     """
 
     exports: Mapping[str, str]
@@ -118,3 +123,4 @@ class LinkOptions:
     export_version: str | None = None
     calls_no_thrower: Callable[[str], bool] = lambda _: False
     archive: bool = False
+    lowers_instructions: Callable[[Sequence[str]], bool] | None = None

@@ -22,7 +22,7 @@ from resolver_gen.text import listed, printable
 
 def cached_wheel(version: str, python: str, source: SourceWheel) -> Path:
     cache = cache_folder()
-    folder = cache / f"litert-{version}-python{python}-{source.machine}"
+    folder = cache / f"litert-{version}-python{python}-{source.name}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for wheel in sorted(folder.glob("*.whl")):

@@ -21,9 +21,10 @@ from resolver_gen.link import (
     survey,
 )
 from resolver_gen.litert.cache import CacheEntry
+from resolver_gen.litert.chips import check_chips, is_unguarded, oldest_chip
 from resolver_gen.litert.cuts import Facts, Matches, Policy
 from resolver_gen.litert.registrations import Edge, edges_to_invoke
-from resolver_gen.litert.release import LIBRARY, Release, cannot_relink
+from resolver_gen.litert.release import Release, cannot_relink
 from resolver_gen.platforms import platforms
 from resolver_gen.platforms.libc import Libc
 from resolver_gen.platforms.platform import Platform, Requirements
@@ -32,7 +33,7 @@ from resolver_gen.shim import front_end
 from resolver_gen.shim.api import Api
 from resolver_gen.shim.front_end import kernel_symbol
 from resolver_gen.shim.overrides import link_portably
-from resolver_gen.shim.record import LibraryRecord
+from resolver_gen.shim.record import STORED_RECORD, LibraryRecord
 
 _TRAP_MESSAGE = (
     "this model reached code that resolver-gen left out. Regenerate it with --keep-all-types, and "
@@ -41,7 +42,6 @@ _TRAP_MESSAGE = (
 _WITHOUT_CALLBACKS = re.compile(
     "_ZNK?(3ruy|5Eigen|14EigenForTFLite|8gemmlowp|11fl(at|ex)buffers|6tflite2[01]VerifyBuiltinOptions)"
 )
-_WRAPPED_NAME = "libtensorflowlite_jni.so"  # What Android's runner loads.
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,11 @@ class SlimLibrary:
 
     @cached_property
     def requirements(self) -> Requirements:
-        return self.spec.platform.requirements({*read_library(self.loadable).imports.values()})
+        platform = self.spec.platform
+        found = platform.requirements({*read_library(self.loadable).imports.values()})
+        (record,) = STORED_RECORD.findall(self.content)
+        chips = [chip.needs for chip in platform.chips if chip.name == json.loads(record)["chip"]]
+        return replace(found, needs=(*found.needs, *chips))
 
 
 class VerifiedLibrary(SlimLibrary):
@@ -110,7 +114,7 @@ def loadable(content: bytes, platform: Platform) -> bytes:
         return content
     sources = {name: Source(*origin) for name, origin in platform.libc.origins.items()}
     return platform.linker_format.link_archive(
-        content, platform.page_size, sources, platform.libc.cxx_runtime, _WRAPPED_NAME
+        content, platform.page_size, sources, platform.libc.cxx_runtime, platform.c_library_name
     )
 
 
@@ -124,9 +128,9 @@ class Linker:
     def __init__(self, release: Release) -> None:
         self._release = release
         with self._linking():
-            if not (release.folder / LIBRARY).is_file():
-                raise LinkError(f"it has no {LIBRARY}")
-            self._library = (release.folder / LIBRARY).read_bytes()
+            if not release.library.is_file():
+                raise LinkError(f"it has no {release.library.name}")
+            self._library = release.library.read_bytes()
         self._hash = hashlib.sha256(self._library).hexdigest()
         self._private = sorted(path.name for path in release.folder.glob("*.so"))
         self._matches: Matches = {}
@@ -181,8 +185,10 @@ class Linker:
             policy = spec.policy(traps, self._matches)
             # The shim's table says what is left out, which is known only once the cuts are met.
             bindings = front_end.bindings(binary, xnnpack=record.xnnpack)
-            survey(binary, [*filter(None, bindings.values()), *symbols.values()], policy)
-            left_out = policy.left_out()
+            kept = survey(binary, [*filter(None, bindings.values()), *symbols.values()], policy)
+            left_out, chips = policy.left_out(), spec.platform.chips
+            chip = oldest_chip(binary, kept, chips) if chips else None
+            record = replace(record, left_out=left_out, chip=chip.name if chip else "")
             options = LinkOptions(
                 {**api.exports, **(symbols if api.exports_kernels else {})},
                 policy,
@@ -191,18 +197,21 @@ class Linker:
                 spec.platform.file_format,
                 spec.platform.page_size,
                 self._private,
-                front_end.bound_shim(bindings, replace(record, left_out=left_out), spec.kernels),
+                front_end.bound_shim(bindings, record, spec.kernels),
                 api.soname,
                 never_throwing=libc.never_throwing if record.trimmed else None,
                 export_version=api.version,
-                calls_no_thrower=_calls_no_thrower,
+                calls_no_thrower=lambda name: not libc.may_throw and _calls_no_thrower(name),
                 archive=api.archive,
+                lowers_instructions=is_unguarded if chips else None,
             )
             unchecked = link_portably(binary, options, libc)
             linked = unchecked.draft
             for objection in spec.platform.objections(loadable(linked.content, spec.platform)):
                 raise LinkError(f"{spec.platform.name} would not load the result: {objection}")
-            _refuse_private_imports(linked, libc)
+            _refuse_unknown_imports(linked, libc)
+            if chip:
+                check_chips(linked, chip, chips)
             if left_out != policy.left_out():
                 raise LinkError("it has cuts that the survey did not meet")
         if tables := binary.dump_analysis():
@@ -214,15 +223,14 @@ class Linker:
 def _calls_no_thrower(function: str) -> bool:
     """Return whether no exception can come from what a function calls through pointers.
 
-    An exception starts only in a client's callback, and some libraries are given none.
-
-    They are those in C (XNNPACK, KleidiAI, pthreadpool and cpuinfo), and a few in C++.
+    It holds if an exception starts only in a client's callback, since some libraries are given
+    none. They are those in C (XNNPACK, KleidiAI, pthreadpool and cpuinfo), and a few in C++.
     """
     is_c = not function.startswith(("_Z", "TfLite", "LiteRt", "__"))
     return is_c or bool(_WITHOUT_CALLBACKS.match(function))
 
 
-def _refuse_private_imports(linked: Linked, libc: Libc) -> None:
+def _refuse_unknown_imports(linked: Linked, libc: Libc) -> None:
     for symbol in sorted(linked.imports):
         if not (symbol.version or symbol.is_weak or symbol.name in libc.origins):
-            raise LinkError(f"it takes {symbol.name} from another library of the package")
+            raise LinkError(f"it imports {symbol.name}, which the system is not known to have")

@@ -13,12 +13,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from resolver_gen.errors import ZIP_ERRORS, InputError
-from resolver_gen.litert.release import LIBRARY, SLIM_MARK, Release
-from resolver_gen.litert.target import Target, host_machine, host_python
+from resolver_gen.litert.release import SLIM_MARK, Release
+from resolver_gen.litert.target import Target, host_python, host_source, python_host
 from resolver_gen.manifest import LITERT_RELEASES
-from resolver_gen.platforms import host_platform, platform_for_wheel, target_names
+from resolver_gen.platforms import host_platform, platforms, source_wheels, target_names
 from resolver_gen.platforms.libc import numbers
 from resolver_gen.platforms.platform import Platform
+from resolver_gen.platforms.source import SourceWheel
 from resolver_gen.text import printable
 
 DISTRIBUTION, PACKAGE = "ai-edge-litert", "ai_edge_litert"
@@ -27,16 +28,19 @@ OLDEST_PYTHON = "3.10"
 """The oldest that the tested releases have wheels for."""
 _MOST_UNPACKED_BYTES = 1_000_000_000
 # What the interpreter needs: accelerators and compiler plug-ins make up the rest of a wheel.
-_NEEDED = re.compile(rf"{PACKAGE}/(\w+\.py|_?pywrap\w+\.so|libLiteRt\.so|{LIBRARY})")
+_NEEDED = re.compile(
+    rf"{PACKAGE}/(\w+\.py|_?pywrap\w+\.(so|pyd|dll)"
+    r"|lib(LiteRt|pywrap_litert_common)\.(so|dylib|dll))"
+)
 
 
 @dataclass(frozen=True)
 class StockPackage:
-    """The official package for one Python and CPU. It can be imported from `root`."""
+    """The official package for one Python and platform. It can be imported from `root`."""
 
     version: str
     python: str
-    machine: str | None
+    source: SourceWheel | None
     root: Path
     installed_bytes: int
     wheel_sha256: str | None = None
@@ -45,25 +49,24 @@ class StockPackage:
 
     @property
     def release(self) -> Release:
-        return Release(self.version, self.machine, self.root / PACKAGE)
+        return Release(self.version, self.source, self.root / PACKAGE)
 
     @property
     def c_library(self) -> tuple[str, int]:
         """The name and the size of its own library for C programs."""
-        paths = (self.root / PACKAGE / name for name in ("libLiteRt.so", LIBRARY))
-        path = next(filter(Path.is_file, paths))
+        library = self.release.library
+        path = next(filter(Path.is_file, [library.with_stem("libLiteRt"), library]))
         return f"{DISTRIBUTION}'s {path.name}", path.stat().st_size
 
     @property
     def platform(self) -> Platform:
-        """Where it is installed. Only a package that can be relinked has one."""
-        platform = platform_for_wheel(self.machine)
-        assert platform
-        return platform
+        """Where it is installed. A package for another system than ours has none."""
+        assert self.source
+        return platforms()[self.source.name]
 
     @property
     def runs_here(self) -> bool:
-        return (self.python, self.machine) == (host_python(), host_machine())
+        return (self.python, self.source) == (host_python(), host_source())
 
 
 def installed() -> StockPackage | None:
@@ -78,7 +81,7 @@ def installed() -> StockPackage | None:
     # `distribution.files` would make a path of each row, which is slow.
     rows = csv.reader((distribution.read_text("RECORD") or "").splitlines())
     size = sum(int(row[2] or 0) for row in rows if row)
-    return StockPackage(distribution.version, host_python(), host_machine(), root, size)
+    return StockPackage(distribution.version, host_python(), host_source(), root, size)
 
 
 def _refuse_slim_files() -> None:
@@ -102,13 +105,13 @@ def _refuse_slim(version: str, what: str) -> None:
 
 
 def find_packages(targets: Sequence[Target], scratch: Path) -> list[StockPackage]:
-    """Choose each target's package. A given wheel serves its CPU, and sets the release."""
+    """Choose each target's package. A given wheel serves its platforms, and sets the release."""
     if targets[1:] and (wheel := targets[0].litert_wheel):
         given = _unpack(Path(wheel), scratch / "given")
-        if any(each.platforms[0].machine == given.machine for each in targets):
+        if any(each.platforms[0].source == given.source for each in targets):
             targets = [
                 each
-                if each.platforms[0].machine == given.machine
+                if each.platforms[0].source == given.source
                 else replace(
                     each, litert_wheel=None, litert_version=each.litert_version or given.version
                 )
@@ -121,28 +124,39 @@ def find_package(target: Target, scratch: Path) -> StockPackage:
     """Choose the package for a target with one platform. A wheel is unpacked into `scratch`."""
     platform, python = next(iter(target.named_platforms), None), None
     if target.command():
-        platform, python = target.ask_python()
+        platform, python = target.python
     if target.litert_wheel:
         package = _unpack(Path(target.litert_wheel), scratch)
         _refuse_conflict(package, target, platform, python)
         return package
     if not (platform := platform or host_platform()):
         raise InputError(
-            "A slim interpreter runs on Linux only, or on Android, so it cannot be built for this "
-            f"machine. Name the one that it is for with --target {target_names()}."
+            f"A slim interpreter cannot be built for this Python, on {python_host()}. Name the "
+            f"system that it is for with --target {target_names()}."
         )
-    machine, python = platform.machine, python or host_python()
+    python = python or host_python()
     if numbers(python) < numbers(OLDEST_PYTHON):
         here = replace(target, platform=platform.name, python_command=None)
         return replace(find_package(here, scratch), suits_the_target=False)
     local = installed()
     version = target.litert_version or (local.version if local else LITERT_RELEASES[-1])
-    if local and (local.version, local.python, local.machine) == (version, python, machine):
-        # The target's Python may be in a container, which sees only the scratch folder.
-        return _copy(local, scratch) if target.python_command else local
+    is_here = not target.python_command
+    return official_package(platform.source, version, python, scratch, is_here=is_here)
+
+
+def official_package(
+    kind: SourceWheel, version: str, python: str, scratch: Path, *, is_here: bool
+) -> StockPackage:
+    """Return the installed package if it is that one, and otherwise a download.
+
+    Unless its Python `is_here`, that may be in a container, which sees only the scratch folder.
+    """
+    local = installed()
+    if local and (local.version, local.python, local.source) == (version, python, kind):
+        return local if is_here else _copy(local, scratch)
     from resolver_gen.litert.download import cached_wheel  # Most builds need no download.
 
-    return _unpack(cached_wheel(version, python, platform.source), scratch)
+    return _unpack(cached_wheel(version, python, kind), scratch, [kind])
 
 
 def _copy(package: StockPackage, scratch: Path) -> StockPackage:
@@ -158,7 +172,7 @@ def _refuse_conflict(
     package: StockPackage, target: Target, platform: Platform | None, python: str | None
 ) -> None:
     for option, wanted, found in (
-        ("--target", platform and platform.machine, package.machine),
+        ("--target", platform and platform.source.name, package.platform.name),
         ("--target-python", python, package.python),
         ("--litert-version", target.litert_version, package.version),
     ):
@@ -169,12 +183,12 @@ def _refuse_conflict(
             )
 
 
-def _unpack(wheel: Path, scratch: Path) -> StockPackage:
+def _unpack(wheel: Path, scratch: Path, kinds: Sequence[SourceWheel] = ()) -> StockPackage:
     try:
         with wheel.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
             with zipfile.ZipFile(file) as archive:
-                version, python, machine = _identify(archive, wheel)
+                version, python, source = _identify(archive, wheel, kinds or source_wheels())
                 members = [m for m in archive.infolist() if _NEEDED.fullmatch(m.filename)]
                 if sum(member.file_size for member in members) > _MOST_UNPACKED_BYTES:
                     raise ValueError("it unpacks to over 1 GB")
@@ -184,12 +198,14 @@ def _unpack(wheel: Path, scratch: Path) -> StockPackage:
         cause = getattr(error, "strerror", None) or printable(error)
         raise InputError(
             f"{printable(wheel)}: cannot use it: {cause}. Give an official {DISTRIBUTION} wheel "
-            "for Linux."
+            "for Linux or for Apple silicon. A build for Windows takes that for Linux on x86-64."
         ) from None
-    return StockPackage(version, python, machine, scratch / "stock", size, digest)
+    return StockPackage(version, python, source, scratch / "stock", size, digest)
 
 
-def _identify(archive: zipfile.ZipFile, wheel: Path) -> tuple[str, str, str]:
+def _identify(
+    archive: zipfile.ZipFile, wheel: Path, kinds: Sequence[SourceWheel]
+) -> tuple[str, str, SourceWheel]:
     pattern = re.compile(rf"(?:{PACKAGE}|{OLD_PACKAGE})-([\w.+]+)\.dist-info/WHEEL")
     if info := next(filter(None, map(pattern.fullmatch, archive.namelist())), None):
         _refuse_slim(info[1], printable(wheel))
@@ -197,16 +213,17 @@ def _identify(archive: zipfile.ZipFile, wheel: Path) -> tuple[str, str, str]:
         raise ValueError(f"it is not a wheel of {DISTRIBUTION}")
     with archive.open(info[0]) as file:
         tag = HeaderParser().parsestr(file.read(10_000).decode()).get("Tag", "")
-    parts = re.fullmatch(r"cp3(\d+)-cp3\d+-(?:many)?linux(?:_\d+_\d+|\d*)_(\w+)", tag)
-    if not parts or not platform_for_wheel(parts[2]):
+    parts = re.fullmatch(r"cp3(\d+)-cp3\d+-(\w+)", tag)
+    source = next((each for each in kinds if parts and each.has_tag(parts[2])), None)
+    if not parts or not source:
         raise ValueError(f"it is built for {tag}")
-    return info[1], f"3.{parts[1]}", parts[2]
+    return info[1], f"3.{parts[1]}", source
 
 
 def package_here(version: str, scratch: Path) -> StockPackage | None:
     """Return the package of a release, if this machine has it or can download it."""
     if (local := installed()) and local.version == version:
         return local
-    return (
-        find_package(Target(litert_version=version), scratch / "here") if host_machine() else None
-    )
+    if kind := host_source():
+        return official_package(kind, version, host_python(), scratch / "here", is_here=True)
+    return None

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from resolver_gen.errors import UnsupportedError
-from resolver_gen.manifest import LITERT_RELEASES
+from resolver_gen.manifest import LITERT_RELEASES, RELEASES
+from resolver_gen.platforms.source import SourceWheel
 from resolver_gen.text import listed, printable
 
-LIBRARY = "libpywrap_litert_common.so"
 SLIM_MARK = "+slim."
 """In the version of each wheel of ours."""
 
@@ -17,12 +17,18 @@ SLIM_MARK = "+slim."
 class Release:
     """One official build of the library.
 
-    `folder` holds the library and those that came with it. `machine` is None off Linux.
+    `folder` holds the library and those that came with it. `source` is None if the wheel is of a
+    kind that cannot be relinked.
     """
 
     version: str
-    machine: str | None
+    source: SourceWheel | None
     folder: Path
+
+    @property
+    def library(self) -> Path:
+        assert self.source
+        return self.folder / self.source.library
 
     @property
     def tested(self) -> bool:
@@ -44,7 +50,9 @@ def _numbers(version: str) -> list[int]:
 
 
 def cannot_relink(release: Release, cause: object) -> UnsupportedError:
+    source = release.source.name if release.source else ""
+    working = [version for version, digests in RELEASES.items() if source in digests]
     return UnsupportedError(
         f"The library of LiteRT {release.version} cannot be relinked: {printable(cause)}. "
-        f"These releases work: {listed(LITERT_RELEASES)}. Choose one with --litert-version."
+        f"These releases work: {listed(working)}. Choose one with --litert-version."
     )

@@ -7,10 +7,13 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from platform import machine
 
 from resolver_gen.errors import InputError
 from resolver_gen.platforms import default_platform, host_platform, named
 from resolver_gen.platforms.platform import Platform
+from resolver_gen.platforms.source import SourceWheel
 from resolver_gen.text import listed, printable
 
 _QUESTION = b"""import platform, sys
@@ -38,7 +41,7 @@ class Target:
         if not isinstance(self.platform, str):  # A list cannot be hashed.
             object.__setattr__(self, "platform", tuple(self.platform or ()) or None)
         for each in self.named_platforms:
-            if self.python_command and not each.runs_python:
+            if self.python_command and each.flag_to_run != "--target-python":
                 raise InputError(
                     f"--target-python has no meaning for {each.system}. Use {each.flag_to_run}."
                 )
@@ -60,18 +63,20 @@ class Target:
 
     @property
     def platforms(self) -> tuple[Platform, ...]:
-        """The platforms that were named, or else this machine's.
+        """The platforms that were named, or else that of the Python command or of this machine.
 
-        With none named, a wheel or a Python command may still choose another CPU than this.
+        With neither, a wheel may still choose another platform than this.
         """
-        return self.named_platforms or (default_platform(),)
+        return self.named_platforms or (
+            self.python[0] if self.python_command else default_platform(),
+        )
 
     def each(self) -> list["Target"]:
         """Split it into one target for each library. The Python command goes to its own."""
         names = [each.name for each in self.named_platforms]
         if not names:
             return [self]
-        runner = self.ask_python()[0].name if self.python_command and names[1:] else None
+        runner = self.python[0].name if self.python_command and names[1:] else None
         return [
             replace(
                 self,
@@ -81,8 +86,9 @@ class Target:
             for name in names
         ]
 
-    def ask_python(self) -> tuple[Platform, str]:
-        """Return the platform and the version of the Python that `python_command` starts."""
+    @cached_property
+    def python(self) -> tuple[Platform, str]:
+        """The platform and the version of the Python that `python_command` starts."""
         command = self.command()
         try:
             done = subprocess.run(
@@ -111,16 +117,26 @@ class Target:
         return found or named(answer[1])[0], answer[2]
 
     def command(self) -> list[str]:
-        try:
-            return shlex.split(self.python_command or "")
-        except ValueError as error:
-            raise InputError(f"--target-python: {error}. Check its quotes.") from None
+        return split_command(self.python_command, "--target-python")
+
+
+def split_command(command: str | None, option: str) -> list[str]:
+    text = command or ""
+    try:  # On Windows, a backslash separates folders.
+        return shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
+    except ValueError as error:
+        raise InputError(f"{option}: {error}. Check its quotes.") from None
 
 
 def host_python() -> str:
     return f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
-def host_machine() -> str | None:
-    """Return this machine's CPU, if a slim library can run here."""
-    return host.machine if (host := host_platform()) else None
+def host_source() -> SourceWheel | None:
+    """Return the kind of official wheel that this machine runs, if it is a platform of ours."""
+    return host.stock_wheel if (host := host_platform()) else None
+
+
+def python_host() -> str:
+    """Name this Python's system and CPU. Under Rosetta, a Python on Apple silicon is Intel's."""
+    return f"{sys.platform}-{machine()}"

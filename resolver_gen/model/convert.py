@@ -21,7 +21,13 @@ try:
         converter = tf.lite.TFLiteConverter.from_keras_model(model)
     converter.target_spec.supported_ops.add(tf.lite.OpsSet.SELECT_TF_OPS)
     converter.allow_custom_ops = True
-    content = converter.convert()
+    try:
+        content = converter.convert()
+    except Exception as error:
+        if "_experimental_lower_tensor_list_ops" not in str(error):
+            raise
+        converter._experimental_lower_tensor_list_ops = False
+        content = converter.convert()
 except Exception as error:
     sys.exit(" ".join(str(error).split())[:400])
 with open(output, "wb") as file:

@@ -1,6 +1,7 @@
 """Opens models in every form: files, folders, apps, source code and SavedModels."""
 
 import os
+import re
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -26,16 +27,32 @@ def as_paths(paths: Paths) -> list[Path]:
 
 
 def is_app(path: Path) -> bool:
-    """Return whether it is an Android package, or a set of them.
+    """Return whether it is an iOS app, an Android package, or a set of those packages.
 
     People often rename one to .zip.
     """
+    is_package = path.suffix.lower() in APP_SUFFIXES and not os.path.isdir(path)
+    return is_package or is_ios_app(path) or _is_zip_of(path, r"(AndroidManifest\.xml|\.apk)$")
+
+
+def is_ios_app(path: Path) -> bool:
+    if os.path.isdir(path):
+        return path.resolve().suffix.lower() == ".app" and os.path.isfile(path / "Info.plist")
+    return path.suffix.lower() == ".ipa" or _is_zip_of(path, r"^(Payload/)?[^/]+\.app/Info\.plist$")
+
+
+def _is_zip_of(path: Path, pattern: str) -> bool:
     if path.suffix.lower() == ".zip":
         with suppress(*ZIP_ERRORS), zipfile.ZipFile(path) as archive:
-            return any(
-                name.endswith(("AndroidManifest.xml", ".apk")) for name in archive.namelist()
-            )
-    return path.suffix.lower() in APP_SUFFIXES and not os.path.isdir(path)
+            return any(re.search(pattern, name) for name in archive.namelist())
+    return False
+
+
+def _apps_among(files: Sequence[Path]) -> list[Path]:
+    """An app that is a folder is known by its Info.plist. It may hold another, for a watch."""
+    folders = [file.parent for file in files if file.name == "Info.plist"]
+    apps = [*filter(is_app, [*folders, *files])]
+    return [app for app in apps if not {*app.parents} & {*apps}]
 
 
 class NoModelError(InputError):
@@ -94,7 +111,7 @@ def find_models(paths: Paths, exclude: Collection[str] = ()) -> Found:
                 f"{printable(error.filename or path)}: cannot read it: {error.strerror}. "
                 "Check the path and its permissions."
             ) from None
-        apps = [*filter(is_app, search.files)]
+        apps = _apps_among(search.files)
         if not (
             search.models or search.unread or apps or found.exclusions.labels != excluded_before
         ):

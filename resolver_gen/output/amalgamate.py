@@ -1,10 +1,13 @@
 """Joins modules of `shipped/` into one file's text, as SQLite does its sources.
 
-Every device stores that file, so the annotations and docstrings of its private code are left out.
+Every device stores that file, so the annotations and docstrings of its private code are left out,
+and so are the comments within code.
 """
 
 import ast
+import io
 import re
+import tokenize
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
@@ -28,7 +31,17 @@ def amalgamate(names: Sequence[str]) -> str:
     imports = {line for found in _TYPING_IMPORTS.findall(whole) for line in found.splitlines(True)}
     typing = f"{_TYPING_OPENING}{''.join(sorted(imports))}\n" if imports else ""
     whole = _without_repeated_imports(_TYPING_IMPORTS.sub("", whole))
-    return typing + _without_private_notes(_EXCUSE.sub("", whole))
+    return typing + _without_private_notes(_without_inner_comments(_EXCUSE.sub("", whole)))
+
+
+def _without_inner_comments(source: str) -> str:
+    """Keep those that start a line, which head each part, and those that are for ruff."""
+    lines = io.StringIO(source).readlines()
+    for kind, text, (row, column), *_ in tokenize.generate_tokens(io.StringIO(source).readline):
+        if kind == tokenize.COMMENT and column and not text.startswith(("# noqa", "# fmt:")):
+            code = lines[row - 1][:column].rstrip()
+            lines[row - 1] = code and f"{code}\n"
+    return "".join(lines)
 
 
 def _without_repeated_imports(source: str) -> str:

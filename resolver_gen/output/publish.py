@@ -7,12 +7,23 @@ loaded.
 
 import os
 import secrets
+import sys
+import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from resolver_gen.errors import InputError
 from resolver_gen.text import printable
+
+
+def place_of(path: Path) -> str:
+    """Return a key that is equal for any two names of one file, even before it exists.
+
+    A Mac's and Windows' usual file systems ignore case, and a Mac's also how accents are composed.
+    """
+    real = os.path.realpath(path)
+    return real if sys.platform == "linux" else unicodedata.normalize("NFD", real).casefold()
 
 
 def refuse_bad_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -27,9 +38,9 @@ def refuse_bad_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise InputError(
                 f"{printable(output)}: it is not a regular file. Name a file to write."
             )
-        if os.path.realpath(output) in seen:
+        if place_of(output) in seen:
             raise InputError(f"{printable(output)}: two outputs have this name. Change one.")
-        seen.add(os.path.realpath(output))
+        seen.add(place_of(output))
 
 
 def publish(files: Mapping[Path, bytes]) -> None:
@@ -46,7 +57,7 @@ def publish(files: Mapping[Path, bytes]) -> None:
                 file.flush()
                 os.fsync(file.fileno())
         for path, temporary in partial.items():
-            temporary.replace(path)
+            _replace(path, temporary)
     except OSError as error:
         raise InputError(
             f"{printable(path)}: cannot write it: {error.strerror}. "
@@ -56,3 +67,25 @@ def publish(files: Mapping[Path, bytes]) -> None:
         for temporary in partial.values():
             with suppress(OSError):
                 temporary.unlink()
+
+
+def _replace(path: Path, new: Path) -> None:
+    """Windows lets a library that is loaded be renamed, but neither replaced nor deleted.
+
+    So it is moved aside, for the next build to remove.
+    """
+    if os.name != "nt":
+        new.replace(path)
+        return
+    for earlier in path.parent.glob(".resolver-gen-*.old"):
+        with suppress(OSError):
+            earlier.unlink()
+    try:
+        new.replace(path)
+    except PermissionError:
+        aside = path.rename(new.with_suffix(".old"))
+        try:
+            new.replace(path)
+        except BaseException:
+            aside.rename(path)
+            raise

@@ -11,6 +11,7 @@ from types import ModuleType
 
 from resolver_gen.errors import InputError
 from resolver_gen.platforms.platform import Platform
+from resolver_gen.platforms.source import SourceWheel
 from resolver_gen.text import printable
 
 _WITHOUT_A_SOURCE = {
@@ -59,11 +60,8 @@ def target_names() -> str:
     return f"{', '.join(others)} or {last}"
 
 
-def platform_for_wheel(machine: str | None) -> Platform | None:
-    """Return the platform on which an official wheel for that CPU is installed."""
-    return next(
-        (p for p in platforms().values() if p.name == p.source.name and p.machine == machine), None
-    )
+def source_wheels() -> list[SourceWheel]:
+    return [*dict.fromkeys(platform.source for platform in platforms().values())]
 
 
 def default_platform() -> Platform:

@@ -1,7 +1,7 @@
 """Reads a platform's `libc.toml`: what a library may ask of the system, and where that is."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -22,9 +22,18 @@ class Libc:
     """The imports that may be missing."""
     never_throwing: frozenset[str]
     """The imports in which no C++ exception starts."""
+    may_throw: frozenset[str]
+    """The reviewed imports in which one may."""
+    base: str
+    """The version of every import that did not come later."""
     newest_reviewed: str
     cxx_runtime: tuple[str, ...]
     """The system's libraries that take over if the shim lacks some of the C++ runtime."""
+
+    def oldest_version(self, imports: Iterable[str]) -> str:
+        """Return the oldest version of the system that has some imports."""
+        versions = (self.origins[name].version for name in imports if name in self.origins)
+        return max([self.base, *versions], key=numbers)
 
     def is_too_new(self, version: str) -> bool:
         """Return whether a symbol version is newer than those that were reviewed.
@@ -37,6 +46,8 @@ class Libc:
 
 def read_libc(path: Path, machine: str) -> Libc:
     policy = tomllib.loads(path.read_text(encoding="utf-8"))
+    if other := policy.get("as_in"):
+        policy = tomllib.loads((path.parent / other).read_text(encoding="utf-8")) | policy
     later = {
         name: version
         for version, names in policy.get("later", {}).get(machine, {}).items()
@@ -44,15 +55,22 @@ def read_libc(path: Path, machine: str) -> Libc:
     }
     base = policy.get("base", {}).get(machine, "")
     origins = dict.fromkeys(policy.get("unversioned", "").split(), Origin()) | {
-        name: Origin(library, later.get(name, base))
+        policy.get("prefix", "") + name: Origin(library, later.get(name, base))
         for library, names in policy["libraries"].items()
         for name in names.split()
     }
+    in_landing_pads = policy.get("in_landing_pads", "").split()
+    throwing = {
+        name for name, origin in origins.items() if origin.library in policy.get("throwing", ())
+    }
+    throwing -= {*in_landing_pads, *policy.get("never_throwing", "").split()}
     return Libc(
         origins,
         frozenset(policy.get("weak", "").split()),
-        frozenset({*origins, *policy.get("in_landing_pads", "").split()}),
-        policy["newest_reviewed"],
+        frozenset({*origins, *in_landing_pads} - throwing),
+        frozenset(throwing),
+        base,
+        policy.get("newest_reviewed", ""),
         tuple(policy.get("cxx_runtime", ())),
     )
 

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from resolver_gen.assets import ROOT
-from resolver_gen.platforms.java import JAVA_LIBRARIES, LITERT_2_NAME
+from resolver_gen.platforms.java import JAVA_LIBRARIES, LITERT_2_NAME, elf_name
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.shim.java import java_exports
 
@@ -74,9 +74,9 @@ def c_functions(*only: str) -> dict[str, str]:
 
 def c_api(file_name: str | None, platform: Platform | None = None) -> Api:
     """Return the C API, with what a platform adds. A name that Java loads adds its natives."""
-    exports = dict(c_functions())
-    exports |= java_exports() if file_name in JAVA_LIBRARIES else {}
-    exports |= _REFUSED_OF_LITERT_2 if file_name == LITERT_2_NAME else {}
+    exports, loaded_as = dict(c_functions()), elf_name(file_name or "")
+    exports |= java_exports() if loaded_as in JAVA_LIBRARIES else {}
+    exports |= _REFUSED_OF_LITERT_2 if loaded_as == LITERT_2_NAME else {}
     if platform:
         texts = (t for kind in platform.header_sets if kind != "c" for t in headers(kind).values())
         exports |= {name.decode(): name.decode() for name in _DECLARATION.findall(b"".join(texts))}

@@ -6,7 +6,7 @@ from resolver_gen.link import Binary, Shim
 from resolver_gen.platforms import platforms
 from resolver_gen.selection import Registration
 from resolver_gen.shim.java import java_constants
-from resolver_gen.shim.layouts import confirm_layouts, needs
+from resolver_gen.shim.layouts import confirm_layouts, needs, spelling
 from resolver_gen.shim.record import LibraryRecord
 from resolver_gen.shim.table import build_table
 
@@ -25,9 +25,12 @@ def bindings(binary: Binary, *, xnnpack: bool) -> dict[str, str | None]:
     Raise `LinkError` if it cannot work with this library.
     """
     confirm_layouts(binary)
-    optional, of_xnnpack = needs()["optional_functions"], needs()["xnnpack_functions"]
+    required, optional, of_xnnpack = (
+        {name: spelling(binary, symbol) for name, symbol in needs()[table].items()}
+        for table in ("functions", "optional_functions", "xnnpack_functions")
+    )
     return {
-        **needs()["functions"],
+        **required,
         **{name: s if s in binary.addresses else None for name, s in optional.items()},
         **(of_xnnpack if xnnpack else dict.fromkeys(of_xnnpack)),
     }
@@ -44,6 +47,13 @@ def bound_shim(
         platforms()[record.platform].stored_shim.read_bytes(),
         bound_to,
         overrides=dict.fromkeys(_FATAL_IMPORTS, "shim_abort"),
-        constants={"build_table": build_table(record), **java_constants()},
+        constants={"build_table": build_table(record), **java_constants(), **_chip(record)},
         pointer_arrays={"build_kernels": [*map(kernel_symbol, kernels)]},
     )
+
+
+def _chip(record: LibraryRecord) -> dict[str, bytes]:
+    for chip in platforms()[record.platform].chips:
+        if chip.name == record.chip:
+            return {"oldest_chip": "\0".join([chip.refusal, *chip.probes, "\0"]).encode()}
+    return {}

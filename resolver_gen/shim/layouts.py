@@ -1,6 +1,7 @@
 """Confirms that a release lays its objects out as the shim assumes."""
 
 import hashlib
+import re
 import tomllib
 from functools import cache
 from importlib.resources import files
@@ -19,8 +20,16 @@ def needs() -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath("litert.toml").read_text(encoding="utf-8"))
 
 
+def spelling(binary: Binary, symbol: str) -> str:
+    """Return a symbol of `litert.toml` as a library spells it."""
+    other: str = needs()["apple_spellings"].get(symbol, symbol)
+    return other if other in binary.addresses and symbol not in binary.addresses else symbol
+
+
 def witness_digest(binary: Binary) -> str:
-    prints = (fingerprint(binary, symbol) for symbol in needs()["witnesses"].values())
+    prints = (
+        fingerprint(binary, spelling(binary, symbol)) for symbol in needs()["witnesses"].values()
+    )
     return hashlib.sha256(b"".join(prints)).hexdigest()[:16]
 
 
@@ -29,10 +38,10 @@ def confirm_layouts(binary: Binary) -> None:
         atom = binary.symbol(table)
         slots = binary.relocations(atom.start + _BEFORE_THE_FUNCTIONS, atom.end)
         found = [" ".join(binary.names.get(pointer.addend, ())) for _, pointer in slots]
-        if len(found) != len(wanted) or not all(map(str.__contains__, found, wanted)):
+        if len(found) != len(wanted) or not all(map(re.search, wanted, found)):
             raise LinkError(f"the C API cannot be served, since its virtual table {table} is new")
     digest = witness_digest(binary)
-    if not any(digest in by_machine.values() for by_machine in RELEASES.values()):
+    if not any(digest in by_source.values() for by_source in RELEASES.values()):
         raise LinkError(
             f"the C API cannot be served, since its object layouts ({digest}) are not confirmed"
         )

@@ -20,9 +20,11 @@ from resolver_gen.platforms.libc import Libc
 # The shim's symbol for an import that it stands in for. porting.h is the other side of this.
 _STAND_IN = "stand_in_"
 _DIVERTED = "diverted_"
+_ADAPTED = "adapted_"
+"""A symbol with this prefix is exported in the place of the one without it."""
 _RELOCATOR = Relocator(function="shim_relocate", head="shim_chain")
 _THREAD_LOCALS = ThreadLocals(template="thread_template", resolver="shim_thread_resolver")
-_DESTRUCTOR = "shim_unload"
+_DESTRUCTOR, _CATCH_ALL = "shim_unload", "shim_catch_all"
 # A diversion that only serves one export is left out of a library that lacks it.
 _DIVERTED_FOR = {
     "_ZN6tflite8Subgraph23ModifyGraphWithDelegateEP14TfLiteDelegate": (
@@ -61,13 +63,16 @@ def _portable(
         options.shim,
         overrides={**overrides, **options.shim.overrides},
         diversions={o: n for o, n in _marked(symbols, _DIVERTED).items() if o not in needless},
-        destructor=_DESTRUCTOR if options.archive else None,
-        relocator=None if options.archive else _RELOCATOR,
+        destructor=_DESTRUCTOR if options.archive and _DESTRUCTOR in symbols else None,
+        relocator=_RELOCATOR if not options.archive and _RELOCATOR.function in symbols else None,
+        catch_all=_CATCH_ALL if _CATCH_ALL in symbols else None,
     )
     sources = {name: Source(*origin) for name, origin in libc.origins.items()}
     sources |= dict.fromkeys(libc.weak, Source(weak=True))
+    adapters = _marked(symbols, _ADAPTED)
     return replace(
         options,
+        exports={name: adapters.get(own, own) for name, own in options.exports.items()},
         shim=_with_thread_locals(shim, binary) if keeps_thread_data else shim,
         sources={name: source for name, source in sources.items() if name not in untouched},
         drop_unused_libraries=True,

@@ -58,7 +58,7 @@ class _Library:
 
 
 class CClient:
-    """One interpreter. It lives as long as the process."""
+    """One interpreter."""
 
     def __init__(self, library: str, model: str, threads: int = 1) -> None:
         self._c = c = _Library(library)
@@ -71,6 +71,11 @@ class CClient:
         c("InterpreterOptionsSetErrorReporter", options, self._reporter, None)
         loaded = c("ModelCreateFromFileWithErrorReporter", os.fsencode(model), self._reporter, None)
         self._interpreter = self._made(c("InterpreterCreate", self._made(loaded), options))
+        c("ModelDelete", loaded)
+        c("InterpreterOptionsDelete", options)
+
+    def close(self) -> None:
+        self._c("InterpreterDelete", self._interpreter)
 
     def _on_message(self, _: int, text: bytes, __: int) -> None:
         # The format takes no arguments.

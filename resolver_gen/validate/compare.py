@@ -10,6 +10,8 @@ from resolver_gen.text import counted
 from resolver_gen.validate.rounding import magnifier_behind, quantized_source
 from resolver_gen.validate.scenario import Array, Key, Outputs, Scenario
 
+_ADVICE = "Check that both sides have the same model and inputs."
+
 
 class Tolerance:
     """Floats may differ by a share of the output's largest value, and quantized ones by steps."""
@@ -85,15 +87,14 @@ def beyond(
     return gaps
 
 
-def _mismatch(scenario: Scenario, key: Key, what: str, gap: str) -> ValidationError:
-    return ValidationError(
-        f"{scenario.place(key)} is not {what}: {gap}. Check that both sides have the same model "
-        "and inputs."
-    )
+def _mismatch(
+    scenario: Scenario, key: Key, what: str, gap: str, advice: str = _ADVICE
+) -> ValidationError:
+    return ValidationError(f"{scenario.place(key)} is not {what}: {gap}. {advice}")
 
 
 def require_close(
-    scenario: Scenario, outputs: Outputs, wanted: Outputs, what: str
+    scenario: Scenario, outputs: Outputs, wanted: Outputs, what: str, advice: str = _ADVICE
 ) -> dict[Key, str]:
     """Compare outputs with another runtime's.
 
@@ -102,7 +103,7 @@ def require_close(
     warnings = {}
     for key, gap in beyond(scenario, outputs, wanted, ACROSS_RUNTIMES).items():
         if not (op := magnifier_behind(scenario.model, scenario.tensor(key))):
-            raise _mismatch(scenario, key, what, gap)
+            raise _mismatch(scenario, key, what, gap, advice)
         warnings[key] = (
             f"{scenario.model}: output '{scenario.output_name(key)}' is not {what}: {gap}. It "
             f"follows {op}, which can magnify rounding"

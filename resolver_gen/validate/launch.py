@@ -12,6 +12,9 @@ from typing import IO, NamedTuple
 PACKAGE = Path(__file__).with_name("worker")
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    # On a Mac, stock LiteRT loads Foundation, which otherwise may end the child of a fork.
+    "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",
     "TF_CPP_MIN_LOG_LEVEL": "2",
     # glibc's thread cache hands memory back without perturbing it.
     "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",

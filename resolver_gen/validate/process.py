@@ -36,8 +36,8 @@ _ARENA_GROWTH = 8
 class Engine:
     """A runtime as a worker finds it: `module` is imported from `root`, after `imports`.
 
-    `kind` is stock, slim, c, tensorflow or micro. Our own builds, slim and c, may import only
-    `allowed` besides.
+    `kind` is stock, slim, c, tensorflow, source or micro. Our own builds, slim and c, may import
+    only `allowed` besides. `source` is the Keras model or SavedModel that runs in a model's place.
     """
 
     kind: str
@@ -46,10 +46,18 @@ class Engine:
     xnnpack: bool = True
     imports: Sequence[str] = ()
     allowed: Sequence[str] = ()
+    source: str = ""
 
     @property
     def resizes(self) -> bool:
         return self.kind != "micro"
+
+    @property
+    def option(self) -> tuple[str, str]:
+        """The flag that names another Python for it, and what that Python must be."""
+        if self.kind == "tensorflow":
+            return "--flex-python", "that has tensorflow 2.18"
+        return "--target-python", "of the target's version that has numpy"
 
 
 class Worker:
@@ -87,7 +95,7 @@ class Worker:
         except OSError as error:
             raise InputError(
                 f"{printable((self._command or [sys.executable])[0])}: cannot start it: "
-                f"{error.strerror}. Check the --target-python command."
+                f"{error.strerror}. Check the {self.engine.option[0]} command."
             ) from None
         self._send(asdict(self.engine))
 
@@ -136,9 +144,10 @@ class Worker:
             self._log.seek(0)
             said = _last_words(self._log.read()) or "it printed nothing"
             if self._command:
+                flag, need = self.engine.option
                 raise InputError(
-                    f"The --target-python command could not run a worker: {said}. It must start a "
-                    "Python of the target's version that has numpy, pass standard input on, and "
+                    f"The {flag} command could not run a worker: {said}. It must start a "
+                    f"Python {need}, pass standard input on, and "
                     f"see the folder {printable(self._folder.parents[1])}."
                 )
             raise ValidationError(
@@ -218,9 +227,9 @@ class Worker:
         self._send(job | {"arena": arena})
         seconds, calls = job["timeout"], job["calls"]
         answer = self._receive(min(seconds * (1 + len(calls)) + _GRACE_SECONDS, _MOST_SECONDS))
-        if answer is None and not self._closed:
+        if (answer is None or answer.get("is_last")) and not self._closed:
             self._stop()
-            answer = {"exit": self._process.returncode or 1}
+            answer = answer or {"exit": self._process.returncode or 1}
             self._start()
         answer = answer or {"exit": 1}
         outcome = _outcome(files, answer["exit"], seconds)
@@ -265,6 +274,7 @@ def _outcome(files: dict[str, Path], code: int | None, seconds: float) -> Outcom
     log = _last_words(files["log"].read_bytes(), 3)
     if "error" in status:
         return reached(_one_line(status["error"]), log=log)
-    how = signal.Signals(-code).name if -code in signal.valid_signals() else f"exit code {code}"
+    number = f"{code:#x}" if code > 255 else code  # Windows names its faults in hexadecimal.
+    how = signal.Signals(-code).name if -code in signal.valid_signals() else f"exit code {number}"
     said = f" after saying: {log}" if log else ""
     return reached(f"it crashed ({how}){said}", crashed=True)

@@ -34,22 +34,32 @@ class Client(NamedTuple):
     modules: Sequence[str]
 
 
+def start_worker(stock: Stock, client: Client) -> Worker:
+    """Start a worker for a build whose files are yet to be installed."""
+    setup, (kind, modules) = stock.setup, client
+    root, imports = mkdtemp(prefix="slim", dir=setup.scratch), extra_imports(setup.models)
+    packages = [module.partition(".")[0] for module in modules]
+    return stock.worker(Engine(kind, modules[-1], root, setup.xnnpack, imports, packages))
+
+
+def install(files: Mapping[str, bytes], worker: Worker) -> None:
+    for name, content in files.items():
+        path = Path(worker.engine.root, name)
+        path.parent.mkdir(exist_ok=True, parents=True)
+        path.write_bytes(content)
+
+
 class SlimCheck:
     """Runs the files that will ship, in a process that can import nothing else."""
 
     def __init__(self, stock: Stock, client: Client) -> None:
-        setup, (kind, modules) = stock.setup, client
-        self.stock, self._root = stock, Path(mkdtemp(prefix="slim", dir=setup.scratch))
+        self.stock = stock
         if stock.options.tensorflow and not find_spec("tensorflow"):
             raise InputError(
                 "--reference tensorflow needs TensorFlow. Install resolver-gen with its "
                 "`tensorflow` extra."
             )
-        packages = [module.partition(".")[0] for module in modules]
-        imports = extra_imports(setup.models)
-        self.worker = stock.worker(
-            Engine(kind, modules[-1], str(self._root), setup.xnnpack, imports, packages)
-        )
+        self.worker = start_worker(stock, client)
 
     def __enter__(self) -> Self:
         return self
@@ -59,9 +69,7 @@ class SlimCheck:
 
     def run(self, files: Mapping[str, bytes]) -> Evidence:
         """Raise `ValidationError` at the first difference."""
-        for name, content in files.items():
-            (self._root / name).parent.mkdir(exist_ok=True, parents=True)
-            (self._root / name).write_bytes(content)
+        install(files, self.worker)
         stock = self.stock
         runs = [(b, self._replay(b)) for record in stock.records() for b in record.baselines]
         evidence = limits_of_stock(stock)
@@ -69,14 +77,7 @@ class SlimCheck:
             self._run(Scenario(model, "loading", []))
             gap = f"{model} loads, but was not run, since only your application has {listed(ops)}"
             evidence.gaps.append((model, gap))
-        for record in stock.records():
-            evidence.agreed[record.model] = sum(len(b.comparable) for b in record.baselines)
-        if count := evidence.agreed.total():
-            calls = sum(len({call for call, _ in baseline.comparable}) for baseline, _ in runs)
-            evidence.checked.append(
-                f"{counted(count, 'output')} of {counted(calls, 'call')} bit-identical to "
-                f"{stock.reference.name} {'with' if stock.setup.xnnpack else 'without'} XNNPACK"
-            )
+        self._count(runs, evidence)
         evidence.checked += _largest_shapes(stock.records())
         if count := sum(len(compare.require_expected(b.scenario, found)) for b, found in runs):
             evidence.checked.append(compare.as_expected(count))
@@ -84,8 +85,23 @@ class SlimCheck:
             self._check_tensorflow(runs, evidence)
         return evidence
 
-    def _run(self, scenario: Scenario) -> Outcome:
-        outcome = self.worker.run(scenario, patience=3)
+    def _count(self, runs: Sequence[tuple[Baseline, Outputs]], evidence: Evidence) -> None:
+        stock = self.stock
+        for record in stock.records():
+            evidence.agreed[record.model] = sum(len(b.comparable) for b in record.baselines)
+        evidence.checked += self._identical_to(stock.reference.name, [b for b, _ in runs])
+
+    def _identical_to(self, name: str, baselines: Sequence[Baseline]) -> list[str]:
+        count = sum(len(baseline.comparable) for baseline in baselines)
+        calls = sum(len({call for call, _ in baseline.comparable}) for baseline in baselines)
+        line = (
+            f"{counted(count, 'output')} of {counted(calls, 'call')} bit-identical to {name} "
+            f"{'with' if self.stock.setup.xnnpack else 'without'} XNNPACK"
+        )
+        return [line] if count else []
+
+    def _run(self, scenario: Scenario, worker: Worker | None = None) -> Outcome:
+        outcome = (worker or self.worker).run(scenario, patience=3)
         if outcome.failure:
             has_advice = lacks_kernel(outcome) or "--no-fallback" in outcome.failure
             advice = "" if has_advice else f" {_ADVICE}"
@@ -96,6 +112,9 @@ class SlimCheck:
         return outcome
 
     def _replay(self, baseline: Baseline) -> Outputs:
+        return self._require_identical(baseline, self.stock.reference.worker, "stock LiteRT")
+
+    def _require_identical(self, baseline: Baseline, reference: Worker, name: str) -> Outputs:
         outcome, wanted = self._run(baseline.scenario), baseline.outcome.outputs
 
         def differing() -> list[Key]:
@@ -106,17 +125,16 @@ class SlimCheck:
         # Two runs of a random op can agree by chance, so stock gets more before it is believed.
         for perturb in _MORE_PERTURBATIONS:
             if differing():
-                baseline.repeat(self.stock.reference.worker, perturb)
+                baseline.repeat(reference, perturb)
         for key in differing():
             gap = compare.difference(*(compare.numbers(o[key]) for o in (outcome.outputs, wanted)))
             raise ValidationError(
-                f"{baseline.scenario.place(key)} is not what stock LiteRT gives: {gap}. {_ADVICE}"
+                f"{baseline.scenario.place(key)} is not what {name} gives: {gap}. {_ADVICE}"
             )
         is_main_kept = 0 not in baseline.scenario.model.left_out
         if is_main_kept and outcome.delegated != baseline.outcome.delegated:
             raise ValidationError(
-                f"{baseline.scenario.model}: XNNPACK takes other nodes than in stock LiteRT. "
-                f"{_ADVICE}"
+                f"{baseline.scenario.model}: XNNPACK takes other nodes than in {name}. {_ADVICE}"
             )
         return outcome.outputs
 

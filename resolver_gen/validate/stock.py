@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,8 @@ from resolver_gen.validate.scenario import EntryPoint, entries
 from resolver_gen.validate.seeded import refuse_huge_tensors
 from resolver_gen.validate.shapes import shaped_entries
 from resolver_gen.validate.user_inputs import user_scenarios
+
+_CTRL_C_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,8 @@ class Stock:
         return records
 
     def records(self) -> list[Record]:
+        while not wait([self._records], _CTRL_C_SECONDS).done:
+            pass  # On Windows, Ctrl-C does not end a wait.
         return self._records.result()
 
     def baselines(self) -> list[Baseline]:

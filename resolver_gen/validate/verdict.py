@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from resolver_gen.errors import ValidationError
@@ -48,6 +48,10 @@ class Evidence:
     warnings: list[str] = field(default_factory=list)
     device_seconds: dict[str, float] = field(default_factory=dict)
     coverage: str | None = None
+
+    def prefixed(self, start: str) -> "Evidence":
+        """Return the same, with each line of what was checked opening with some words."""
+        return replace(self, checked=[start + line for line in self.checked])
 
     def add(self, other: "Evidence") -> None:
         """Take in what the same models showed on another system."""

@@ -5,7 +5,9 @@ import sys
 from array import array
 from pathlib import Path
 
-if sys.platform == "linux" and platform.machine() in ("x86_64", "aarch64"):
+SLIM_SYSTEMS = ("linux-x86_64", "linux-aarch64", "darwin-arm64", "win32-AMD64")
+
+if f"{sys.platform}-{platform.machine()}" in SLIM_SYSTEMS:
     from classifier._resolver import Interpreter
 elif sys.platform == "linux":
     from tflite_runtime.interpreter import Interpreter

@@ -18,6 +18,6 @@ FORMAT = Format(
     "c",
     f"{__name__}.backend:CBackend",
     lambda platform: "sdk" if platform.ships_in_apps else platform.c_library_name,
-    (".a", *LIBRARY_SUFFIXES),
+    (".a", *LIBRARY_SUFFIXES, ".lib"),
     COptions,
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from resolver_gen.errors import InputError
 from resolver_gen.existing.app.inventory import library_places
-from resolver_gen.platforms.java import LITERT_2_NAME
+from resolver_gen.platforms.java import LITERT_2_NAME, elf_name
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.text import printable
 
@@ -24,10 +24,12 @@ def checked(name: str, platform: Platform) -> str:
 
     Android packs and loads only files that are named so.
     """
-    if not re.fullmatch(rf"lib[\w.+-]+{re.escape(platform.library_suffix)}", name, re.ASCII):
+    prefix, suffix = platform.library_prefix, platform.library_suffix
+    if not re.fullmatch(rf"{prefix}[\w.+-]+{re.escape(suffix)}", name, re.ASCII):
+        start = f"starts with {prefix} and " * bool(prefix)
         raise InputError(
-            f"--library-name {printable(name)}: write a plain file name that starts with lib and "
-            f"ends in {platform.library_suffix}, such as {platform.c_library_name}."
+            f"--library-name {printable(name)}: write a plain file name that {start}ends in "
+            f"{suffix}, such as {platform.c_library_name}."
         )
     return name
 
@@ -39,12 +41,12 @@ def loaded_by(apps: Iterable[Path], platform: Platform) -> str:
 
 
 def broken_promises(name: str) -> Iterator[str]:
-    if name == LITERT_2_NAME:
+    if elf_name(name) == LITERT_2_NAME:
         yield (
             f"this {name} serves Java's Interpreter and the TfLite C API. Kotlin's CompiledModel "
             "and the LiteRt C API are not served, and give an error"
         )
         return
     for form, promise in _PROMISES.items():
-        if re.fullmatch(form, name):
+        if re.fullmatch(form, elf_name(name)):
             yield f"the name {name} stands for {promise}, but this library serves only the C API"

@@ -11,7 +11,7 @@ def is_library_name(output: Path) -> bool:
 
 
 def is_archive_name(library: Path) -> bool:
-    return library.suffix.lower() == ".a"
+    return library.suffix.lower() in (".a", ".lib")
 
 
 def beside(library: Path, ending: str) -> Path:

@@ -12,7 +12,9 @@ def sdk_files(platform: Platform, version: str, library: str) -> dict[Path, byte
     context = {
         "version": version,
         "library": library,
-        "link_name": library.removeprefix("lib").removesuffix(platform.library_suffix),
+        "link_name": library.removeprefix(platform.library_prefix).removesuffix(
+            platform.library_suffix
+        ),
     }
     rendered = {
         Path(path): render(name, **context) for path, name in platform.sdk_templates.items()

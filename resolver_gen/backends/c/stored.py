@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from resolver_gen.backends.c.client import CLIENT, of_an_archive, with_archive_run, with_client
+from resolver_gen.backends.c.client import of_an_archive, with_archive_run
+from resolver_gen.backends.checks import C_CLIENT, with_client
 from resolver_gen.backends.runs import Runs
 from resolver_gen.backends.workload import Workload, refuse_if_none_runs, stored_workloads
 from resolver_gen.errors import InputError, ValidationError
@@ -43,10 +44,11 @@ def validate_stored(
     workloads = stored_workloads(record, [*by_platform], models, target, scratch)
     refuse_if_none_runs(workloads)
     workload = workloads[0]
-    loadables = {name: _loadable(library) for name, library in by_platform.items()}
-    if unrun := [each for each in stored if platforms()[each.record.platform].has_loader_rules]:
+    loadable_of = {library.path: _loadable(library) for library in stored}
+    loadables = {name: loadable_of[library.path] for name, library in by_platform.items()}
+    if unrun := [each for each in stored if platforms()[each.record.platform].ships_in_apps]:
         for library in unrun:
-            _check_without_running(library, workload.models)
+            _check_without_running(library, loadable_of[library.path], workload.models)
 
     def run_models(check: SlimCheck, workload: Workload) -> Evidence:
         platform = workload.platform
@@ -57,7 +59,7 @@ def validate_stored(
             evidence = with_archive_run(evidence, check.stock, _loadable(archive))
         return evidence
 
-    with Runs(workloads, CLIENT, options, scratch, substitute=False) as runs:
+    with Runs(workloads, C_CLIENT, options, scratch, substitute=False) as runs:
         evidence = runs.evidence(run_models, None, loadables)
     if unrun:
         evidence.checked.insert(1, "it has the models' ops, versions and types")
@@ -75,9 +77,9 @@ def _loadable(library: CLibrary) -> bytes:
         ) from None
 
 
-def _check_without_running(library: CLibrary, models: Sequence[Model]) -> None:
+def _check_without_running(library: CLibrary, content: bytes, models: Sequence[Model]) -> None:
     platform, path = platforms()[library.record.platform], library.path
-    for cause in platform.objections(_loadable(library)):
+    for cause in platform.objections(content):
         raise ValidationError(
             f"{printable(path)}: {platform.system} would not load it: {printable(cause)}. "
             "Regenerate it."

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from resolver_gen.backends import cxx
 from resolver_gen.backends.base import Product, Selected, TextBackend
-from resolver_gen.backends.c.client import CLIENT, with_client
+from resolver_gen.backends.checks import C_CLIENT, start_check, with_client
 from resolver_gen.backends.cpp import CppOptions
 from resolver_gen.backends.workload import Workload
+from resolver_gen.errors import InputError
 from resolver_gen.litert.package import find_package, installed
 from resolver_gen.litert.release import manifest_key
 from resolver_gen.manifest import LITERT_RELEASES
@@ -18,7 +19,6 @@ from resolver_gen.platforms import host_platform
 from resolver_gen.selection import Runtime, Selection, select
 from resolver_gen.shim.api import c_api
 from resolver_gen.text import listed
-from resolver_gen.validate.slim import SlimCheck
 from resolver_gen.validate.verdict import Evidence, nothing_run
 
 
@@ -69,12 +69,22 @@ class CppBackend(TextBackend):
     def validate(self, linked: Selected, product: Product) -> tuple[Product, Evidence]:
         spec, scratch = self.spec, self.scratch
         if not (host := host_platform()) or not (installed() or spec.target.litert_version):
-            reason = "the selection was not run: that needs ai-edge-litert on Linux"
+            reason = (
+                "the selection was not run: that needs ai-edge-litert, on a system that has a "
+                "--target"
+            )
             return product, nothing_run(self.models, reason)
+        try:
+            package = find_package(spec.target, scratch)
+        except InputError as error:
+            if host.stock_wheel == host.source:
+                raise
+            # The installed wheel cannot be relinked, and C++ text must not need a download.
+            return product, nothing_run(self.models, f"the selection was not run: {error}")
         # A plain MutableOpResolver applies no XNNPACK, and a C++ build keeps every type.
         workload = Workload(
             self.models,
-            find_package(spec.target, scratch),
+            package,
             host,
             xnnpack=bool(linked.selection.delegated),
             keep_all_types=True,
@@ -82,7 +92,7 @@ class CppBackend(TextBackend):
         )
         with (
             workload.stock(spec.validation, scratch, lenient=True) as stock,
-            SlimCheck(stock, CLIENT) as check,
+            start_check(workload, stock, C_CLIENT) as check,
         ):
             evidence = check.run(with_client(workload.link(c_api(None)).verify().content))
         evidence.limits.append(

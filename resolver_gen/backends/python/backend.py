@@ -17,6 +17,7 @@ from resolver_gen.errors import InputError
 from resolver_gen.existing.build_record import LIBRARY_NAME, libraries_named_by
 from resolver_gen.existing.python_resolver import registered_lines
 from resolver_gen.existing.source import parse_python
+from resolver_gen.output.publish import place_of
 from resolver_gen.output.render import render
 from resolver_gen.platforms.platform import Platform
 from resolver_gen.shim.api import Api
@@ -118,8 +119,8 @@ class PythonBackend(InterpreterBackend):
             and (self.spec.output.parent / "__init__.py").is_file()
         ):
             yield (
-                "the output is in a package, and setuptools leaves *.so out of one unless it is "
-                "package-data. List it there, or build with --embed"
+                "the output is in a package, and setuptools leaves libslim_* out of one unless it "
+                "is package-data. List it there, or build with --embed"
             )
 
     def superseded(self, product: Product) -> Iterable[Path]:
@@ -129,6 +130,6 @@ class PythonBackend(InterpreterBackend):
         output = self._real_output
         libraries = libraries_named_by(output)
         for script in output.parent.glob("*.py") if libraries else ():
-            if os.path.realpath(script) != os.path.realpath(output):
+            if place_of(script) != place_of(output):
                 libraries -= libraries_named_by(script)
         return [output.with_name(name) for name in libraries]

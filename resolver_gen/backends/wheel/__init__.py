@@ -10,7 +10,7 @@ class WheelOptions:
     wheel_name: str | None = option(
         "Wheel: ai-edge-litert (the default), tflite-runtime or tensorflow.", "NAME"
     )
-    clean: bool = option("Wheel: remove earlier wheels of that name for the same CPU.")
+    clean: bool = option("Wheel: remove earlier wheels of that name for the same system.")
 
 
 FORMAT = Format("wheel", f"{__name__}.backend:WheelBackend", "dist", options=WheelOptions)

@@ -27,7 +27,7 @@ from resolver_gen.validate.slim import Client
 
 _WHEEL_NAME = re.compile(
     rf"({PACKAGE}|{OLD_PACKAGE}|{TENSORFLOW})-[\w.]+{re.escape(SLIM_MARK)}h[0-9a-f]+-.*?_"
-    r"(x86_64|aarch64)\.whl"
+    r"(x86_64|aarch64|arm64|amd64)\.whl"
 )
 
 
@@ -120,9 +120,7 @@ class WheelBackend(InterpreterBackend):
         return self._earlier_wheels(product) if self.options.clean else []
 
     def _earlier_wheels(self, product: Product) -> list[Path]:
-        """Return our earlier wheels for the same distribution and CPU, since pip would choose among
-        those.
-        """
+        """Return our earlier wheels of the same name and system, which pip would choose among."""
         kinds = {*map(_kind, product.files)} - {None}
         others = sorted({*self.spec.output.glob("*.whl")} - {*product.files})
         return [path for path in others if _kind(path) in kinds]

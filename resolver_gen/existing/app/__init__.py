@@ -1,1 +1,1 @@
-"""Reads an Android app: its packages, their native libraries, and which of those are runtimes."""
+"""Reads an app for Android or iOS: its native code, and which of that is a runtime."""

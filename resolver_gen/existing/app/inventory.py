@@ -1,10 +1,10 @@
 """Lists everything in an app that decides which runtime will run its models."""
 
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from resolver_gen.errors import ZIP_ERRORS
 from resolver_gen.existing.app.library import (
@@ -17,6 +17,7 @@ from resolver_gen.existing.app.library import (
 from resolver_gen.existing.app.manifest import min_sdk_version
 from resolver_gen.existing.app.packages import AppFile, app_files
 from resolver_gen.model.exclusions import Exclusions
+from resolver_gen.model.sources import is_ios_app
 from resolver_gen.platforms.android import BY_ABI
 from resolver_gen.platforms.java import JAVA_LIBRARIES
 from resolver_gen.shim.record import MARK
@@ -32,6 +33,7 @@ class Inventory:
 
     `classes_load` has the Java runtimes that its dex files name, if they hold `Interpreter`.
     `compiled_model` has the inner paths of the files that hold Kotlin's `CompiledModel`.
+    For iOS, `libraries` has only the runtimes, and `info` is the app's Info.plist.
     """
 
     path: Path
@@ -39,6 +41,9 @@ class Inventory:
     classes_load: set[str] = field(default_factory=set)
     compiled_model: list[str] = field(default_factory=list)
     min_sdk: int | None = None
+    is_for_ios: bool = False
+    info: dict[str, Any] = field(default_factory=dict)
+    lookups_fail: bool = False
 
     @property
     def runtimes(self) -> list[NativeLibrary]:
@@ -50,6 +55,13 @@ class Inventory:
 
 
 def take_inventory(path: Path, exclusions: Exclusions) -> Inventory:
+    if is_ios_app(path):
+        from resolver_gen.existing.app.ios import IosApp  # It is slow to import.
+
+        app = IosApp(path, exclusions)
+        return Inventory(
+            path, app.runtimes, is_for_ios=True, info=app.info, lookups_fail=app.lookups_fail
+        )
     inventory, named = Inventory(path), set[str]()
     with app_files(path, exclusions) as files:
         for file in files:
@@ -135,7 +147,9 @@ def library_places(apps: Iterable[Path]) -> set[tuple[str, str]]:
     return places
 
 
-def targets_of(apps: Iterable[Path]) -> list[str]:
+def targets_of(apps: Sequence[Path]) -> list[str]:
     """Return the platforms that the apps have libraries for, or all of Android's if none."""
+    if all(map(is_ios_app, apps)):
+        return ["ios"]
     abis = {abi for abi, _ in library_places(apps)} & {*BY_ABI}
     return [BY_ABI[abi].name for abi in sorted(abis or BY_ABI)]

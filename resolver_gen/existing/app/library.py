@@ -55,6 +55,7 @@ class NativeLibrary:
     names_the_api: bool = False
     linkage: "Linkage | None" = None
     warnings: tuple[str, ...] = ()
+    is_encrypted: bool = False
 
     @property
     def name(self) -> str:

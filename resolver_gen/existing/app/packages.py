@@ -13,6 +13,7 @@ from zipfile import ZIP_STORED, ZipFile, ZipInfo
 from resolver_gen.errors import ZIP_ERRORS, InputError
 from resolver_gen.model.containers import MOST_MEMBERS, Member, PastLimitsError
 from resolver_gen.model.exclusions import Exclusions
+from resolver_gen.model.sources import is_ios_app
 from resolver_gen.text import printable
 
 Role = Literal["library", "classes", "manifest"]
@@ -62,10 +63,13 @@ def opened(path: Path) -> Iterator[ZipFile]:
 
 @contextmanager
 def app_files(path: Path, exclusions: Exclusions) -> Iterator[Iterator[AppFile]]:
-    """Open an app, and iterate over its files.
+    """Open an app, and iterate over its files for Android.
 
     Each can be read until the next is asked for. Damage on the way is an `InputError`.
     """
+    if is_ios_app(path):
+        yield iter(())
+        return
     with opened(path) as archive, path.open("rb") as file:
         yield _files(Member.on_disk(path), archive, file, exclusions)
 

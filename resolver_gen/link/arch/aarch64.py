@@ -2,9 +2,10 @@
 
 import struct
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import resolver_gen.link.arch.aarch64_decode as decode
+from resolver_gen.link.arch.aarch64_extensions import LOWERED, extension_of
 from resolver_gen.link.arch.aarch64_flow import Flow
 from resolver_gen.link.arch.interface import Architecture, Surroundings
 from resolver_gen.link.atoms import (
@@ -28,18 +29,21 @@ _ADR_FIELD = decode.Encoding("x 11 xxxxx 1111111111111111111").mask
 _LOW_FIELD = decode.Encoding("xxxxxxxxxx 111111111111").mask
 _LAST_TWO_WORDS = 0xFF8
 _WIDEST_LITERAL = 16
+# By the size field of a literal load into a general register: LDR W, LDR X and LDRSW.
+_LOADS_AT_OFFSET = (0xB9400000, 0xF9400000, 0xB9800000)
 # The scheduler may put other work between loading a table's entry and adding the table to it.
 _TABLE_WINDOW = 16
 
 
-def _word_distance(name: str, shift: int, bits: int, *, branch: bool = True) -> RelocationEncoding:
+def _word_distance(name: str, shift: int, bits: int, *, loads: int = 0) -> RelocationEncoding:
     field = ((1 << bits) - 1) << shift
     return RelocationEncoding(
         name,
         4,
         lambda word, base, target: word & ~field | unsigned((target - base) >> 2, bits) << shift,
         lambda word, base: base + 4 * signed(word >> shift, bits),
-        branch=branch,
+        branch=not loads,
+        loads=loads,
     )
 
 
@@ -85,13 +89,39 @@ def _decode_pair(words: int, base: int) -> int:
     return _decode_page(first, base) + _decode_low(second, base)
 
 
+def _encode_near_pair(words: int, base: int, target: int) -> int:
+    """Undo ld64's `ADR; NOP` in the same way."""
+    return _encode_pair(decode.rd(words) << 32, base, target)
+
+
+def _decode_near_pair(words: int, base: int) -> int:
+    second, first = divmod(words, 1 << 32)
+    return base + decode.adr_immediate(first) if second == decode.NOP else _decode_pair(words, base)
+
+
+def _encode_load_pair(words: int, base: int, target: int) -> int:
+    """Undo ld64's `NOP; LDR literal` as `ADRP; LDR`. The loaded register holds the page."""
+    load, register = words >> 32, decode.rd(words >> 32)
+    if decode.LOAD_LITERAL.matches(load):
+        load = _LOADS_AT_OFFSET[decode.size_field(load)] | register << 5 | register
+    page = _encode_page(decode.ADRP.bits | register, base, target)
+    return page | _encode_low(load, base, target) << 32
+
+
+def _decode_load_pair(words: int, base: int) -> int:
+    second, first = divmod(words, 1 << 32)
+    return LITERAL.decode(second, base + 4) if first == decode.NOP else _decode_pair(words, base)
+
+
 BRANCH = _word_distance("branch", 0, 26)
 CONDITIONAL = _word_distance("conditional branch", 5, 19)
 TEST = _word_distance("test branch", 5, 14)
-LITERAL = _word_distance("literal", 5, 19, branch=False)
+LITERAL = _word_distance("literal", 5, 19, loads=_WIDEST_LITERAL)
 PAGE = RelocationEncoding("page", 4, _encode_page, _decode_page, mask=~_IN_PAGE)
 LOW = RelocationEncoding("low bits", 4, _encode_low, _decode_low, mask=_IN_PAGE)
 PAIR = RelocationEncoding("address pair", 8, _encode_pair, _decode_pair)
+NEAR_PAIR = RelocationEncoding("near pair", 8, _encode_near_pair, _decode_near_pair)
+LOAD_PAIR = RelocationEncoding("load pair", 8, _encode_load_pair, _decode_load_pair)
 NEAR = RelocationEncoding(
     "near address",
     4,
@@ -121,7 +151,10 @@ class AArch64(Architecture):
     name = "aarch64"
     function_alignment = 16
     code_alignment = 1 << _PAGE_BITS
-    encodings = (*COMMON_ENCODINGS, BRANCH, CONDITIONAL, TEST, LITERAL, PAGE, LOW, PAIR, NEAR)
+    encodings = (
+        *COMMON_ENCODINGS, BRANCH, CONDITIONAL, TEST, LITERAL, PAGE, LOW, PAIR, NEAR, NEAR_PAIR,
+        LOAD_PAIR,
+    )  # fmt: skip
     padding = 0
     return_zero = struct.pack("<2I", 0xD2800000, 0xD65F03C0)  # mov x0, #0; ret
     return_one = struct.pack("<2I", 0xD2800020, 0xD65F03C0)  # mov x0, #1; ret
@@ -134,6 +167,10 @@ class AArch64(Architecture):
             Ref(stub.start + 4 * index, encoding, stub.start + 4 * index, atom.start, atom)
             for index, (encoding, atom) in enumerate(fields)
         ]
+
+    def extensions(self, function: Atom, program: Surroundings) -> set[str]:
+        needs = ((extension_of(word), word) for word in {*instructions(function, program)})
+        return {n for n, word in needs if n and not any(each.matches(word) for each in LOWERED)}
 
     def only_reads(self, image: bytes, ref: Ref) -> bool:
         # Every atomic operation reads a flag that one constructor sets.
@@ -163,20 +200,16 @@ class AArch64(Architecture):
                 elif start <= target < end and (encoding, target) != (NEAR, start):
                     # It needs no patch. But a function that takes its own address must not fold.
                     continue
-                elif encoding is NEAR and index and words[index - 1] == decode.NOP:
-                    uses.append(Use(site - 4, PAIR, site - 4, target))
                 else:
-                    uses.append(
-                        Use(
-                            site,
-                            encoding,
-                            site,
-                            target,
-                            _WIDEST_LITERAL if encoding is LITERAL else 0,
-                        )
-                    )
-        if pages:
-            uses += _page_uses(Flow(function, words, pages, program), start)
+                    uses.append(Use(site, encoding, site, target, encoding.loads))
+        flow = Flow(function, words, pages, program)
+        page_uses = _page_uses(flow, start) if pages else []
+        if program.is_relaxed_by_ld64:
+            _refuse_unmarked_data(function, words, page_uses, program.inline_data)
+            uses = [*_with_ld64_pairs(uses, flow, start)]
+        else:
+            uses = [_with_lld_pair(use, words, start) for use in uses]
+        uses += page_uses
         if any(_adds_table_to_entry(words, i) for i in decode.LDRSW_SCALED_INDEX.indices(words)):
             uses = [use._replace(indexed=not use.width) for use in uses]
         if not all(decode.RET.matches(words[i]) for i in decode.BRANCH_TO_REGISTER.indices(words)):
@@ -195,6 +228,65 @@ def instructions(function: Atom, program: Surroundings) -> list[int]:
         0 if bisect_right(edges, function.start + 4 * index) % 2 else word
         for index, word in enumerate(words)
     ]
+
+
+def _with_lld_pair(use: Use, words: list[int], start: int) -> Use:
+    """Join an `ADR` to the `NOP` before it."""
+    index = (use.site - start) // 4
+    if use.encoding is NEAR and index and words[index - 1] == decode.NOP:
+        return Use(use.site - 4, PAIR, use.site - 4, use.target)
+    return use
+
+
+def _with_ld64_pairs(uses: list[Use], flow: Flow, start: int) -> Iterator[Use]:
+    """Join an `ADR` to the `NOP` after it, and a literal load to the `NOP` before it.
+
+    It does not matter whose `NOP` that was, as long as no other pair takes it and nothing branches
+    between the two. No switch does, since ld64 relaxes only pairs within one basic block. A use
+    that has no `NOP` stays as it is, and must then still reach its target.
+    """
+    words, taken = flow.words, set()
+    for use in uses:
+        index = (use.site - start) // 4
+        if use.encoding is NEAR:
+            spare, pair = index + 1, use._replace(encoding=NEAR_PAIR)
+        elif use.encoding is LITERAL and _can_load_at_offset(words[index], use.target):
+            width = decode.access_width(_LOADS_AT_OFFSET[decode.size_field(words[index])])
+            spare, pair = index - 1, Use(use.site - 4, LOAD_PAIR, use.site - 4, use.target, width)
+        else:
+            yield use
+            continue
+        is_free = 0 <= spare < len(words) and words[spare] == decode.NOP and spare not in taken
+        if is_free and max(index, spare) not in flow.branch_targets:
+            taken.add(spare)
+            yield pair
+        else:
+            yield use
+
+
+def _can_load_at_offset(literal_load: int, target: int) -> bool:
+    """A vector load has no register for the page, and an offset is scaled by the load's width."""
+    if not decode.written(literal_load):
+        return False
+    return target % decode.access_width(_LOADS_AT_OFFSET[decode.size_field(literal_load)]) == 0
+
+
+def _refuse_unmarked_data(
+    function: Atom, words: list[int], page_uses: list[Use], inline_data: list[int]
+) -> None:
+    """Refuse a function that reads data which was decoded as instructions.
+
+    Mach-O has no marks for most such data, and a number may have been taken for a branch.
+    """
+    targets = [use.target for use in page_uses]
+    for index, word in enumerate(words[:-1]):
+        encoding = ENCODING_BY_TOP_BYTE[word >> 24]
+        is_switch = encoding is NEAR and decode.GENERAL_REGISTER_OFFSET.matches(words[index + 1])
+        if encoding in (NEAR, LITERAL) and encoding and not is_switch:
+            targets.append(encoding.decode(word, function.start + 4 * index))
+    inside = (target for target in targets if function.start < target < function.end)
+    if any(bisect_right(inline_data, target) % 2 == 0 for target in inside):
+        raise LinkError("a function holds data among its instructions")
 
 
 def _page_uses(flow: Flow, start: int) -> list[Use]:

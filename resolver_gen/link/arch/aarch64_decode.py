@@ -39,6 +39,7 @@ BRANCH_OR_SYSTEM = Encoding("xxx 101")
 B = Encoding("0 00101")
 BL = Encoding("1 00101")
 B_COND = Encoding("01010100")
+B_HI = Encoding("01010100 iiiiiiiiiiiiiiiiiii 0 1000")
 CBZ_CBNZ = Encoding("s 011010")
 TBZ_TBNZ = Encoding("x 011011")
 BR = Encoding("1101011 0000 11111 000000 nnnnn 00000")
@@ -54,6 +55,7 @@ ADR = Encoding("0 ii 10000")
 ADRP = Encoding("1 ii 10000")
 ADD_IMMEDIATE = Encoding("1 00 100010 0")
 
+CMP_IMMEDIATE = Encoding("s 11 100010 0 iiiiiiiiiiii nnnnn 11111")
 _REGISTER_ARITHMETIC = Encoding("xxx x101")
 ADD_SHIFTED = Encoding("1 00 01011 00 0")
 ADD_UNSHIFTED = Encoding("1 00 01011 00 0 mmmmm 000000")
@@ -128,7 +130,7 @@ def rm(word: int) -> int:
     return word >> 16 & 31
 
 
-def _rt2(word: int) -> int:
+def rt2(word: int) -> int:
     """Return the second register of a pair."""
     return word >> 10 & 31
 
@@ -146,6 +148,7 @@ def adr_immediate(word: int) -> int:
     return signed(high << 2 | low, 21)
 
 
+@cache
 def branch_distance(word: int) -> int | None:
     """Return how many instructions away a direct branch or call leads."""
     if B.matches(word) or BL.matches(word):
@@ -188,7 +191,7 @@ def transfer(word: int) -> Transfer | None:
     vector = word & _VECTOR
     if _PAIR_AT_OFFSET.matches(word):
         width = 4 << (size_field(word) if vector else size_field(word) // 2)
-        pair = (rd(word), _rt2(word)) if width == 8 and not vector else (None, None)
+        pair = (rd(word), rt2(word)) if width == 8 and not vector else (None, None)
         return Transfer(bool(word & _LOADS), rn(word), signed(word >> 15, 7) * width, width, pair)
     width = _single_width(word)
     if _UNSIGNED_OFFSET.matches(word):
@@ -222,7 +225,7 @@ def _has_general_result(word: int) -> bool:
 
 
 def _written_by_memory_access(word: int) -> int:
-    first, base, second, status = (1 << field(word) for field in (rd, rn, _rt2, rm))
+    first, base, second, status = (1 << field(word) for field in (rd, rn, rt2, rm))
     general = not word & _VECTOR
     if _VECTOR_STRUCTURE.matches(word):
         return base if word & _WRITES_BACK else 0

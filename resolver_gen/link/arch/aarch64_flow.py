@@ -3,8 +3,9 @@
 The two may be far apart: the page can be hoisted out of a loop, copied, spilled to the stack, or
 used in a landing pad. So each page is followed forwards through the control-flow graph, in
 whichever register or stack slot holds it, until it is overwritten. A path that the program cannot
-take, such as past a call that never returns, could pair it with a stranger. Each pairing that
-crossed a call is therefore traced backwards too, and every path must end at an ADRP of that page.
+take, such as past a call that never returns or through a jump table that was read too far, could
+pair it with a stranger. Each pairing that crossed a call or a table is therefore traced backwards
+too, and every path must end at an ADRP of that page.
 
     0  adrp x8, page        the page is in x8
     1  str  x8, [sp, 16]    and now in a stack slot too
@@ -56,20 +57,27 @@ class Flow:
         for index, completions in found.items():
             if not completions:
                 raise self._refusal(index, "is never completed")
-            for at, crossed_call in completions.items():
+            for at, is_doubtful in completions.items():
                 page = self.pages[index]
                 if page_at.get(at, page) != page:
                     raise self._refusal(at, "completes two different pages")
-                if at not in page_at and crossed_call and not self._always_holds(at, page):
+                if at not in page_at and is_doubtful and not self._always_holds(at, page):
                     raise self._refusal(at, "may or may not complete a page")
                 page_at[at] = page
         return {index: set(completions) for index, completions in found.items()}
+
+    @cached_property
+    def branch_targets(self) -> set[int]:
+        """The instructions that a direct branch or an exception leads to."""
+        distances = ((at, decode.branch_distance(word)) for at, word in enumerate(self.words))
+        direct = {at + distance for at, distance in distances if distance is not None}
+        return direct.union(*self._landing_pads.values())
 
     def _refusal(self, index: int, reason: str) -> LinkError:
         return LinkError(f"the instruction at {self._function.start + 4 * index:#x} {reason}")
 
     def _follow(self, origin: int) -> dict[int, bool]:
-        """Find where one page is completed, and whether a call lay on the way."""
+        """Find where one page is completed, and whether a call or a switch lay on the way."""
         found: dict[int, bool] = {}
         pending: list[tuple[int, Place, bool]] = [
             (origin + 1, decode.rd(self.words[origin]), False)
@@ -83,7 +91,7 @@ class Flow:
             word = self.words[index]
             if decode.completed_register(word) == place:
                 found[index] = crossed or found.get(index, False)
-            crossed = crossed or decode.is_call(word)
+            crossed = crossed or decode.is_call(word) or index in self._cases
             for holder in self._holders_after(index, place):
                 pending += [(following, holder, crossed) for following in self.successors(index)]
         return found
@@ -205,10 +213,29 @@ class Flow:
         del self._predecessors
         return True
 
+    def _most_cases(self, load: int) -> int | None:
+        """Return the bound that `cmp index, last; b.hi` sets on the only way to a table's load."""
+        words, index = self.words, decode.rm(self.words[load])
+        for at in range(load - 1, 0, -1):
+            if at + 1 in self.branch_targets or _overwrites(words[at], index):
+                break
+            if decode.BRANCH_OR_SYSTEM.matches(words[at]) and words[at] != decode.NOP:
+                is_check = decode.B_HI.matches(words[at]) and at not in self.branch_targets
+                compare = words[at - 1]
+                if (
+                    is_check
+                    and decode.CMP_IMMEDIATE.matches(compare)
+                    and decode.rn(compare) == index
+                ):
+                    return decode.imm12(compare) + 1
+                break
+        return None
+
     def _add_cases(self, load: int, base: int, table: int, end: int) -> None:
         width = 1 << decode.size_field(self.words[load])
         code = {1: "B", 2: "H", 4: "i"}[width]
-        entries = struct.unpack_from(f"<{(end - table) // width}{code}", self._program.image, table)
+        count = min((end - table) // width, self._most_cases(load) or end)
+        entries = struct.unpack_from(f"<{count}{code}", self._program.image, table)
         first = (base - self._function.start) // 4
         jump = load + decode.BRANCH_OR_SYSTEM.indices(self.words[load:])[0]
         if not decode.BR.matches(self.words[jump]):

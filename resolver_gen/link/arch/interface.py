@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Protocol
 
-from resolver_gen.link.atoms import Atom, Ref, RelocationEncoding, Use
+from resolver_gen.link.atoms import Atom, LinkError, Ref, RelocationEncoding, Use
 from resolver_gen.link.dwarf import CallSite
 
 
@@ -13,6 +13,7 @@ class Surroundings(Protocol):
 
     image: bytes
     inline_data: list[int]
+    is_relaxed_by_ld64: bool
     returns: dict[Atom, bool]
     """Where a scan may remember whether a function can return."""
 
@@ -52,6 +53,10 @@ class Architecture(ABC):
     @abstractmethod
     def tail_call_references(self, stub: Atom, argument: Atom, slot: Atom) -> list[Ref]:
         """Return the references of a copy of `tail_call`. `slot` holds the function's address."""
+
+    def extensions(self, function: Atom, program: Surroundings) -> set[str]:
+        """Name the extensions of the instruction set that a function needs, once it is lowered."""
+        raise LinkError(f"the extensions of {self.name} are not known")
 
     def only_reads(self, image: bytes, ref: Ref) -> bool:
         """Return whether it is certain that a reference gives no more than a value too small to

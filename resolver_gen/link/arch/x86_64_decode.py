@@ -49,6 +49,7 @@ _SHAPES = (
 # 0F38 and 0F3A, then EVEX's maps 4 (APX) to 7.
 _SHAPES += "".join(shape * 256 for shape in "mM!mm!")
 _HAS_MODRM = frozenset("mMZt")
+WITH_MODRM = frozenset(opcode for opcode, shape in enumerate(_SHAPES) if shape in _HAS_MODRM)
 _IMMEDIATE = {"b": 1, "M": 1, "j": 1, "w": 2, "e": 3, "J": 4, "q": 8}
 _VECTOR_PREFIXES = (0, _OPERAND_SIZE, _REP, _REPNE)
 

@@ -17,13 +17,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 
-from resolver_gen.link.atoms import Atom
+from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.check.chain import unchained
 from resolver_gen.link.check.constructors import check_dropped_constructors
 from resolver_gen.link.check.contents import check_contents
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.frames import check_frameless
-from resolver_gen.link.check.placement import check_pages, check_placement
+from resolver_gen.link.check.placement import ACCESS, check_pages, check_placement
 from resolver_gen.link.check.stubs import check_stubs
 from resolver_gen.link.check.tables import (
     check_exports,
@@ -33,7 +33,7 @@ from resolver_gen.link.check.tables import (
 )
 from resolver_gen.link.check.twins import check_twins
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.library import Library, Relocation
+from resolver_gen.link.library import Access, Library, Relocation
 from resolver_gen.link.options import LinkOptions
 from resolver_gen.link.result import Linked
 
@@ -44,6 +44,10 @@ class Output(ABC):
     library: Library
     addresses: dict[Atom, int]
     """Where each atom is said to lie in `library`."""
+    access: Mapping[Area, Access] = ACCESS
+    """The permissions that each area's segment must have."""
+    has_unwind_records = True
+    """If not, the format itself checks that every frame can be unwound."""
 
     def as_stored(self, relocation: Relocation) -> Relocation:
         """Return the relocation of an import without what the format has no field for."""
@@ -64,11 +68,12 @@ def check_structure(program: Program, options: LinkOptions, linked: Linked, stor
     if relocator := options.shim and options.shim.relocator:
         output = unchained(program, relocator, output, destinations)
         first = [program.symbol(relocator.function)]
-    check_placement(program, output, linked.addresses)
+    check_placement(program, output, linked.addresses, stored.access)
     check_pages(output, options.page_size)
     check_twins(program, destinations, linked.twins)
     relocations, frames = check_contents(program, output, destinations, linked.frameless)
-    check_frameless(program, options, output, linked, destinations)
+    if stored.has_unwind_records:
+        check_frameless(program, options, output, linked, destinations)
     relocations |= check_stubs(program, options, output, linked, destinations)
     if destinations.bindings:
         relocations.update(destinations.bindings.check_given(output))

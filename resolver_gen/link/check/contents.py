@@ -4,16 +4,27 @@ A word that the loader overwrites must be zero, whatever the original had there.
 """
 
 from collections.abc import Collection
+from contextlib import suppress
 
-from resolver_gen.link.atoms import DISTANCE, KEEPS, POINTER, Atom, RelocationEncoding
+from resolver_gen.link.atoms import (
+    DISTANCE,
+    KEEPS,
+    POINTER,
+    Area,
+    Atom,
+    LinkError,
+    Ref,
+    RelocationEncoding,
+)
 from resolver_gen.link.check.destinations import Destinations
 from resolver_gen.link.check.mismatch import Mismatch
 from resolver_gen.link.input.program import Program
 from resolver_gen.link.library import (
     WORD,
+    Access,
     Library,
     Relocation,
-    pointer_to,
+    moved_pointer,
 )
 
 
@@ -44,11 +55,12 @@ def check_contents(
                 DISTANCE.pack_into(expected, site - atom.start, target - base - shift)
                 continue
             if encoding is POINTER:
-                relocations[site + shift] = pointer_to(target)
+                relocations[site + shift] = moved_pointer(relocations.get(site + shift), target)
                 continue
             found = output.image[site + shift : site + shift + encoding.size]
             field = slice(site - atom.start, site - atom.start + encoding.size)
-            if address_in(encoding, found, expected[field], base + shift) != target & encoding.mask:
+            decoded = address_in(encoding, found, expected[field], base + shift)
+            if decoded != target & encoding.mask and not _is_a_copy(program, output, ref, decoded):
                 raise Mismatch(f"{encoding.name} at +{field.start:#x} in {program.name(atom)}")
             expected[field] = found
         if output.image[address : address + atom.size] != expected:
@@ -63,8 +75,18 @@ def address_in(
     changed.
     """
     new, old = int.from_bytes(found, "little"), int.from_bytes(original, "little")
-    return (
-        encoding.decode(new, base)
-        if encoding.encode(new, 0, 0) == encoding.encode(old, 0, 0)
-        else None
+    address = encoding.decode(new, base)
+    with suppress(LinkError):
+        return address if encoding.encode(old, base, address) == new else None
+    return None
+
+
+def _is_a_copy(program: Program, output: Library, ref: Ref, address: int | None) -> bool:
+    """Return whether a load finds, in memory that cannot be written, the constant that it needs."""
+    size = ref.encoding.loads
+    if not size or address is None or ref.atom.area is not Area.CONST:
+        return False
+    return output.image.startswith(program.image[ref.target : ref.target + size], address) and any(
+        start <= address <= end - size and Access.WRITE not in access
+        for start, end, _, access in output.segments
     )

@@ -10,14 +10,16 @@ from resolver_gen.link.library import (
     Library,
 )
 
-_ACCESS = {
+ACCESS = {
     **dict.fromkeys((Area.LSDA, Area.CONST, Area.TABLE, Area.UNWIND), Access.READ),
     **dict.fromkeys((Area.RELRO, Area.DATA, Area.BSS), Access.READ | Access.WRITE),
     Area.CODE: Access.READ | Access.EXECUTE,
 }
 
 
-def check_placement(program: Program, output: Library, addresses: Mapping[Atom, int]) -> None:
+def check_placement(
+    program: Program, output: Library, addresses: Mapping[Atom, int], access: Mapping[Area, Access]
+) -> None:
     segments = iter(output.segments)
     segment, taken_to, last_shift = next(segments), 0, 0
     for atom in sorted(addresses, key=addresses.__getitem__):
@@ -25,7 +27,7 @@ def check_placement(program: Program, output: Library, addresses: Mapping[Atom, 
         shift, end = address - atom.start, address + atom.size
         while end > segment.end and (following := next(segments, None)):
             segment = following
-        if address < segment.start or end > segment.end or segment.access != _ACCESS[atom.area]:
+        if address < segment.start or end > segment.end or segment.access != access[atom.area]:
             raise Mismatch(f"segment of {program.name(atom)}")
         if shift % atom.align:
             raise Mismatch(f"alignment of {program.name(atom)}")

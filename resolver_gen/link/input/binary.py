@@ -16,7 +16,8 @@ from resolver_gen.link.input.analysis import Analysis
 from resolver_gen.link.input.data import REACH, DataSection
 from resolver_gen.link.input.image import Image
 from resolver_gen.link.input.jump_tables import ENTRY_SIZE, entries, likely_tables
-from resolver_gen.link.input.unwind import UnwindTables
+from resolver_gen.link.input.unwind import read_unwind_tables
+from resolver_gen.link.input.unwind.tables import UnwindTables
 from resolver_gen.link.library import (
     PAIRED,
     WORD,
@@ -30,6 +31,7 @@ from resolver_gen.link.library import (
 
 _DATA_AREAS = {
     Role.CONST: Area.CONST,
+    Role.STRINGS: Area.CONST,
     Role.RELRO: Area.RELRO,
     Role.DATA: Area.DATA,
     Role.ZEROED: Area.BSS,
@@ -61,6 +63,7 @@ class Binary(Image):
         stubs = library.section_with(Role.IMPORT_STUBS)
         self._import_stubs = range(stubs.start, stubs.end) if stubs else range(0)
         self._references: dict[Atom, Sequence[Ref]] = {}
+        self._extensions: dict[Atom, set[str]] = {}
         self._scans: dict[Atom, tuple[list[Use], dict[int, Atom | None]]] = {}
         # `__dso_handle` may be the library's base. Any address of its own serves as well.
         self._atoms = {(base, 0): Atom(base, base + 1, Area.CONST, 1)}
@@ -78,6 +81,7 @@ class Binary(Image):
         self.functions = self._find_functions(sizes)
         self._function_starts = list(self.functions)
         self.inline_data = library.inline_data(symbols)
+        self.is_relaxed_by_ld64 = library.is_relaxed_by_ld64
         self._data = dict(self._split_data(symbols))
         self._refuse_the_unknown()
 
@@ -98,7 +102,7 @@ class Binary(Image):
 
     @cached_property
     def unwind(self) -> UnwindTables:
-        return UnwindTables(self.library)
+        return read_unwind_tables(self.library)
 
     def _find_functions(self, sizes: Mapping[int, int]) -> dict[int, Atom]:
         starts, rows, code, most = sorted(sizes), [], Area.CODE, self.arch.function_alignment
@@ -114,12 +118,21 @@ class Binary(Image):
     def _split_data(self, symbols: list[Symbol]) -> Iterator[tuple[str, DataSection]]:
         objects = [symbol for symbol in symbols if symbol.kind is SymbolKind.OBJECT and symbol.size]
         boundaries = self.library.data_boundaries(symbols)
+        has_pools = not self.library.section_with(Role.STRINGS)
         for section in self._sections:
             if section.role in _DATA_AREAS:
                 inside = [s for s in objects if section.start <= s.start < section.end]
                 area = _DATA_AREAS[section.role]
-                whole = area in self._indivisible_areas
-                data = DataSection(section, area, self.image, inside, boundaries, indivisible=whole)
+                whole = area in self._indivisible_areas and section.role is not Role.STRINGS
+                data = DataSection(
+                    section,
+                    area,
+                    self.image,
+                    inside,
+                    boundaries,
+                    indivisible=whole,
+                    has_pools=has_pools,
+                )
                 yield section.name, data
 
     def _refuse_the_unknown(self) -> None:
@@ -167,6 +180,8 @@ class Binary(Image):
 
     def object_end(self, address: int) -> int:
         """Return an address that the data object at `address` does not reach beyond."""
+        if function := self._function_at(address):
+            return function.end
         return self._data[self.section(address).name].piece(address)[1]
 
     def atom(self, address: int, width: int = 0) -> Atom:
@@ -187,7 +202,7 @@ class Binary(Image):
             return Atom(
                 address, address + max(width, 2 * WORD if paired else WORD), Area.RELRO, WORD
             )
-        if section.role is Role.UNWIND:
+        if section.role in (Role.UNWIND, Role.COMPACT_UNWIND):
             return self.unwind.record(address)
         if section.role is Role.LSDA:
             return self.unwind.lsda(address)
@@ -195,6 +210,9 @@ class Binary(Image):
             raise LinkError(f"it refers into {section.name}")
         data = self._data[section.name]
         atom = data.atom(address, width)
+        if self.is_relaxed_by_ld64 and width:
+            # ld64 counts on the alignment that data happens to have, and on its sharing a page.
+            return atom._replace(align=max(atom.align, width))
         if data.may_hold_tables and not width and atom.size > _WORTH_A_SEARCH:
             return self._between_tables(atom, address)
         return atom
@@ -280,8 +298,8 @@ class Binary(Image):
             ):
                 raise LinkError(f"a branch leads to {target:#x}, which is in no function")
             yield Ref(site, encoding, base, target, atom)
-        if function.start in self.unwind.fde_of:
-            record = self.unwind.record(self.unwind.fde_of[function.start])
+        if function.start in self.unwind.record_of:
+            record = self.unwind.record(self.unwind.record_of[function.start])
             yield Ref(function.start, KEEPS, function.start, record.start, record)
 
     def is_import_stub(self, atom: Atom) -> bool:
@@ -293,6 +311,11 @@ class Binary(Image):
         """
         symbol = self.library.relocations[self.references(stub)[0].target].symbol
         return symbol.name if symbol else ""
+
+    def extensions(self, function: Atom) -> set[str]:
+        if function not in self._extensions:
+            self._extensions[function] = self.arch.extensions(function, self)
+        return self._extensions[function]
 
     def call_sites(self, function: Atom) -> list[CallSite]:
         return self.unwind.call_sites(function.start)

@@ -22,6 +22,7 @@ from functools import cached_property
 from resolver_gen.link.atoms import Area, Atom
 from resolver_gen.link.library import (
     WORD,
+    Role,
     Section,
     Symbol,
 )
@@ -39,7 +40,10 @@ def _lowest_bit(value: int) -> int:
 
 
 class DataSection:
-    """One section of data, split into pieces."""
+    """One section of data, split into pieces.
+
+    A library `has_pools` of strings among its constants unless they have a section of their own.
+    """
 
     def __init__(
         self,
@@ -50,12 +54,14 @@ class DataSection:
         boundaries: Collection[int],
         *,
         indivisible: bool = False,
+        has_pools: bool = True,
     ) -> None:
         self._section, self._area, self._image = section, area, image
         self._objects = {symbol.start: symbol for symbol in objects}
         self._indivisible = indivisible or section.indivisible
-        self._has_pools, self._boundaries = area is Area.CONST and not indivisible, boundaries
-        self.may_hold_tables = area is Area.CONST and not self._indivisible
+        self._has_pools = has_pools and area is Area.CONST and not indivisible
+        self._boundaries = boundaries
+        self.may_hold_tables = section.role is Role.CONST and not self._indivisible
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -66,6 +72,8 @@ class DataSection:
     @cached_property
     def _pools(self) -> list[int]:
         """The start and the end of each run of pooled strings, as one sorted list."""
+        if self._section.role is Role.STRINGS:
+            return [self._section.start, self._section.end]
         if not self._has_pools:
             return []
         edges = []
@@ -115,10 +123,10 @@ class DataSection:
         return self._span(start, end)
 
     def _string(self, address: int) -> Atom:
-        start = self._image.rindex(0, 0, address) + 1
+        start = max(self._image.rindex(0, 0, address) + 1, self._section.start)
         # An address at the terminator may be meant for the next string.
-        end = self._image.index(0, address + 1) + 1
-        return Atom(start, end, self._area, 1 if start % 16 else 16)
+        end = self._image.find(0, address + 1, self._section.end) + 1 or self._section.end
+        return Atom(start, end, self._area, 1 if start % 16 else min(16, self._section.align))
 
     def _around(self, low: int, high: int) -> tuple[int, int]:
         """Widen a range to whole pieces. In the string pool, whole strings are enough."""

@@ -1,6 +1,6 @@
 """Everything that goes into the output, before any of it has an address."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,6 +30,10 @@ class Kept:
     """Only an archive has any: a shared library of ours is never unloaded."""
     needed: Sequence[str] = ()
     """The libraries that the loader must bring in."""
+    frameless: Collection[Atom] = ()
+    """The code that no exception can pass through."""
+    catch_all: Atom | None = None
+    """The function that is given an exception which reaches other code with no unwind record."""
 
     def atoms(self, area: Area) -> list[Atom]:
         return sorted(atom for atom in self.graph if atom.area is area)

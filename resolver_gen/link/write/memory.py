@@ -20,8 +20,8 @@ from resolver_gen.link.write.patch import patch
 def copy_and_patch(kept: Kept, addresses: Mapping[Atom, int], memory: bytearray) -> None:
     kept.copy(addresses, memory)
     # Atoms may overlap, so none is patched until all are copied.
-    for atom, refs in kept.graph.items():
-        patch(memory, addresses[atom] - atom.start, refs, addresses)
+    for atom, address in addresses.items():
+        patch(memory, address - atom.start, kept.graph[atom], addresses)
 
 
 def words_to_fill(

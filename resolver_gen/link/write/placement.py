@@ -8,7 +8,7 @@ its address modulo its strictest alignment.
     the run of a and b goes to 0..20, and c to 24, since 200 and 24 are both 8 modulo 16
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from resolver_gen.link.atoms import Area, Atom
@@ -25,9 +25,9 @@ class Run(NamedTuple):
     atoms: list[Atom]
 
 
-def runs_of(kept: Kept, area: Area) -> list[Run]:
+def runs_of(kept: Kept, area: Area, without: Container[Atom] = ()) -> list[Run]:
     runs: list[Run] = []
-    for atom in kept.atoms(area):
+    for atom in (atom for atom in kept.atoms(area) if atom not in without):
         if runs and atom.start <= runs[-1].end and area not in _SEPARATE:
             start, end, atoms = runs.pop()
             atoms.append(atom)

@@ -15,6 +15,7 @@ from resolver_gen.errors import InputError
 from resolver_gen.platforms.device import Device
 from resolver_gen.platforms.java import JNI_LIBRARY
 from resolver_gen.platforms.platform import Platform, Requirements
+from resolver_gen.platforms.plug_ins import FOR_PLUG_INS
 from resolver_gen.platforms.source import linux_wheel
 from resolver_gen.text import printable
 
@@ -24,18 +25,6 @@ if TYPE_CHECKING:
 NARROW_ABIS = ("armeabi-v7a", "armeabi", "x86")
 _PAGE_SIZE = 0x4000
 _FIRST_64_BIT_API = 21
-# What tflite_flutter and tf-lite-unity-sample look up, and no header of ours declares.
-_FOR_PLUG_INS = {
-    "TfLiteInterpreterOptionsAddOpaqueDelegate": "TfLiteInterpreterOptionsAddDelegate",
-    "TfLiteXNNPackDelegateCreateWithThreadpool": "TfLiteXNNPackDelegateCreate",
-} | {
-    f"TfLiteXNNPackDelegate{ending}": f"TfLiteXNNPackDelegate{ending}"
-    for ending in (
-        "CanUseInMemoryWeightCacheProvider", "GetThreadPool", "InMemoryFilePath",
-        "WeightsCacheCreate", "WeightsCacheCreateWithSize", "WeightsCacheDelete",
-        "WeightsCacheFinalizeHard", "WeightsCacheFinalizeSoft",
-    )
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -47,7 +36,7 @@ class Android(Platform):
     runs_python, ships_in_apps, has_loader_rules = False, True, True
     flag_to_run = "--device"
     header_sets = ("c", "android")
-    extra_exports = _FOR_PLUG_INS
+    extra_exports = FOR_PLUG_INS
     sdk_templates = MappingProxyType(
         {"lib/cmake/tensorflowlite_c/tensorflowlite_c-config.cmake": "android/config.cmake"}
     )
@@ -135,10 +124,19 @@ PLATFORMS = (
         linux_wheel("aarch64"),
         _PAGE_SIZE,
         _FOLDER,
-        ("-ffixed-x18", "-DSHIM_KEEPS_X18"),
+        ("-ffixed-x18", "-DSHIM_KEEPS_X18", "-DSHIM_HAS_GATES"),
+        ("non_glibc", "gates"),
         abi="arm64-v8a",
     ),
-    Android("android-x86_64", linux_wheel("x86_64"), _PAGE_SIZE, _FOLDER, abi="x86_64"),
+    Android(
+        "android-x86_64",
+        linux_wheel("x86_64"),
+        _PAGE_SIZE,
+        _FOLDER,
+        (),
+        ("non_glibc",),
+        abi="x86_64",
+    ),
 )
 BY_ABI = {platform.abi: platform for platform in PLATFORMS}
 NAMES = {

@@ -214,7 +214,7 @@ class InterpreterWithCustomOps(Interpreter):
 def _register(registerer: Any, resolver: ctypes.c_void_p) -> None:
     if not isinstance(registerer, str):
         registerer(resolver.value)
-    elif hasattr(process := ctypes.CDLL(None), registerer):
+    elif os.name != "nt" and hasattr(process := ctypes.CDLL(None), registerer):
         getattr(process, registerer)(resolver)
     else:
         raise ValueError(f"Looking up symbol '{registerer}' failed.")

@@ -46,7 +46,8 @@ for _function in (
     getattr(kernels, f"Slim{_function}").restype = ctypes.c_int
 for _function in ("Signature", "SignatureEnd"):
     getattr(kernels, f"Slim{_function}").restype = ctypes.c_char_p
-os.register_at_fork(after_in_child=kernels.SlimAfterFork)
+if os.name != "nt":
+    os.register_at_fork(after_in_child=kernels.SlimAfterFork)
 
 
 def _c_int(value: Any) -> int:

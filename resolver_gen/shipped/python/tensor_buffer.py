@@ -66,7 +66,7 @@ class TensorBuffer:
         if not (view if np is None else view.flags).c_contiguous:
             raise ValueError("data_array must be C-contiguous.")
         if np is None:
-            code = view.format.lstrip("@=<").replace("l", "q")
+            code = view.format.lstrip("@=<").replace("l", "q" if view.itemsize == 8 else "i")
             names = (name for name, known in _BUFFER_CODES.items() if known == code != "H")
             dtype, memory = _buffer_type(next(names, code)), view.cast("B")
             shared = not memory.readonly

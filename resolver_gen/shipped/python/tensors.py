@@ -155,9 +155,8 @@ def _quantization(tensor: _Tensor, bytes_of: Callable[[int], Any]) -> dict[str, 
         dimension, block_size = blocks.dimension, blocks.size
 
     def numbers(data: memoryview, code: str) -> Any:
-        return _vector(
-            struct.unpack_from(f"{len(data) // struct.calcsize(code)}{code}", data), code
-        )
+        items = struct.unpack_from(f"{len(data) // struct.calcsize(code)}{code}", data)
+        return _vector(items, "i4" if code == "i" else code)  # On Windows, "i" is not int32.
 
     return {
         "scales": numbers(scales, code),

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "libstdcxx/statics.h"
 #include "porting.h"
+#include "statics.h"
 
 namespace shim {
 namespace {
@@ -166,6 +166,7 @@ bool Guard::AwaitPools() const {
 
 TfLiteStatus Guard::Run(Work work, void* context) {
   if (broken_) return reporter.Fail("This interpreter has failed for good. Delete it.");
+  if (const char* objection = ChipObjection()) return reporter.Fail("%s", objection);
   scope_key.Make();
   const unsigned cuts_before = CutsInReach();
   jmp_buf exit;

@@ -9,6 +9,7 @@
 
 #include "crossing.h"
 #include "memory.h"
+#include "porting.h"
 #include "reporter.h"
 #include "thread_key.h"
 
@@ -60,7 +61,7 @@ class Guard {
   [[nodiscard]] bool CleanUp(Work work) {
     if (MustLeak()) return false;
     broken_ = false, cuts_ = 0;
-    Run(work);
+    if (!ChipObjection()) Run(work);
     return !MustLeak();
   }
 

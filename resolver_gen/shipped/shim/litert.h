@@ -33,6 +33,21 @@ struct Vector {
   ~Vector() {}
 };
 
+// A std::string. libc++ keeps a short text in the place of the pointer, and flags a long one.
+struct String {
+  const char* pointer;
+#ifdef __APPLE__
+  size_t size;
+  ptrdiff_t negative_if_long;
+
+  const char* text() const {
+    return negative_if_long < 0 ? pointer : reinterpret_cast<const char*>(this);
+  }
+#else
+  const char* text() const { return pointer; }
+#endif
+};
+
 struct alignas(16) Builder {
   char room[2048];
 };
@@ -137,8 +152,7 @@ TfLiteStatus litert_subgraph_reset_variables(litert::Subgraph*);
 TfLiteStatus litert_subgraph_remove_delegates(litert::Subgraph*);
 TfLiteStatus litert_subgraph_undo_delegates(litert::Subgraph*);
 TfLiteStatus litert_subgraph_delegate(litert::Subgraph*, TfLiteDelegate*);
-// Gives a std::string, which opens with a pointer to its text.
-const char* const* litert_subgraph_name(litert::Subgraph*);
+const litert::String* litert_subgraph_name(litert::Subgraph*);
 void litert_subgraph_report(litert::Subgraph*, const char* format, ...);
 bool litert_subgraph_is_fully_delegated(litert::Subgraph*);
 OPTIONAL void litert_subgraph_set_cancellation(litert::Subgraph*, void* data, bool (*)(void*));

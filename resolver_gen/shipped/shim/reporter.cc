@@ -12,7 +12,7 @@ namespace {
 void CallWithNoArguments(ReportFunction function, void* user_data, const char* format, ...) {
   va_list none;
   va_start(none, format);
-  function(user_data, format, none);
+  CallClient(function, user_data, format, none);
   va_end(none);
 }
 

@@ -2,10 +2,11 @@
 
 #include <sched.h>
 
+#include "porting.h"
+
 namespace shim {
 namespace {
 
-constexpr int kDeleting = -(1 << 30);
 int users;
 
 template <typename T>
@@ -19,7 +20,8 @@ bool ThreadKey::Make(void (*destructor)(void*)) {
   if (__atomic_load_n(&key_plus_one_, __ATOMIC_ACQUIRE)) return true;
   pthread_key_t key;
   if (pthread_key_create(&key, destructor)) return false;
-  if (!Replace(key_plus_one_, 0u, key + 1)) pthread_key_delete(key);
+  if (!Replace<unsigned>(key_plus_one_, 0, key + 1)) pthread_key_delete(key);
+  KeepLoaded();
   return true;
 }
 
@@ -36,12 +38,15 @@ KeyUser::KeyUser() {
 
 KeyUser::~KeyUser() { __atomic_sub_fetch(&users, 1, __ATOMIC_SEQ_CST); }
 
+#ifndef __APPLE__
 // An archive's one destructor. It runs at exit too, and a later call makes the keys again.
 extern "C" void shim_unload() {
+  constexpr int kDeleting = -(1 << 30);
   if (!Replace(users, 0, kDeleting)) return;
   DeleteScopeKey();
   DeleteThreadData();
   __atomic_sub_fetch(&users, kDeleting, __ATOMIC_SEQ_CST);
 }
+#endif
 
 }  // namespace shim

@@ -17,7 +17,8 @@ from .protocol import Json, Notify
 from .timer import fastest_call
 
 
-def attempt(engine: Json, job: Json, tick: Notify) -> None:
+def attempt(engine: Json, job: Json, tick: Notify) -> bool:
+    """Return whether native code faulted. On Windows, ctypes makes an exception of that."""
     status: Json = {}
 
     def report(news: Json) -> None:
@@ -30,7 +31,14 @@ def attempt(engine: Json, job: Json, tick: Notify) -> None:
     try:
         _run(engine, job, report, tick)
     except Exception as error:
+        if _is_a_fault(error):
+            return True
         report({"error": _message(error)})
+    return False
+
+
+def _is_a_fault(error: Exception) -> bool:
+    return isinstance(error, OSError) and str(error).startswith("exception: ")
 
 
 def _message(error: Exception) -> str:
@@ -54,7 +62,7 @@ def _run(engine: Json, job: Json, report: Callable[[Json], None], tick: Notify) 
             try:
                 results = [] if call["signature"] in errors else session.call(call, values)
             except Exception as error:
-                if not job["keep_going"]:
+                if not job["keep_going"] or _is_a_fault(error):
                     raise
                 # Stock starts each message with all the earlier ones.
                 own, said = _message(error).removeprefix(said), _message(error)

@@ -16,9 +16,11 @@ from contextlib import suppress
 from functools import partial
 from typing import TextIO
 
+from . import without_fork
 from .imports import import_engine
 from .jobs import attempt
 from .protocol import Json
+from .scribbling import ScribblingWorker
 
 _M_PERTURB, _PR_SET_PDEATHSIG = -6, 1
 
@@ -30,11 +32,20 @@ def serve() -> None:
     if not (line := sys.stdin.readline()):
         return
     engine = json.loads(line)
+    if not hasattr(os, "fork"):
+        without_fork.set_up()
     import_engine(engine)
     python = "{}.{}".format(*sys.version_info)
     _answer(answers, {"python": python, "machine": platform.machine()})
+    scribbling = ScribblingWorker(engine)
     while line := sys.stdin.readline():
-        _answer(answers, _supervise(engine, json.loads(line)))
+        job = json.loads(line)
+        if not hasattr(os, "fork"):
+            without_fork.run(engine, job, partial(_answer, answers))
+        elif scribbling.takes(job):
+            _answer(answers, scribbling.run(job))
+        else:
+            _answer(answers, _supervise(engine, job))
 
 
 def _answer(answers: TextIO, message: Json) -> None:
@@ -42,10 +53,6 @@ def _answer(answers: TextIO, message: Json) -> None:
 
 
 def _supervise(engine: Json, job: Json) -> Json:
-    if not hasattr(os, "fork"):
-        ticks: list[None] = []
-        attempt(engine, job, partial(ticks.append, None))
-        return {"exit": 0, "calls_made": len(ticks)}
     alive, held_by_child = os.pipe()
     if not (child := os.fork()):
         try:
@@ -74,8 +81,9 @@ def _confine(job: Json) -> None:
     with suppress(ValueError, OSError):  # A lower limit is already set.
         memory = job["memory"] or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
-    with suppress(AttributeError):  # Only glibc has these.
-        libc = ctypes.CDLL(None)
-        libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        # What MALLOC_PERTURB_ sets, but per job: outputs of uninitialised memory then differ.
-        libc.mallopt(_M_PERTURB, job["perturb"])
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # Only glibc has both.
+            libc = ctypes.CDLL(None)
+            libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+            # What MALLOC_PERTURB_ sets, but per job: outputs of uninitialised memory then differ.
+            libc.mallopt(_M_PERTURB, job["perturb"])

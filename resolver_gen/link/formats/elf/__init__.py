@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from resolver_gen.link.ar import ARCHIVE_MAGIC, BSD_LONG_NAME
 from resolver_gen.link.atoms import Atom
 from resolver_gen.link.check import Output
 from resolver_gen.link.file_format import FileFormat
 from resolver_gen.link.formats.elf.check import ArchiveOutput, LibraryOutput
-from resolver_gen.link.formats.elf.objects import ARCHIVE_MAGIC
 from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.link.formats.elf.sizes import bytes_by_part
 from resolver_gen.link.formats.elf.static.wrap import wrap
@@ -25,7 +25,8 @@ class Elf(FileFormat):
     name, title = "elf", "ELF"
 
     def recognises(self, content: bytes) -> bool:
-        return content.startswith((b"\x7fELF", ARCHIVE_MAGIC))
+        is_bsd_archive = content.startswith(ARCHIVE_MAGIC + BSD_LONG_NAME)
+        return content.startswith((b"\x7fELF", ARCHIVE_MAGIC)) and not is_bsd_archive
 
     def read(self, content: bytes, base: int = 0) -> SharedObject:
         return SharedObject(content, base)

@@ -1,10 +1,5 @@
 """The format of a static archive, as far as its writer and its reader share it."""
 
-import struct
-
-ARCHIVE_MAGIC = b"!<arch>\n"
-MEMBER_HEADER = struct.Struct("16s12s6s6s8s10s2s")
-"""Name, time, owner, group, mode, size and an end mark, all as text."""
 INDEX_NAME = b"/"
 
 SECTIONS = (

@@ -3,9 +3,6 @@
 
 #include "porting.h"
 
-// A function that bionic lacks serves the shim under its own name, and LiteRT under this one.
-#define STAND_IN_AS_IT_IS(name) extern "C" void STAND_IN(name)() __attribute__((alias(#name)))
-
 constexpr int kPropertyBytes = 92;
 enum LogPriority { kLogInfo = 4, kLogWarning = 5, kLogError = 6 };
 

@@ -60,6 +60,9 @@ TfLiteStatus SetUp(TfLiteInterpreter& self, const TfLiteInterpreterOptions& opti
   const bool has_delegates = options.delegates.size() || options.delegates_follow;
   TF_LITE_ENSURE_STATUS(Admit(*self.model, reached, resolver.choices, has_delegates, reporter));
   if (memchr(reached.begin(), false, reached.size())) BlankUnused(resolver.choices);
+#ifdef SHIM_HAS_GATES
+  if (!resolver.GateClientKernels(self)) return reporter.Fail("Memory has run out.");
+#endif
   TF_LITE_ENSURE_STATUS(Build(self, resolver, options));
   for (size_t graph = 0; graph < reached.size(); ++graph) {
     if (!reached[graph]) TF_LITE_ENSURE_STATUS(LeaveOut(self, graph));

@@ -23,7 +23,7 @@ void Release(MadeDelegate* made) {
 void Destroy(MadeDelegate* made) {
   const bool destroyed = made->CleanUp([made] {
     const ClientCall call;  // It may be a plug-in's.
-    if (made->delegate) made->destroy(made->delegate);
+    if (made->delegate) CallClient(made->destroy, made->delegate);
     return kTfLiteOk;
   });
   if (destroyed) Release(made);

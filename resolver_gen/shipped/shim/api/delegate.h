@@ -21,4 +21,10 @@ void DeleteDelegate(TfLiteDelegate*);
 TfLiteStatus BorrowDelegate(Guard&, TfLiteDelegate*);
 void ReturnDelegates(Guard&);
 
+#ifdef SHIM_HAS_GATES
+TfLiteStatus FreeBufferHandle(TfLiteContext*, TfLiteDelegate*, TfLiteBufferHandle*);
+#else
+constexpr auto FreeBufferHandle = litert_delegate_free_handle;
+#endif
+
 }  // namespace shim

@@ -8,8 +8,15 @@
 namespace {
 
 using Create = TfLiteDelegate* (*)(const char* const* keys, const char* const* values, size_t count,
-                                   void (*report)(const char*));
+                                   void(SYSTEM_ABI* report)(const char*));
 using Destroy = void (*)(TfLiteDelegate*);
+
+SYSTEM_ABI void Report(const char* message) { shim::Reporter().Fail("%s", message); }
+
+SYSTEM_ABI TfLiteStatus Insert(TfLiteExternalDelegateOptions* options, const char* key,
+                               const char* value) {
+  return TfLiteExternalDelegateOptionsInsert(options, key, value);
+}
 
 // The library is never closed: its threads and destructors may outlive the delegate.
 TfLiteStatus Load(const TfLiteExternalDelegateOptions& options, shim::MadeDelegate& loaded) {
@@ -22,8 +29,7 @@ TfLiteStatus Load(const TfLiteExternalDelegateOptions& options, shim::MadeDelega
   if (!create || !loaded.destroy) {
     return reporter.Fail("'%s' lacks TFLite's delegate plug-in functions.", options.lib_path);
   }
-  loaded.delegate = create(options.keys, options.values, options.count,
-                           [](const char* message) { shim::Reporter().Fail("%s", message); });
+  loaded.delegate = shim::CallClient(create, options.keys, options.values, options.count, Report);
   if (loaded.delegate) return kTfLiteOk;
   return reporter.Fail("'%s' made no delegate. Check its options and its device.",
                        options.lib_path);
@@ -42,7 +48,8 @@ TfLiteStatus TfLiteExternalDelegateOptionsInsert(TfLiteExternalDelegateOptions* 
 }
 
 TfLiteExternalDelegateOptions TfLiteExternalDelegateOptionsDefault(const char* library) {
-  return {library, 0, {}, {}, TfLiteExternalDelegateOptionsInsert};
+  using Field = decltype(TfLiteExternalDelegateOptions::insert);
+  return {library, 0, {}, {}, reinterpret_cast<Field>(reinterpret_cast<void*>(Insert))};
 }
 
 TfLiteDelegate* TfLiteExternalDelegateCreate(const TfLiteExternalDelegateOptions* options) {

@@ -1,4 +1,5 @@
 // The C functions of an interpreter. Where upstream would crash on a null or an index, these fail.
+#include "delegate.h"
 #include "interpreter.h"
 #include "table.h"
 #include "tensorflow/lite/c/c_api_experimental.h"
@@ -120,8 +121,7 @@ TfLiteStatus TfLiteInterpreterSetBufferHandle(TfLiteInterpreter* self, TfLiteTen
   if (tensor->buffer_handle != kTfLiteNullBufferHandle) {
     if (!delegate) return kTfLiteError;
     TF_LITE_ENSURE_STATUS(self->guard.Run([&] {
-      const shim::ClientCall call(self->contexts[0]);
-      return litert_delegate_free_handle(self->contexts[0], delegate, &tensor->buffer_handle);
+      return shim::FreeBufferHandle(self->contexts[0], delegate, &tensor->buffer_handle);
     }));
   }
   tensor->buffer_handle = handle;

@@ -111,7 +111,7 @@ size_t TfLiteOpaqueContextGetNumTensors(const TfLiteOpaqueContext* context) {
 }
 
 const char* TfLiteOpaqueContextGetName(const TfLiteOpaqueContext* context) {
-  return context ? *litert_subgraph_name(shim::SubgraphOf(Plain(context))) : nullptr;
+  return context ? litert_subgraph_name(shim::SubgraphOf(Plain(context)))->text() : nullptr;
 }
 
 TfLiteStatus TfLiteOpaqueContextGetExternalContext(TfLiteOpaqueContext* context, void** external,

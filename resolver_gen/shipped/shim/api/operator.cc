@@ -1,5 +1,6 @@
 #include "operator.h"
 
+#include "crossing.h"
 #include "memory.h"
 
 namespace {
@@ -10,13 +11,16 @@ using Slot = void* TfLiteOperator::Callbacks::*;
 
 template <typename Function>
 void Set(TfLiteOperator* op, Slot slot, Function function) {
-  if (op) op->plain.*slot = reinterpret_cast<void*>(function);
+  if (!op) return;
+  op->given().plain.*slot = reinterpret_cast<void*>(function);
+  shim::GateCallbacks(*op);
 }
 
 template <typename Function>
 TfLiteStatus SetWithData(TfLiteOperator* op, Slot slot, Function function) {
   if (!op) return kTfLiteError;
-  op->with_data.*slot = reinterpret_cast<void*>(function);
+  op->given().with_data.*slot = reinterpret_cast<void*>(function);
+  shim::GateCallbacks(*op);
   return kTfLiteOk;
 }
 
@@ -24,9 +28,10 @@ TfLiteStatus SetWithData(TfLiteOperator* op, Slot slot, Function function) {
 
 TfLiteOperator* TfLiteOperatorCreateWithData(TfLiteBuiltinOperator code, const char* name,
                                              int version, void* user_data) {
-  constexpr int kNoNode = -1;
   TfLiteOperator* op = shim::New<TfLiteOperator>();
-  if (op) *op = {name, version, {}, code, kNoNode, 0, user_data, {}};
+  if (!op) return nullptr;
+  op->custom_name = name, op->version = version, op->builtin_code = code;
+  op->node_index = TfLiteOperator::kNoNode, op->given().user_data = user_data;
   return op;
 }
 
@@ -48,7 +53,9 @@ const char* TfLiteOperatorGetCustomName(const TfLiteOperator* op) {
 
 int TfLiteOperatorGetVersion(const TfLiteOperator* op) { return op ? op->version : -1; }
 
-void* TfLiteOperatorGetUserData(const TfLiteOperator* op) { return op ? op->user_data : nullptr; }
+void* TfLiteOperatorGetUserData(const TfLiteOperator* op) {
+  return op ? op->given().user_data : nullptr;
+}
 
 void TfLiteOperatorSetInplaceOperator(TfLiteOperator* op, uint64_t inplace_operator) {
   if (op) op->inplace_operator = inplace_operator;

@@ -8,6 +8,8 @@ struct TfLiteOperator {
     void *init, *free, *prepare, *invoke, *async_kernel;
   };
 
+  static constexpr int kNoNode = -1;
+
   const char* custom_name;
   int version;
   Callbacks plain;
@@ -16,4 +18,18 @@ struct TfLiteOperator {
   uint64_t inplace_operator;
   void* user_data;
   Callbacks with_data;
+
+#ifdef SHIM_HAS_GATES
+  // What the client gave. In its place, LiteRT finds gates that are given the operator.
+  struct Given {
+    Callbacks plain;
+    void* user_data;
+    Callbacks with_data;
+  } own;
+  Given& given() { return own; }
+  const Given& given() const { return own; }
+#else
+  TfLiteOperator& given() { return *this; }
+  const TfLiteOperator& given() const { return *this; }
+#endif
 };

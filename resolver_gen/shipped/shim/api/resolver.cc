@@ -36,9 +36,11 @@ void AskCallbacks(Choice& choice, const Callbacks& callbacks) {
   auto ask = [&](Callbacks::FindBuiltin builtin, Callbacks::FindCustom custom) -> const void* {
     const ClientCall call;
     if (choice.name) {
-      return custom ? custom(callbacks.user_data, choice.name, choice.version) : nullptr;
+      return custom ? CallClient(custom, callbacks.user_data, choice.name, choice.version)
+                    : nullptr;
     }
-    return builtin ? builtin(callbacks.user_data, choice.code, choice.version) : nullptr;
+    return builtin ? CallClient(builtin, callbacks.user_data, choice.code, choice.version)
+                   : nullptr;
   };
   const auto* op = static_cast<const TfLiteOperator*>(
       ask(callbacks.builtin_operator, callbacks.custom_operator));
@@ -109,11 +111,20 @@ bool Resolver::Choose(const TfLiteModel& model, const TfLiteInterpreterOptions& 
       AskOwnOps(choice, options.ops);
     }
     ReplaceDroppedInvoke(choice);
-    if (choice.source == Choice::kClient) GateCallbacks(choice.registration);
     choice.registration.builtin_code = choice.code;
     choice.registration.custom_name = choice.name;
     choice.registration.version = choice.version;
     if (!choices.Add(choice)) return false;
+  }
+  return true;
+}
+
+bool Resolver::GateClientKernels(TfLiteInterpreter& owner) {
+  for (Choice& choice : choices) {
+#ifndef SHIM_ON_WINDOWS  // There a kernel's address tells, even if a registerer replaced ours.
+    if (choice.source != Choice::kClient) continue;
+#endif
+    if (!GateCallbacks(choice.registration, owner)) return false;
   }
   return true;
 }

@@ -21,6 +21,7 @@ class Resolver final : public litert::OpResolver {
  public:
   // Without `with_build`, only the client's kernels count. Gives false if memory runs out.
   bool Choose(const TfLiteModel&, const TfLiteInterpreterOptions&, bool with_build);
+  bool GateClientKernels(TfLiteInterpreter& owner);
 
   const TfLiteRegistration* FindBuiltin(int code, int version) override;
   const TfLiteRegistration* FindCustom(const char* name, int version) override;

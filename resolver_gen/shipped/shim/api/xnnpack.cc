@@ -27,6 +27,7 @@ void* our_prepare;
 TfLiteDelegate* Create(const litert::XnnpackOptions& options, TfLiteContext* context) {
   TfLiteDelegate* delegate = litert_xnnpack_create(&options, context);
   if (delegate) {
+    shim::GateDelegate(*delegate);
     __atomic_store_n(&our_prepare, reinterpret_cast<void*>(delegate->Prepare), __ATOMIC_RELAXED);
   }
   return delegate;

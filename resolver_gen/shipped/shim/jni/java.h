@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "crossing.h"
+
 namespace java {
 
 using Object = struct Opaque*;
@@ -72,7 +74,8 @@ class Env {
  private:
   template <typename Result, typename... Arguments>
   Result Call(int place, Arguments... arguments) {
-    return reinterpret_cast<Result (*)(Env*, Arguments...)>(functions_[place])(this, arguments...);
+    using Function = Result(SYSTEM_ABI*)(Env*, Arguments...);
+    return reinterpret_cast<Function>(functions_[place])(this, arguments...);
   }
 
   void* Pointer(Handle);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "guard.h"
+#include "pools.h"
 #include "porting.h"
 
 extern "C" {
@@ -18,9 +19,7 @@ extern "C" {
   shim::Escape("LiteRT met a missing or invalid value.");
 }
 
-[[noreturn]] void STAND_IN(_ZSt20__throw_system_errori)() {
-  shim::Escape("The system refused LiteRT a thread, a lock or a file.");
-}
+[[noreturn]] void STAND_IN(_ZSt20__throw_system_errori)() { shim::SystemRefused(); }
 
 // Only std::cerr exists, and only to be given text. Any other use imports more of libstdc++.
 char STAND_IN(_ZSt4cerr);

@@ -1,5 +1,4 @@
-// std::thread, std::condition_variable and the clocks. LiteRT's pools also start, lock and wait
-// through this file, which tells the guard.
+// std::thread, std::condition_variable and the clocks, and the futexes of XNNPACK's pool.
 #include <linux/futex.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -8,16 +7,10 @@
 #include <unistd.h>
 
 #include "guard.h"
+#include "pools.h"
 #include "porting.h"
 
-extern "C" [[noreturn]] void STAND_IN(_ZSt20__throw_system_errori)();
-
 namespace {
-
-constexpr size_t kSmallStack = 1 << 20, kUsualStack = 8 << 20;
-constexpr int64_t kSecond = 1'000'000'000;
-// How soon a caller sees that a thread which it waits for has escaped. LiteRT waits in loops.
-constexpr int64_t kShortWait = kSecond / 10;
 
 // std::thread::_State, whose virtual functions these are.
 struct Work {
@@ -35,40 +28,6 @@ void* Run(void* argument) {
   return nullptr;
 }
 
-struct PoolThread {
-  shim::Guard* guard;
-  void* (*run)(void*);
-  void* argument;
-};
-
-void* Serve(void* given) {
-  const PoolThread thread = *static_cast<PoolThread*>(given);
-  free(given);
-  return thread.guard->Serve(thread.run, thread.argument);
-}
-
-// Kernels are written for glibc's stacks, and musl's default is 128 KB.
-int Start(pthread_t* thread, const pthread_attr_t* given, void* (*run)(void*), void* argument) {
-  pthread_attr_t own;
-  if (given || pthread_attr_init(&own)) return pthread_create(thread, given, run, argument);
-  size_t size = 0;
-  pthread_attr_getstacksize(&own, &size);
-  const bool enlarged = size < kSmallStack && !pthread_attr_setstacksize(&own, kUsualStack);
-  const int error = pthread_create(thread, enlarged ? &own : nullptr, run, argument);
-  pthread_attr_destroy(&own);
-  return error;
-}
-
-int64_t Nanoseconds(clockid_t clock) {
-  timespec now;
-  clock_gettime(clock, &now);
-  return now.tv_sec * kSecond + now.tv_nsec;
-}
-
-void CountMutexes(int change) {
-  if (shim::GuardScope* scope = shim::CurrentScope()) scope->mutexes_held += change;
-}
-
 }  // namespace
 
 extern "C" {
@@ -80,59 +39,12 @@ int STAND_IN(__pthread_key_create)(pthread_key_t* key, void (*destructor)(void*)
 
 extern const char STAND_IN(__libc_single_threaded) = 0;
 
-// Some pools ignore a failure, and would then wait for ever for the thread.
-int STAND_IN(pthread_create)(pthread_t* thread, const pthread_attr_t* given, void* (*run)(void*),
-                             void* argument) {
-  const shim::GuardScope* scope = shim::CurrentScope();
-  if (!scope) return Start(thread, given, run, argument);
-  if (PoolThread* tied = shim::New<PoolThread>()) {
-    *tied = {scope->guard, run, argument};
-    scope->guard->AddWorking(1);
-    if (!Start(thread, given, Serve, tied)) return 0;
-    scope->guard->AddWorking(-1);
-    free(tied);
-  }
-  STAND_IN(_ZSt20__throw_system_errori)();
-}
-
-int STAND_IN(pthread_mutex_lock)(pthread_mutex_t* mutex) {
-  const int error = pthread_mutex_lock(mutex);
-  CountMutexes(1);
-  return error;
-}
-
-int STAND_IN(pthread_mutex_unlock)(pthread_mutex_t* mutex) {
-  CountMutexes(-1);
-  return pthread_mutex_unlock(mutex);
-}
-
-// ruy, Eigen and gemmlowp's threads wait here.
-int STAND_IN(pthread_cond_wait)(pthread_cond_t* condition, pthread_mutex_t* mutex) {
-  if (shim::BeginWait()) {
-    const int64_t end = Nanoseconds(CLOCK_REALTIME) + kShortWait;
-    const timespec deadline = {end / kSecond, end % kSecond};
-    pthread_cond_timedwait(condition, mutex, &deadline);
-  } else {
-    pthread_cond_wait(condition, mutex);
-  }
-  shim::EndWait(mutex);
-  return 0;
-}
-
-// gemmlowp's caller waits here.
-int STAND_IN(nanosleep)(const timespec* time, timespec* rest) {
-  shim::BeginWait();
-  const int result = nanosleep(time, rest);
-  shim::EndWait(nullptr);
-  return result;
-}
-
 // XNNPACK's threads and their caller wait here.
 long STAND_IN(syscall)(long number, long word, long operation, long value, const timespec* limit,
                        long fifth, long sixth) {
   const bool waits =
       number == SYS_futex && static_cast<int>(operation) == FUTEX_WAIT_PRIVATE && !limit;
-  const timespec short_wait = {0, kShortWait};
+  const timespec short_wait = {0, shim::kShortWait};
   if (waits && shim::BeginWait()) limit = &short_wait;
   const long result = syscall(number, word, operation, value, limit, fifth, sixth);
   if (waits) shim::EndWait(nullptr);
@@ -144,14 +56,14 @@ void STAND_IN(
     pthread_t* thread, Work** owner) {
   pthread_t started;
   if (STAND_IN(pthread_create)(&started, nullptr, Run, *owner)) {
-    STAND_IN(_ZSt20__throw_system_errori)();
+    shim::SystemRefused();
   }
   *thread = started;
   *owner = nullptr;
 }
 
 void STAND_IN(_ZNSt6thread4joinEv)(pthread_t* thread) {
-  if (!*thread || pthread_join(*thread, nullptr)) STAND_IN(_ZSt20__throw_system_errori)();
+  if (!*thread || pthread_join(*thread, nullptr)) shim::SystemRefused();
   *thread = {};
 }
 
@@ -177,6 +89,10 @@ void STAND_IN(_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE)(pthread
   STAND_IN(pthread_cond_wait)(condition, *lock);
 }
 
-int64_t STAND_IN(_ZNSt6chrono3_V212steady_clock3nowEv)() { return Nanoseconds(CLOCK_MONOTONIC); }
-int64_t STAND_IN(_ZNSt6chrono3_V212system_clock3nowEv)() { return Nanoseconds(CLOCK_REALTIME); }
+int64_t STAND_IN(_ZNSt6chrono3_V212steady_clock3nowEv)() {
+  return shim::Nanoseconds(CLOCK_MONOTONIC);
+}
+int64_t STAND_IN(_ZNSt6chrono3_V212system_clock3nowEv)() {
+  return shim::Nanoseconds(CLOCK_REALTIME);
+}
 }

@@ -20,7 +20,7 @@ struct Buffer {
 
 struct Method {
   const char* name;
-  Object* (*function)(Object* self, Object* const* arguments, ssize_t count);
+  Object*(SYSTEM_ABI* function)(Object* self, Object* const* arguments, ssize_t count);
   int flags;
   const char* doc;
 };
@@ -29,19 +29,19 @@ constexpr int kFastCall = 0x80, kWithFormatAndShape = 0xC;
 
 // In the order in which bindings.py names them.
 struct Api {
-  Object* (*PyCapsule_New)(void*, const char*, void (*)(Object*));
-  void* (*PyCapsule_GetPointer)(Object*, const char*);
-  void (*Py_IncRef)(Object*);
-  void (*Py_DecRef)(Object*);
-  Object* (*PyCFunction_NewEx)(Method*, Object* self, Object* module);
-  int (*PyObject_GetBuffer)(Object*, Buffer*, int flags);
-  void (*PyBuffer_Release)(Buffer*);
-  ssize_t (*PyLong_AsSsize_t)(Object*);
-  Object* (*PyLong_FromLong)(long);
-  Object* (*PyErr_NoMemory)();
-  void (*PyErr_Clear)();
-  void* (*PyEval_SaveThread)();
-  void (*PyEval_RestoreThread)(void*);
+  Object*(SYSTEM_ABI* PyCapsule_New)(void*, const char*, void(SYSTEM_ABI*)(Object*));
+  void*(SYSTEM_ABI* PyCapsule_GetPointer)(Object*, const char*);
+  void(SYSTEM_ABI* Py_IncRef)(Object*);
+  void(SYSTEM_ABI* Py_DecRef)(Object*);
+  Object*(SYSTEM_ABI* PyCFunction_NewEx)(Method*, Object* self, Object* module);
+  int(SYSTEM_ABI* PyObject_GetBuffer)(Object*, Buffer*, int flags);
+  void(SYSTEM_ABI* PyBuffer_Release)(Buffer*);
+  ssize_t(SYSTEM_ABI* PyLong_AsSsize_t)(Object*);
+  Object*(SYSTEM_ABI* PyLong_FromLong)(long);
+  Object*(SYSTEM_ABI* PyErr_NoMemory)();
+  void(SYSTEM_ABI* PyErr_Clear)();
+  void*(SYSTEM_ABI* PyEval_SaveThread)();
+  void(SYSTEM_ABI* PyEval_RestoreThread)(void*);
 } api;
 
 struct Owned {
@@ -54,20 +54,29 @@ Owned* OwnedBy(Object* capsule) {
   return static_cast<Owned*>(api.PyCapsule_GetPointer(capsule, nullptr));
 }
 
-void Release(Object* capsule) {
+SYSTEM_ABI void Release(Object* capsule) {
   Owned* owned = OwnedBy(capsule);
-  owned->release(owned->address);
+  shim::CallClient(owned->release, owned->address);
   api.Py_DecRef(owned->kept);
   shim::Delete(owned);
 }
 
 // By TfLiteType, the format in which numpy exports an array of it.
+#ifdef SHIM_ON_WINDOWS  // A long has 32 bits there, and numpy 1 takes it for its int32.
+constexpr char kFormats[][3] = {"",  "f", "i", "B",  "q", "", "?", "h", "Zf",
+                                "b", "e", "d", "Zd", "Q", "", "",  "I", "H"};
+const char* FormatOf(const Buffer& array) {
+  return !strcmp(array.format, "l") ? "i" : !strcmp(array.format, "L") ? "I" : array.format;
+}
+#else
 constexpr char kFormats[][3] = {"",  "f", "i", "B",  "l", "", "?", "h", "Zf",
                                 "b", "e", "d", "Zd", "L", "", "",  "I", "H"};
+const char* FormatOf(const Buffer& array) { return array.format; }
+#endif
 
 bool IsAlike(const TfLiteTensor& tensor, const Buffer& array) {
   const size_t type = tensor.type;
-  if (type >= sizeof kFormats / sizeof *kFormats || strcmp(kFormats[type], array.format) ||
+  if (type >= sizeof kFormats / sizeof *kFormats || strcmp(kFormats[type], FormatOf(array)) ||
       !tensor.data.raw || !tensor.dims || tensor.dims->size != array.rank ||
       tensor.bytes != static_cast<size_t>(array.bytes)) {
     return false;
@@ -118,11 +127,13 @@ Object* WithoutGil(int (*function)(Session*, int), Object* capsule, Object* cons
 }
 
 template <auto kFunction, auto kFirstArgument>
+SYSTEM_ABI Object* Call(Object* capsule, Object* const* arguments, ssize_t) {
+  return kFunction(kFirstArgument, capsule, arguments);
+}
+
+template <auto kFunction, auto kFirstArgument>
 Method Builtin(const char* name) {
-  const auto call = [](Object* capsule, Object* const* arguments, ssize_t) {
-    return kFunction(kFirstArgument, capsule, arguments);
-  };
-  return {name, call, kFastCall, nullptr};
+  return {name, Call<kFunction, kFirstArgument>, kFastCall, nullptr};
 }
 
 Method builtins[5];

@@ -4,6 +4,7 @@ from ..protocol import Json, Notify, Session
 from .c import CSession
 from .micro import MicroSession
 from .python import PythonSession, open_interpreter
+from .source import SourceSession
 
 
 def open_session(engine: Json, job: Json, prepared: Notify) -> Session:
@@ -12,4 +13,6 @@ def open_session(engine: Json, job: Json, prepared: Notify) -> Session:
         return MicroSession(engine, job, prepared)
     if engine["kind"] == "c":
         return CSession(engine, job)
+    if engine["kind"] == "source":
+        return SourceSession(engine)
     return PythonSession(open_interpreter(engine, job), prepared)

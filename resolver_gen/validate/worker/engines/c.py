@@ -15,6 +15,10 @@ class CSession:
         client_class = importlib.import_module(engine["module"]).CClient
         self._client = client_class(library, job["model"], job["threads"])
 
+    def __del__(self) -> None:
+        if hasattr(self, "_client"):
+            self._client.close()
+
     def call(self, call: Json, values: list[Any]) -> list[Any]:
         inputs = list(zip(call["inputs"], map(_plain, values)))
         outputs = self._client.call(call["signature"], inputs, list(enumerate(call["outputs"])))

@@ -16,6 +16,9 @@ _CHECKED_HASH = py_compile.PycInvalidationMode.CHECKED_HASH
 
 def open_slim(engine: Json, job: Json) -> Any:
     _compile_once(engine)
+    for name in [name for name in sys.modules if name.partition(".")[0] in engine["allowed"]]:
+        del sys.modules[name]  # Without a fork, an earlier job has imported it.
+    importlib.invalidate_caches()
     module = importlib.import_module(engine["module"])
     if job["omit"]:
         _leave_out(sys.modules[module.Interpreter.__module__], job["omit"])

@@ -2,20 +2,18 @@
 
 import io
 import struct
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
+from resolver_gen.link.ar import members
 from resolver_gen.link.atoms import LinkError
 from resolver_gen.link.formats.elf.constants import BINDING_SHIFT, RELOCATION, SYMBOL
 from resolver_gen.link.formats.elf.objects import (
-    ARCHIVE_MAGIC,
     CONSTRUCTORS,
     DESTRUCTORS,
     INDEX_NAME,
-    MEMBER_HEADER,
     SECTIONS,
 )
 
@@ -58,12 +56,12 @@ class Archive:
             raise LinkError(f"it is not a well-formed archive ({error})") from error
 
     def _read(self, data: bytes) -> None:
-        members = [*_members(data)]
-        if len(members) == 1 and members[0][1] != INDEX_NAME:
+        found = [*members(data)]
+        if len(found) == 1 and found[0][1] != INDEX_NAME:
             raise LinkError("it has no index of symbols, which `strip` removes")
-        if len(members) != 2:
+        if len(found) != 2:
             raise LinkError("it holds other files than the one object of ours")
-        (_, name, index), (start, _, content) = members
+        (_, name, index), (start, _, content) = found
         elf: Any = ELFFile(io.BytesIO(content))
         if elf.elfclass != 64 or not elf.little_endian or elf["e_type"] != "ET_REL":
             raise LinkError("it does not hold a 64-bit little-endian object file")
@@ -91,17 +89,6 @@ class Archive:
         self.exports = {symbol.name: symbol for symbol in public if symbol.section}
         if name != INDEX_NAME or _indexed(index) != dict.fromkeys(self.exports, start):
             raise LinkError("its index does not lead to its symbols")
-
-
-def _members(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
-    position = len(ARCHIVE_MAGIC)
-    while data.startswith(ARCHIVE_MAGIC) and position < len(data):
-        name, *_, size, mark = MEMBER_HEADER.unpack_from(data, position)
-        start = position + MEMBER_HEADER.size
-        if mark != b"`\n" or not start <= (end := start + int(size)) <= len(data):
-            raise LinkError("it is cut short or damaged")
-        yield position, name.rstrip(), data[start:end]
-        position = end + end % 2
 
 
 def _indexed(index: bytes) -> dict[str, int]:

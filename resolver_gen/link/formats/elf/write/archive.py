@@ -16,6 +16,7 @@ from collections.abc import Iterator, Mapping
 
 from elftools.elf.constants import SH_FLAGS
 
+from resolver_gen.link.ar import ARCHIVE_MAGIC, MEMBER_HEADER, member
 from resolver_gen.link.atoms import REL64, Area, Atom, LinkError, Ref
 from resolver_gen.link.formats.elf.constants import (
     GLOBAL_FUNCTION,
@@ -29,11 +30,9 @@ from resolver_gen.link.formats.elf.machines import (
     instruction_relocations,
 )
 from resolver_gen.link.formats.elf.objects import (
-    ARCHIVE_MAGIC,
     CONSTRUCTORS,
     DESTRUCTORS,
     INDEX_NAME,
-    MEMBER_HEADER,
     SECTIONS,
 )
 from resolver_gen.link.formats.elf.structures.headers import ElfFile
@@ -151,9 +150,4 @@ def _archived(content: bytes, names: list[str]) -> bytes:
     numbers = struct.Struct(f">{1 + len(names)}I")
     start = len(ARCHIVE_MAGIC) + MEMBER_HEADER.size + numbers.size + len(text)
     index = numbers.pack(len(names), *[start] * len(names)) + text
-    return ARCHIVE_MAGIC + _member(INDEX_NAME, index) + _member(_MEMBER_NAME, content)
-
-
-def _member(name: bytes, content: bytes) -> bytes:
-    header = MEMBER_HEADER.pack(name, b"0", b"0", b"0", b"644", b"%d" % len(content), b"`\n")
-    return header.replace(b"\0", b" ") + content
+    return ARCHIVE_MAGIC + member(INDEX_NAME, index) + member(_MEMBER_NAME, content)

@@ -17,7 +17,7 @@ from resolver_gen.link.formats.elf.structures.headers import ElfFile
 from resolver_gen.link.formats.elf.structures.segments import BUILD_ID, OutputSection, OutputSegment
 from resolver_gen.link.formats.elf.structures.symbols import symbol_tables
 from resolver_gen.link.input.program import Program
-from resolver_gen.link.input.unwind import frame_rules
+from resolver_gen.link.input.unwind.eh_frame import frame_rules
 from resolver_gen.link.library import (
     WORD,
     Access,

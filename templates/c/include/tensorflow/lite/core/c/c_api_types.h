@@ -8,7 +8,11 @@
 extern "C" {
 #endif
 
+#ifdef _WIN32
+#define TFL_CAPI_EXPORT __declspec(dllimport)
+#else
 #define TFL_CAPI_EXPORT __attribute__((visibility("default")))
+#endif
 
 typedef enum TfLiteStatus {
   kTfLiteOk = 0,

@@ -19,12 +19,22 @@ typedef struct TfLiteRegistration TfLiteRegistration;
 // Among a node's inputs, marks one that was left out.
 #define kTfLiteOptionalTensor (-1)
 
-__extension__ typedef struct TfLiteIntArray {
+#ifdef __GNUC__
+#define TFL_EXTENSION __extension__
+#else
+#define TFL_EXTENSION
+#endif
+#ifdef _MSC_VER  // Its warnings of an array with no size, and of an enumerator beyond an int.
+#pragma warning(push)
+#pragma warning(disable : 4200 4309 4369)
+#endif
+
+TFL_EXTENSION typedef struct TfLiteIntArray {
   int size;
   int data[];
 } TfLiteIntArray;
 
-__extension__ typedef struct TfLiteFloatArray {
+TFL_EXTENSION typedef struct TfLiteFloatArray {
   int size;
   float data[];
 } TfLiteFloatArray;
@@ -245,7 +255,7 @@ typedef struct TfLiteNode {
   bool might_have_side_effect;
 } TfLiteNode;
 
-__extension__ typedef enum {
+TFL_EXTENSION typedef enum {
   kTfLiteInplaceOpNone = 0,
   kTfLiteInplaceOpDataUnmodified = 1,
   kTfLiteInplaceInputCanBeSharedWithCorrespondingOutput = 2,
@@ -254,6 +264,10 @@ __extension__ typedef enum {
   kTfLiteInplaceOpInput2Shared = 16,
   kTfLiteInplaceOpMaxValue = UINT64_MAX,
 } TfLiteInPlaceOp;
+
+#ifdef _MSC_VER
+#pragma warning(pop)
+#endif
 
 struct TfLiteRegistration {
   void* (*init)(TfLiteContext* context, const char* buffer, size_t length);

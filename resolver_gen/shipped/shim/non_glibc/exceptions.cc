@@ -1,11 +1,10 @@
-// An app's C++ runtime is private to it, so the library cannot catch what its callbacks throw.
-#include "bionic.h"
+// A program's C++ runtime is private to it, so the library cannot catch what its callbacks throw.
 #include "guard.h"
 
 extern "C" {
 
-// The unwinder asks this at the first frame of ours that has anything to clean up, before it has
-// changed a thing. The guarded call ends there, so the functions below are never reached.
+// Android's unwinder asks this at the first frame of ours that has anything to clean up, before it
+// has changed a thing. The guarded call ends there, so the functions below are never reached.
 [[noreturn]] void __gxx_personality_v0() {
   shim::Escape("A C++ exception was thrown during a call into LiteRT.");
 }

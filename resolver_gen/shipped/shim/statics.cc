@@ -1,4 +1,4 @@
-#include "libstdcxx/statics.h"
+#include "statics.h"
 
 #include <stdint.h>
 #include <time.h>
