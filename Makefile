@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 MODELS ?= generated
 
-.PHONY: demo test test-slow test-matrix bytecode lint shim generated example benchmark
+.PHONY: demo test test-slow test-matrix test-ports bytecode lint shim generated example benchmark
 
 demo: .venv/base
 	$(BIN)/resolver-gen generated/example.tflite -o build/demo/resolver.py
@@ -15,6 +15,11 @@ test-slow: bytecode
 
 test-matrix: bytecode
 	$(BIN)/python tests/support/matrix.py
+
+test-ports: WHOLE = REQUIRE_SET_UP=1 $(BIN)/pytest -q -n auto --dist worksteal --whole-matrix
+test-ports: bytecode
+	$(WHOLE) -m ports
+	$(WHOLE) tests/integration/test_kernels.py --target-python build/mac/python
 
 # The tests start the tool hundreds of times, and PYTHONDONTWRITEBYTECODE may be set.
 bytecode: .venv/dev

@@ -8,10 +8,14 @@
 
 enum { kMostTensors = 256, kBurstNanoseconds = 30000000 };
 
-static long now(void) {
+static long long now(void) {
   struct timespec time;
+#ifdef _WIN32
+  timespec_get(&time, TIME_UTC);
+#else
   clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * 1000000000 + time.tv_nsec;
+#endif
+  return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
 static void* zeros(void** memory, const TfLiteTensor* tensor) {
@@ -39,14 +43,14 @@ int main(int argc, char** argv) {
       TfLiteInterpreterCreate(TfLiteModelCreateFromFile(argv[1]), options);
   if (TfLiteInterpreterAllocateTensors(interpreter) != kTfLiteOk) return 1;
   for (char byte; read(STDIN_FILENO, &byte, 1) == 1;) {
-    long start = now(), end = start, shortest = 0;
+    long long start = now(), end = start, shortest = 0;
     while (end - start < kBurstNanoseconds) {
-      const long before = end;
+      const long long before = end;
       one_round(interpreter);
       end = now();
       if (!shortest || end - before < shortest) shortest = end - before;
     }
-    printf("%ld\n", shortest);
+    printf("%lld\n", shortest);
     fflush(NULL);
   }
   return 0;

@@ -19,11 +19,17 @@ from resolver_gen.validate.micro import has_interpreter  # noqa: E402
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.option.whole_matrix or not matrix.has_passed():
+    if config.option.whole_matrix:
         return
-    cases = [i for i in items if i.get_closest_marker("matrix") and i.get_closest_marker("slow")]
-    chosen = matrix.sample([item.nodeid for item in cases], matrix.commit())
-    others = {item for item in cases if item.nodeid not in chosen}
+    marks = {item.nodeid: {mark.name for mark in item.iter_markers()} for item in items}
+    ports = [name for name, its in marks.items() if "ports" in its]
+    cases = [
+        name for name, its in marks.items() if {"slow", "matrix"} <= its and "ports" not in its
+    ]
+    skipped = {*ports} - matrix.sample_of_ports(ports, matrix.commit())
+    if matrix.has_passed():
+        skipped |= {*cases} - matrix.sample(cases, matrix.commit())
+    others = {item for item in items if item.nodeid in skipped}
     config.hook.pytest_deselected(items=[*others])
     items[:] = [item for item in items if item not in others]
 
@@ -31,6 +37,7 @@ def pytest_collection_modifyitems(config, items):
 def pytest_addoption(parser):
     parser.addoption("--whole-matrix", action="store_true", help="Take no sample of the matrix.")
     parser.addoption("--litert-version", help="Compare the kernels on this LiteRT release.")
+    parser.addoption("--resolver", help="Run the parity tests on this one, and link none.")
     parser.addoption("--target-python", help="Compare the kernels in the Python that this starts.")
 
 

@@ -25,8 +25,8 @@ static void* find_class(void* env, char* name) {
   return strncmp(name, "org/", 4) ? reference(strdup(name)) : NULL;
 }
 static void delete_reference(void) { held--; }
-static long yes(void) { return 1; }
-static long zero(void) { return 0; }
+static int64_t yes(void) { return 1; }
+static int64_t zero(void) { return 0; }
 static void* as_it_is(void* env, void* object) { return object; }
 static int length_of(void* env, Array* array) { return array->length; }
 static void* item_of(void* env, Array* array, int at) {
@@ -54,7 +54,7 @@ static Array rows[kRows][kRows], planes[kRows], whole = {kRows, planes};
 
 #define NATIVE(name, ...)                                     \
   ({                                                          \
-    long Java_org_tensorflow_lite_##name();                   \
+    int64_t Java_org_tensorflow_lite_##name();                \
     Java_org_tensorflow_lite_##name(&env, NULL, __VA_ARGS__); \
   })
 
@@ -68,13 +68,14 @@ int main(int argc, char** argv) {
     }
   }
   NATIVE(TensorFlowLite_nativeDoNothing, 0);
-  const long errors = NATIVE(NativeInterpreterWrapper_createErrorReporter, 512);
-  const long model = NATIVE(NativeInterpreterWrapper_createModel, argv[1], errors);
-  const long self = NATIVE(NativeInterpreterWrapper_createInterpreter, model, errors, 2, 1, "list");
+  const int64_t errors = NATIVE(NativeInterpreterWrapper_createErrorReporter, 512);
+  const int64_t model = NATIVE(NativeInterpreterWrapper_createModel, argv[1], errors);
+  const int64_t self =
+      NATIVE(NativeInterpreterWrapper_createInterpreter, model, errors, 2, 1, "list");
   if (!self) return 0;
   NATIVE(NativeInterpreterWrapper_allocateTensors, self, errors);
-  const long input = NATIVE(TensorImpl_create, self, 0, 0);
-  const long output = NATIVE(TensorImpl_create, self, 1, 0);
+  const int64_t input = NATIVE(TensorImpl_create, self, 0, 0);
+  const int64_t output = NATIVE(TensorImpl_create, self, 1, 0);
   NATIVE(TensorImpl_writeMultiDimensionalArray, input, &whole);
   NATIVE(NativeInterpreterWrapper_run, self, errors);
   NATIVE(TensorImpl_readMultiDimensionalArray, output, &whole);

@@ -74,6 +74,16 @@ def test_it_is_kept_across_every_export_and_in_callbacks(watch, save):
     assert called_back > {f"TfLiteInterpreter{step}" for step in steps}
 
 
+def test_it_is_kept_in_any_number_of_callbacks(watch):
+    found = watch(
+        library_for("android-arm64", MODELS["add"], xnnpack=False),
+        SOURCES / "many_callbacks.c",
+        "add",
+    )
+    assert ("kept", "within", "TfLiteInterpreterInvoke") in found
+    assert {finding for finding in found if finding[0] != "kept"} == set()
+
+
 def test_the_watch_sees_the_linux_library_lose_it(watch):
     found = watch(library("linux-aarch64"), SOURCES / "calls.c")
     assert {where for verdict, where, _ in found if verdict == "LOST"} == {"across", "within"}

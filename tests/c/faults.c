@@ -7,7 +7,7 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
-#ifdef __aarch64__
+#if defined(__aarch64__) && !defined(__APPLE__)
 #pragma GCC target("no-outline-atomics")  // Their helpers need glibc.
 #endif
 #include <dlfcn.h>
@@ -44,9 +44,17 @@ static __thread enum { kOther, kVictim, kVictimsPool } role;
 
 static void cut(void) { shim_trap("a cut"); }
 
+static int really_sleep(const struct timespec* time, struct timespec* rest) {
+#ifdef __APPLE__
+  return REAL(nanosleep)(time, rest);
+#else
+  return clock_nanosleep(CLOCK_MONOTONIC, 0, time, rest) ? -1 : 0;
+#endif
+}
+
 static void nap(int milliseconds) {
   const struct timespec time = {0, milliseconds * 1000000};
-  clock_nanosleep(CLOCK_MONOTONIC, 0, &time, NULL);
+  really_sleep(&time, NULL);
 }
 
 static void run_once(Action** slot) {
@@ -79,7 +87,7 @@ int pthread_mutex_lock(pthread_mutex_t* mutex) {
 
 int nanosleep(const struct timespec* time, struct timespec* rest) {
   if (role == kVictim) amid_work();
-  return clock_nanosleep(CLOCK_MONOTONIC, 0, time, rest) ? -1 : 0;
+  return really_sleep(time, rest);
 }
 
 typedef struct {

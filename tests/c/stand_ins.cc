@@ -42,6 +42,7 @@ StaticLock** InitialisingStatic() {
 }
 void Unlock(StaticLock*);
 void Escape(const char*) { abort(); }
+void SystemRefused() { abort(); }
 }  // namespace shim
 
 size_t Below(size_t limit) {

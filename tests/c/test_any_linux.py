@@ -181,8 +181,8 @@ def test_wheel_tags_count_every_family_of_versions(extra, tags):
 @pytest.fixture(scope="module")
 def stand_ins(tmp_path_factory):
     output = tmp_path_factory.mktemp("stand_ins") / "stand_ins"
-    parts = ["errors", "hash", "memory", "statics", "string", "tree"]
-    sources = [SHIM / f"libstdcxx/{part}.cc" for part in parts]
+    parts = ["errors", "hash", "memory", "string", "tree"]
+    sources = [SHIM / "statics.cc", *(SHIM / f"libstdcxx/{part}.cc" for part in parts)]
     flags = ["-I", SHIM, "-std=c++17", "-fsanitize=undefined", "-fno-sanitize-recover", "-pthread"]
     run(
         installed("g++"),

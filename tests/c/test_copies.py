@@ -86,6 +86,11 @@ def test_every_table_stores_a_type_alike(name):
     assert np.dtype(in_runtime) == np.dtype(in_client) == wanted
     assert python_client._FORMATS[in_client] == item
     source = Path(SHIM, "python/cpython.cc").read_text()
-    formats = re.findall(r'"(\w*|\?)"', re.search(r"kFormats\[\]\[3\] = {.*?}", source, re.S)[0])
+    on_windows, elsewhere = (
+        re.findall(r'"(\w*|\?)"', table)[number : number + 1]
+        for table in re.findall(r"kFormats\[\]\[3\] = {.*?}", source, re.S)
+    )
     if name not in PACKED_BITS:
-        assert formats[number] == memoryview(np.zeros(1, wanted)).format
+        exported = memoryview(np.zeros(1, wanted)).format
+        assert elsewhere == [exported]
+        assert on_windows == [{"l": "q", "L": "Q"}.get(exported, exported)]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
+from support import mac
 from support.c_programs import OUR_HEADERS, SOURCES, compiler, launcher, program
 from support.libcs import libc
 from support.machines import HOST, OTHER
@@ -44,7 +45,7 @@ each_pool = pytest.mark.parametrize("pool", [*MODELS, "xnnpack own-delegate"])
 each_fault = pytest.mark.parametrize("fault", MESSAGES)
 
 
-def link(folder, xnnpack, machine=HOST):
+def link(folder, xnnpack, platform=f"linux-{HOST}"):
     """Give a library that also exports what its cuts and assertions lead to."""
     models = [folder / name for name in MODELS if (name == "xnnpack") == xnnpack]
     for path in models:
@@ -57,7 +58,7 @@ def link(folder, xnnpack, machine=HOST):
             folder / "libfaults.so",
             xnnpack=xnnpack,
             custom_ops=["Hook"],
-            target=Target() if machine == HOST else Target(f"linux-{machine}"),
+            target=Target(platform),
             validation=None,
         )
     return folder / "libfaults.so"
@@ -67,6 +68,10 @@ def command_for(library, system, machine):
     folder = library.parent / system
     folder.mkdir(exist_ok=True)
     linked = library, f"-Wl,-rpath,{library.parent}"
+    if system == "macos":
+        flags = "-fno-builtin", "-D_FORTIFY_SOURCE=0"
+        executable = mac.program(SOURCES / "faults.c", library, flags=flags)
+        return ["env", "DYLD_FORCE_FLAT_NAMESPACE=1", *mac.launcher(), executable]
     if system == "glibc":
         return [*launcher(machine), program("faults", OUR_HEADERS, linked, machine)]
     if system == "glibc-c++":  # Its clean-up handlers are run by unwinding, as destructors are.
@@ -83,12 +88,12 @@ def command_for(library, system, machine):
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     @cache
-    def library(xnnpack, machine):
-        return link(tmp_path_factory.mktemp("faults"), xnnpack, machine)
+    def library(xnnpack, platform):
+        return link(tmp_path_factory.mktemp("faults"), xnnpack, platform)
 
     @cache
     def built(xnnpack, system, machine):
-        path = library(xnnpack, machine)
+        path = library(xnnpack, system if system == "macos" else f"linux-{machine}")
         return path.parent, command_for(path, system, machine)
 
     return built
@@ -99,6 +104,7 @@ def built(tmp_path_factory):
         ("glibc", HOST),
         ("glibc-c++", HOST),
         ("musl", HOST),
+        ("macos", "aarch64"),
         pytest.param(("glibc", OTHER), marks=pytest.mark.matrix),
         pytest.param(("musl", OTHER), marks=pytest.mark.matrix),
     ],

@@ -9,7 +9,6 @@ from support.bench import linker_of
 from support.machines import HOST, each_release, release_for
 
 from resolver_gen.link import MACHINES, LinkError, read_binary
-from resolver_gen.litert.release import LIBRARY
 from resolver_gen.manifest import RELEASES
 from resolver_gen.shim.layouts import confirm_layouts, needs, witness_digest
 
@@ -21,14 +20,14 @@ pytestmark = pytest.mark.slow
 def test_each_release_is_confirmed_and_has_what_the_shim_calls(version, machine):
     program = linker_of(release_for(machine, version)).binary
     confirm_layouts(program)
-    assert witness_digest(program) == RELEASES[version][machine]
+    assert witness_digest(program) == RELEASES[version][f"linux-{machine}"]
     assert {*needs()["functions"].values()} <= program.addresses.keys()
 
 
 def changed(change):
     """The host's library, after a function has changed its bytes."""
     package = release_for(HOST)
-    content = bytearray((package.release.folder / LIBRARY).read_bytes())
+    content = bytearray((package.release.library).read_bytes())
     change(content, ELFFile(BytesIO(content)), linker_of(package).binary)
     return read_binary(bytes(content))
 

@@ -55,6 +55,7 @@ def using(tmp_path_factory):
 @each_machine
 @each_linker
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.matrix
 def test_each_kind_of_program_gives_stock_s_bits(sdk, save, using, machine, linker, kind):
     if (linker, kind) == ("gold", "static-pie"):
         pytest.skip("gold cannot make any such program")

@@ -14,7 +14,7 @@ typedef struct {
 } Job;
 
 static TfLiteModel* model;
-static pthread_barrier_t start;
+static pthread_mutex_t start = PTHREAD_MUTEX_INITIALIZER;
 
 static uint64_t run_once(int seed) {
   TfLiteInterpreter* interpreter = TfLiteInterpreterCreate(model, NULL);
@@ -27,7 +27,7 @@ static uint64_t run_once(int seed) {
 
 static void* work(void* argument) {
   Job* job = argument;
-  pthread_barrier_wait(&start);
+  pthread_mutex_lock(&start), pthread_mutex_unlock(&start);
   job->digest = run_once(job->seed);
   for (int i = 1; i < kRounds; i++) CHECK(run_once(job->seed) == job->digest);
   return NULL;
@@ -36,13 +36,14 @@ static void* work(void* argument) {
 int main(int argc, char** argv) {
   CHECK(argc == 2);
   CHECK(model = TfLiteModelCreateFromFile(argv[1]));
-  CHECK(pthread_barrier_init(&start, NULL, kThreads) == 0);
+  pthread_mutex_lock(&start);
   // The threads go first, so that they also race for what the library sets up on first use.
   Job jobs[kThreads];
   for (int i = 0; i < kThreads; i++) {
     jobs[i].seed = i;
     CHECK(pthread_create(&jobs[i].thread, NULL, work, &jobs[i]) == 0);
   }
+  pthread_mutex_unlock(&start);
   for (int i = 0; i < kThreads; i++) CHECK(pthread_join(jobs[i].thread, NULL) == 0);
   for (int i = 0; i < kThreads; i++)
     printf("%" PRIx64 " %" PRIx64 "\n", jobs[i].digest, run_once(i));

@@ -83,6 +83,11 @@ QUICK = "--no-xnnpack --no-validate"
 ADVICE = [
     ("custom.tflite -o a.cc", "name it with (--custom-op)", "{0} {1} Mine"),
     ("flex.tflite -o a.cc", "each Flex op with (--custom-op)", "{0} {1} FlexErf"),
+    (
+        f"add.tflite {QUICK} --target windows --symbols a.pdb",
+        "Use (--link-map)",
+        f"add.tflite {QUICK} --target windows {{1}} a.map",
+    ),
     ("check custom.tflite --resolver conditional.cc", "name it with (--custom-op)", "{0} {1} Mine"),
     (f"train.tflite {QUICK}", r"only what works, with (--signature \w+)", "{0} {1}"),
     ("signal.tflite --no-validate", r"with (--format micro -o \S+\.h)", "{0} {1}"),
@@ -217,6 +222,8 @@ FOLLOWED_ELSEWHERE = {
     "--device": "android/test_device.py::test_the_advice_to_give_a_device_works",
     "--keep-all-types": "integration/test_advice.py::test_the_interpreter_s_advice_works",
     "--litert-version": "integration/test_targets.py::test_a_stripped_library_is_refused",
+    "--source": "flex/test_converter_advice.py::test_the_advice_for_a_keras_model_works",
+    "--strippable": "apple/test_ios_apps.py::test_flutter_s_functions_must_have_kept_their_names",
 }
 
 

@@ -159,7 +159,7 @@ def test_a_build_over_its_budget_writes_nothing(save, tmp_path):
         (["--expected", "out.npz"], "Add --inputs"),
         (["--no-validate", "--inputs", "in.npz"], "--inputs has no meaning"),
         (["--namespace", "app"], "--namespace has no meaning"),
-        (["--target", "windows"], "linux-aarch64 or linux-x86_64"),
+        (["--target", "freebsd"], "linux-aarch64"),
         (["--target-python", "no-such-program"], "did not start a Python"),
         (["--timeout", "0"], "above 0"),
         (["--format", "rust"], "Use one of"),

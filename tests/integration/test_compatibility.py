@@ -80,6 +80,7 @@ def gives_stock_s_bits(module, content, xnnpack):
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.matrix
 def test_it_says_yes_exactly_when_the_build_runs_the_model(save, tmp_path, seed, mode):
     rng, options = random.Random(seed), MODES[mode] | {"validation": None}
     first = save(random_model(seed), "first.tflite"), save(softmax(1.0), "softmax.tflite")

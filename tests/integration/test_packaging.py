@@ -62,10 +62,8 @@ def environment(tmp_path):
     """An empty environment: its Python, and a function that runs pip on it."""
     venv.create(tmp_path / "env")
     python = tmp_path / "env/bin/python"
-    return (
-        python,
-        lambda *arguments: run(sys.executable, "-m", "pip", "--python", python, *arguments).stdout,
-    )
+    pip, quickly = (sys.executable, "-m", "pip", "--python", python), {"PIP_COMPILE": "false"}
+    return python, lambda *arguments: run(*pip, *arguments, env=quickly).stdout
 
 
 def build_wheel(model, folder, **options):

@@ -39,6 +39,8 @@ INDICES = [
 ]  # fmt: skip
 VALUES = np.arange(6, dtype=np.float32).reshape(2, 3)
 RESIZES_SCALARS = HOST == "x86_64"  # It crashes stock on aarch64.
+# On Windows, stock refuses an array of C's int and a path beyond ASCII. A slim build takes both.
+INT32, FILE_NAME = ("l", "model.tflite") if os.name == "nt" else ("i", "modèle.tflite")
 
 
 def dense(**style):
@@ -80,7 +82,9 @@ SPECIAL = [where(), always_empty(), needs_values(), count_to_input()]
 
 
 @pytest.fixture(scope="module")
-def ours(tmp_path_factory):
+def ours(tmp_path_factory, pytestconfig):
+    if pytestconfig.option.resolver:
+        return load(pytestconfig.option.resolver)
     folder = tmp_path_factory.mktemp("parity")
     workload = workload_of(*MODELS.values(), *SPECIAL, keep_all_types=True)
     for name, content in workload.files().items():
@@ -240,7 +244,7 @@ def test_python_values_as_inputs(module, see, dtype, shape):
     interpreter.set_tensor(0, np.zeros(shape, numpy_type(dtype)))
     for value in (
         1, 1.5, True, np.float32(2), np.int32(3), np.int8(-3), [1, 2], [1.5, 2], [True, False],
-        range(2), bytearray(b"ab"), b"ab", array.array("i", [4, 5]), np.int8([[100], [-9]]),
+        range(2), bytearray(b"ab"), b"ab", array.array(INT32, [4, 5]), np.int8([[100], [-9]]),
     ):  # fmt: skip
         see(interpreter.set_tensor, 0, value)
         see(interpreter.get_tensor, 0)
@@ -432,7 +436,7 @@ def test_a_runner_with_a_dynamic_output(module, see):
 @pytest.mark.slow
 @parity
 def test_ways_to_give_a_model(module, see, save, tmp_path):
-    content, path = add(), save(add(), "modèle.tflite")
+    content, path = add(), save(add(), FILE_NAME)
 
     def outputs(*arguments, **keywords):
         interpreter = module.Interpreter(*arguments, **keywords)

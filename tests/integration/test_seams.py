@@ -57,15 +57,24 @@ def test_a_platform_with_a_file_format_of_its_own(save, tmp_path):
     ("pattern", "homes"),
     [
         (
-            r"\b(name|system|platform)\b *(==|!=|in|\.startswith\() *\(?f?.(?i:android|linux-)",
+            r"\b(name|system|platform)\b *(==|!=|in|\.startswith\() "
+            r"*\(?f?.(?i:android|linux-|macos|ios|windows)",
             ["platforms/"],
         ),
-        (r"isinstance\([^)]*\b(Android|Linux|Elf|SharedObject)\b", []),
+        (
+            r"isinstance\([^)]*\b"
+            r"(Android|Linux|MacOS|IOS|Windows|Elf|MachO|SharedObject|Dylib|Dll)\b",
+            [],
+        ),
         (
             r"elftools|x7fELF|file_format *(==|!=|in )",
             ["link/formats/elf/", "platforms/android/", "existing/app/"],
         ),
-        (r"[\"']\.(text|got|plt|bss|rodata|eh_frame|init_array)\b", ["link/formats/elf/"]),
+        (
+            r"[\"']\.(text|got|plt|bss|rodata|eh_frame|init_array)\b",
+            ["link/formats/elf/", "link/formats/pe/"],
+        ),
+        (r"[\"']__(TEXT|DATA|LINKEDIT)", ["link/formats/macho/"]),
     ],
 )
 def test_no_other_code_asks_which_platform_or_file_format_it_has(pattern, homes):

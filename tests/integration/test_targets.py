@@ -22,7 +22,6 @@ from resolver_gen import InputError, Target, UnsupportedError
 from resolver_gen.link import MACHINES
 from resolver_gen.litert.download import CACHE_VARIABLE
 from resolver_gen.litert.package import find_package
-from resolver_gen.litert.release import LIBRARY
 from resolver_gen.litert.target import host_python
 from resolver_gen.manifest import LITERT_RELEASES
 
@@ -192,7 +191,7 @@ def test_a_stripped_library_is_refused_with_the_releases_that_work(save, tmp_pat
         zipfile.ZipFile(stripped, "w") as copy,
     ):
         for name in source.namelist():
-            if name.endswith((LIBRARY, "WHEEL", ".py")):
+            if name.endswith(("libpywrap_litert_common.so", "WHEEL", ".py")):
                 copy.writestr(name, source.read(name).replace(b"\0.symtab\0", b"\0.nothin\0"))
     advice = f"stripped.*{', '.join(LITERT_RELEASES)}. Choose one with --litert-version"
     with pytest.raises(UnsupportedError, match=advice):

@@ -15,7 +15,6 @@ from support.machines import release_for
 from resolver_gen.link import read_binary
 from resolver_gen.link.arch import aarch64
 from resolver_gen.link.arch import aarch64_decode as decode
-from resolver_gen.litert.release import LIBRARY
 
 BASE = 1 << 32
 # Scalable instructions with a general result, which no kernel uses yet.
@@ -40,7 +39,7 @@ FORMS = {
 @cache
 def disassembly():
     """Each word that Capstone knows with its address, mnemonic and operands, and the others."""
-    program = read_binary((release_for("aarch64").release.folder / LIBRARY).read_bytes())
+    program = read_binary((release_for("aarch64").release.library).read_bytes())
     distinct = set(RARE)
     for function in program.functions.values():
         distinct.update(aarch64.instructions(function, program))

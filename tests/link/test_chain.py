@@ -17,7 +17,7 @@ RELOCATOR = """
 using uint32_t = unsigned; using uintptr_t = unsigned long;
 IMPORT int getpagesize(), mprotect(void*, uintptr_t, int);
 enum { PROT_READ = 1, PROT_WRITE = 2 };
-""" + re.sub("#include.*", "", (SHIM_SOURCES / "relocate.cc").read_text())
+""" + re.sub("#include.*", "", (SHIM_SOURCES / "glibc/relocate.cc").read_text())
 
 
 def relinked(machine, source=RELOCATOR):

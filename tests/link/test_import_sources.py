@@ -72,7 +72,7 @@ def test_the_check_refuses_what_was_not_requested(machine, monkeypatch, wrong):
     if "needed" in wrong:
         monkeypatch.setattr(linker, "needed_libraries", lambda *_: wrong["needed"])
     else:
-        monkeypatch.setattr(linker, "Kept", lambda *given: replace(real(*given), **wrong))
+        monkeypatch.setattr(linker, "Kept", lambda *a, **k: replace(real(*a, **k), **wrong))
     with pytest.raises(LinkError, match="differs from the original"):
         output_of(machine, sources=MOVED, drop_unused_libraries=True)
 

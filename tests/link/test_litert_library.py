@@ -22,7 +22,6 @@ from resolver_gen.link.atoms import INDIRECT, KEEPS, POINTER, Area, LinkError
 from resolver_gen.link.formats.elf.reader import SharedObject
 from resolver_gen.link.passes.constructors import Constructors
 from resolver_gen.litert.linker import Linker
-from resolver_gen.litert.release import LIBRARY
 
 
 @cache
@@ -244,7 +243,7 @@ def test_the_structural_check_catches_a_damaged_table(machine, section, offset, 
 
 @each_machine
 def test_an_unknown_relocation_is_refused(machine):
-    content = bytearray((release_for(machine).release.folder / LIBRARY).read_bytes())
+    content = bytearray((release_for(machine).release.library).read_bytes())
     table = ELFFile(BytesIO(content)).get_section_by_name(".rela.dyn")
     struct.pack_into("<I", content, table["sh_offset"] + 8, 999)
     with pytest.raises(LinkError, match="relocation of an unknown type"):
@@ -253,5 +252,5 @@ def test_an_unknown_relocation_is_refused(machine):
 
 @pytest.mark.parametrize("content", [b"", b"\x7fELF", b"MZ" + bytes(200)])
 def test_what_is_no_library_is_refused(content):
-    with pytest.raises(LinkError, match="ELF"):
+    with pytest.raises(LinkError, match="DLL" if content[:2] == b"MZ" else "ELF"):
         read_binary(content)

@@ -105,7 +105,7 @@ def error_of(function, *arguments, **options):
 
 
 assert error_of(resolver_gen.inspect, "missing.tflite") == (InputError, 2)
-assert error_of(Target, "windows") == (InputError, 2)
+assert error_of(Target, "freebsd") == (InputError, 2)
 small = {"xnnpack": False, "validation": None, "max_bytes": 1}
 assert error_of(resolver_gen.build, model, "r.py", **small) == (ValidationError, 1)
 assert UnsupportedError("no", [Problem("m", 0, 1, "n", "OP", "why", "do")]).problems[0].node == 1

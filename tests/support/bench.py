@@ -7,9 +7,11 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import mkdtemp
+from unittest.mock import patch
 
 from resolver_gen import UnsupportedError
-from resolver_gen.backends.c import stored as c
+from resolver_gen.backends.checks import C_CLIENT, with_client
+from resolver_gen.backends.fallback import ops_left
 from resolver_gen.backends.python.api import python_api
 from resolver_gen.backends.python.bundle import CLIENT, make_bundle
 from resolver_gen.backends.workload import LinkedLibrary, Workload
@@ -17,13 +19,15 @@ from resolver_gen.litert.cuts import rules_for
 from resolver_gen.litert.linker import Linker, SlimLibrary
 from resolver_gen.litert.package import installed
 from resolver_gen.model.reader import read_model
+from resolver_gen.output.amalgamate import amalgamate
 from resolver_gen.validate.attempts import best_attempt
-from resolver_gen.validate.compare import identical
+from resolver_gen.validate.compare import difference, identical, numbers
 from resolver_gen.validate.process import Engine, Worker
-from resolver_gen.validate.reference import Reference
+from resolver_gen.validate.reference import Baseline, Reference
 from resolver_gen.validate.scenario import entries, main_entry
 
 stock_release = cache(installed)
+MODES = "default", "no-fallback", "no-xnnpack"
 
 
 class RememberingLinker(Linker):
@@ -45,7 +49,8 @@ class RememberingLinker(Linker):
             if earlier == key and met & active == made:
                 return library
         unchecked, left_out = self.relink(spec)
-        linked = unchecked.verify()
+        # A DLL's check takes longer than its link. test_hazards.py checks one with every kernel.
+        linked = unchecked.draft if spec.platform.file_format == "pe" else unchecked.verify()
         library = SlimLibrary(linked.content, spec, left_out, lambda: linked, lambda: None)
         program = linked.program
         targets = {ref.target for atom in linked.marks.why_live for ref in program.references(atom)}
@@ -63,6 +68,13 @@ def linker_of(package):
     return RememberingLinker(package.release)
 
 
+_joined = cache(amalgamate)
+
+
+def _joined_once(names):
+    return _joined((*names,))
+
+
 class SharingWorkload(Workload):
     """A workload whose linker has already decoded what earlier tests reached."""
 
@@ -72,7 +84,8 @@ class SharingWorkload(Workload):
 
     def files(self):
         """Those of its Python build."""
-        bundle = make_bundle([LinkedLibrary(self, self.link(python_api()))])
+        with patch("resolver_gen.backends.python.bundle.amalgamate", _joined_once):
+            bundle = make_bundle([LinkedLibrary(self, self.link(python_api()))])
         return bundle.files("resolver.py", self.platform.name)
 
 
@@ -101,20 +114,23 @@ def workload_of(*contents, release=None, xnnpack=True, keep_all_types=False):
 
 
 class Bench(ExitStack):
-    """With `library`, every model runs on that C library, and nothing is linked."""
+    """With `library`, every model runs on that C library, and nothing is linked.
 
-    def __init__(self, scratch, release=None, command=None, library=None):
+    `slim_command` starts the slim build's Python, if that is not stock's.
+    """
+
+    def __init__(self, scratch, release=None, command=None, library=None, slim_command=None):
         super().__init__()
         self._library = library
         self.release, self._root = release or stock_release(), Path(mkdtemp(dir=scratch))
 
-        def start(kind, module, root, xnnpack=True):
+        def start(kind, module, root, xnnpack=True, command=command):
             engine = Engine(kind, module, str(root), xnnpack, ["ml_dtypes"], [module])
             return self.enter_context(Worker(engine, scratch, command))
 
-        kind, (module,) = c.CLIENT if library else CLIENT
-        self._slim = start(kind, module, self._root)
-        for name, data in c.with_client(library.read_bytes()).items() if library else ():
+        kind, (module,) = C_CLIENT if library else CLIENT
+        self._slim = start(kind, module, self._root, command=slim_command or command)
+        for name, data in with_client(library.read_bytes()).items() if library else ():
             (self._root / name).write_bytes(data)
         self._stock = {
             mode: Reference(
@@ -125,16 +141,51 @@ class Bench(ExitStack):
 
     def compare(self, content, xnnpack):
         """Assert that a model's own slim build matches stock. Give the outputs compared."""
-        workload = workload_of(content, release=self.release, xnnpack=xnnpack)
+        workload = self._workload(content, xnnpack)
         self._install(workload)
-        baselines = (
-            self._stock[xnnpack].record(workload.models[0], entries(workload.models[0])).baselines
-        )
+        baselines = self.baselines(content, xnnpack)
         return sum(self._replay(b.scenario, b.outcome, b.stable) for b in baselines)
+
+    def baselines(self, content, xnnpack=True):
+        """Stock's outputs for every run that validation would make."""
+        model = model_of(content)
+        return self._stock[xnnpack].record(model, entries(model)).baselines
+
+    def first_baseline(self, content):
+        scenario, outcome = first_run(self._stock[True].worker, model_of(content))
+        return Baseline(scenario, outcome)
+
+    def compare_in_each_mode(self, content, modes=MODES):
+        """Compare one call, on one thread and on two. Give the number of outputs with values."""
+        compared, runs = 0, {}
+        for mode in modes:
+            xnnpack = mode != "no-xnnpack"
+            workload = self._workload(content, xnnpack)
+            if mode == "no-fallback":
+                builtins = {entry.name for entry in workload.selection.builtins}
+                left = self.ops_left(content)
+                dropped = () if isinstance(left, str) else builtins - left
+                workload = replace(workload, without_fallback=dropped)
+            if xnnpack not in runs:
+                stock = self._stock[xnnpack].worker
+                scenario, outcome = first_run(stock, workload.models[0])
+                threaded = replace(scenario, threads=2)
+                runs[xnnpack] = (scenario, outcome), (threaded, stock.run(threaded))
+            self._install(workload)
+            self.last_run = workload, [Baseline(*each) for each in runs[xnnpack]]
+            for scenario, wanted in runs[xnnpack]:
+                assert wanted.failure is None
+                self._replay(scenario, wanted, wanted.outputs)
+                compared += sum(bool(value.size) for value in wanted.outputs.values())
+        return compared
+
+    def ops_left(self, content):
+        """The ops that XNNPACK leaves to builtin kernels, or why that is not known."""
+        return ops_left(self._stock[True].worker, model_of(content))
 
     def compare_once(self, content, xnnpack, only_if_delegated=False, threaded=False):
         """The same on a single scenario, for models on which stock always agrees with itself."""
-        workload = workload_of(content, release=self.release, xnnpack=xnnpack)
+        workload = self._workload(content, xnnpack)
         stock = self._stock[xnnpack].worker
         scenario, wanted = first_run(stock, workload.models[0], calls=2)
         assert wanted.outputs, wanted.failure
@@ -147,7 +198,7 @@ class Bench(ExitStack):
             self._replay(scenario, stock.run(scenario), wanted.outputs)
 
     def stock_runs(self, content, xnnpack):
-        workload = workload_of(content, release=self.release, xnnpack=xnnpack)
+        workload = self._workload(content, xnnpack)
         try:
             workload.selection  # noqa: B018
         except UnsupportedError:
@@ -170,5 +221,14 @@ class Bench(ExitStack):
         outcome = self._slim.run(scenario)
         assert outcome.failure is None
         assert outcome.delegated == wanted.delegated
-        assert all(identical(outcome.outputs[key], wanted.outputs[key]) for key in keys)
+        for key in keys:
+            pair = outcome.outputs[key], wanted.outputs[key]
+            is_same = identical(*pair) or self._is_close(scenario, key, *pair)
+            assert is_same, f"{scenario.place(key)}: {difference(*map(numbers, pair))}"
         return len(keys)
+
+    def _is_close(self, scenario, key, found, wanted):
+        return False
+
+    def _workload(self, content, xnnpack):
+        return workload_of(content, release=self.release, xnnpack=xnnpack)

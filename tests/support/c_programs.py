@@ -109,16 +109,27 @@ def compare_with_stock(path, sdk, xnnpack=True, machine=HOST, runner=None):
     starts another build of that program.
     """
     runner = runner or [program("runner", debian_headers(), sdk_library(sdk), machine)]
-    compared = 0
     with TemporaryDirectory() as scratch:
-        for baseline in stock_baselines(path, xnnpack, machine, Path(scratch)):
-            found = replay([*launcher(machine), *runner], path, baseline)
-            for key in baseline.stable:
-                _assert_same(
-                    *found[key], baseline.outcome.outputs[key], baseline.scenario.place(key)
-                )
-            compared += len(baseline.comparable)
-    return compared
+        baselines = stock_baselines(path, xnnpack, machine, Path(scratch))
+    return compare_with(baselines, [*launcher(machine), *runner], path)
+
+
+def compare_with(baselines, runner, path, is_close=None):
+    """Assert that a runner gives the bits of some baselines. Give the number that held values.
+
+    `is_close` may excuse an output. It is given the scenario, the key and both arrays.
+    """
+    for baseline in baselines:
+        found = replay(runner, path, baseline)
+        for key in baseline.stable:
+            wanted, (_, shape, data) = baseline.outcome.outputs[key], found[key]
+            is_array = is_close and wanted.dtype.kind != "S" and wanted.nbytes == len(data) > 0
+            if is_array and is_close(
+                baseline.scenario, key, np.frombuffer(data, wanted.dtype).reshape(shape), wanted
+            ):
+                continue
+            _assert_same(*found[key], wanted, baseline.scenario.place(key))
+    return sum(len(baseline.comparable) for baseline in baselines)
 
 
 def replay(runner, path, baseline):

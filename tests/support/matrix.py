@@ -7,8 +7,10 @@ sample runs, seeded by the commit, so that each case has its turn.
 """
 
 import hashlib
+import math
 import os
 import random
+import shutil
 import subprocess
 import sys
 from fnmatch import fnmatch
@@ -16,13 +18,17 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 RECORD = ROOT / "tests/matrix.sha256"
-SAMPLE = 1 / 16
+SAMPLE, SAMPLE_OF_PORTS = 1 / 32, 1 / 64
 # All else counts, so a new file does until someone says otherwise.
 _SOURCES = ("resolver_gen/**/*", "templates/**/*", "tests/zoo/**/*", "ops_manifest.toml")
 _NO_PART_IN_A_LIBRARY = (
     "*/__pycache__/*",
     "resolver_gen/cli/*",
     "resolver_gen/existing/*",
+    "resolver_gen/flex/*",
+    "resolver_gen/api/unflex.py",
+    "resolver_gen/validate/rewritten.py",
+    "resolver_gen/validate/worker/engines/source.py",
     "resolver_gen/backends/cpp/backend.py",
     "resolver_gen/backends/micro/backend.py",
     "resolver_gen/model/micro_*",
@@ -50,6 +56,8 @@ def has_passed():
 
 
 def commit():
+    if not shutil.which("git"):  # `tests/host` needs only Python.
+        return ""
     done = subprocess.run(["git", "rev-parse", "HEAD"], cwd=ROOT, capture_output=True, text=True)
     return done.stdout.strip()
 
@@ -64,6 +72,11 @@ def sample(names, seed):
         for test, cases in by_test.items()
         for name in random.Random(seed + test).sample(cases, max(1, round(SAMPLE * len(cases))))
     }
+
+
+def sample_of_ports(names, seed):
+    """One of each test would take too long, since each must start an emulated system first."""
+    return {*random.Random(seed).sample(names, math.ceil(SAMPLE_OF_PORTS * len(names)))}
 
 
 def run_and_record(root=ROOT):

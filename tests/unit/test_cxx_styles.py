@@ -320,7 +320,7 @@ def test_drift_is_printed_by_cause_with_the_lines_to_add(save):
 
 @pytest.mark.parametrize(
     ("op", "advice"),
-    [("TILE", "without it"), ("FlexErf", "builtin ops only"), ("my:op", "AddCustom")],
+    [("TILE", "without it"), ("FlexErf", "No converter setting removes"), ("my:op", "AddCustom")],
 )
 def test_generating_again_is_not_advised_where_it_cannot_help(check, op, advice):
     report = check(fill(BOTH), chain(op))

@@ -12,13 +12,19 @@ from support.tool import run
 
 from resolver_gen.litert.cache import CACHE_VARIABLE
 
-NAMES = [f"kernels[{number}]" for number in range(80)] + ["cpus[old]", "cpus[new]"]
+NAMES = [f"kernels[{number}]" for number in range(96)] + ["cpus[old]", "cpus[new]"]
 
 
 def test_a_sample_is_seeded_and_leaves_no_test_out():
     chosen = matrix.sample(NAMES, "a commit")
     assert chosen == matrix.sample(NAMES, "a commit") != matrix.sample(NAMES, "another")
-    assert sorted(name.partition("[")[0] for name in chosen) == ["cpus"] + ["kernels"] * 5
+    assert sorted(name.partition("[")[0] for name in chosen) == ["cpus"] + ["kernels"] * 3
+
+
+def test_each_case_of_a_port_has_its_turn():
+    samples = [matrix.sample_of_ports(NAMES, f"commit {number}") for number in range(800)]
+    assert {*map(len, samples)} == {2}
+    assert set().union(*samples) == {*NAMES}
 
 
 @pytest.mark.parametrize(
