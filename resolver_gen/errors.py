@@ -14,6 +14,9 @@ ZIP_ERRORS = (
 )  # fmt: skip
 """What reading a damaged archive can raise. A damaged bzip2 stream is an `OSError`."""
 
+Objection = tuple[str, str]
+"""Why a node cannot run, and what to do about it."""
+
 
 @dataclass(frozen=True)
 class Problem:

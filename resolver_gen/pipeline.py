@@ -18,7 +18,7 @@ from resolver_gen.output.ownership import refuse_foreign_files
 from resolver_gen.output.publish import place_of, publish, refuse_bad_outputs
 from resolver_gen.reports import Report, selected_ops, written
 from resolver_gen.scratch import scratch_folder
-from resolver_gen.selection import external_weights
+from resolver_gen.selection import missing_weights
 from resolver_gen.spec import BuildSpec
 from resolver_gen.stages import Progress, quiet, stage
 from resolver_gen.text import listed, printable
@@ -159,4 +159,5 @@ def _remove(paths: Iterable[Path]) -> Iterator[str]:
 
 
 def _warnings(models: Sequence[Model]) -> list[str]:
-    return [str(problem) for model in models for problem in external_weights(model)[:1]]
+    firsts = (problem for model in models for problem in missing_weights(model)[:1])
+    return [f"{problem}. {problem.advice}" for problem in firsts]

@@ -6,16 +6,21 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from resolver_gen.errors import Problem, UnsupportedError
+from resolver_gen.errors import Objection, Problem, UnsupportedError
 from resolver_gen.flex.advice import explain
 from resolver_gen.manifest import LITERT_RELEASES, manifest
 from resolver_gen.model.records import Model, Node, Opcode
 from resolver_gen.model.spare import SpareOp
+from resolver_gen.model.variables import reads_of_unset_variables
 from resolver_gen.text import counted, printable
 
 MICRO, TFLITE = "micro", "tflite-2.14"
-Objection = tuple[str, str]
-"""Why a node cannot run, and what to do about it."""
+_UNSET_VARIABLE = (
+    "it reads a variable that no node assigns, so the file lacks its values",
+    "The likely cause is a Keras 3 model that went through tf.saved_model.save or tf.function, "
+    "whose weights the converter drops. Convert it with TFLiteConverter.from_keras_model, or from "
+    "the SavedModel that model.export writes.",
+)
 _FLEX = "a Flex op"
 _WITH_THE_DELEGATE = (
     "If your application applies the Flex delegate, name each Flex op with --custom-op."
@@ -197,8 +202,13 @@ def problems_at(model: Model, objections: Mapping[tuple[int, int], Objection]) -
     return _with_signatures_that_work(problems, [model])
 
 
-def external_weights(model: Model) -> list[Problem]:
+def missing_weights(model: Model) -> list[Problem]:
     """Return the nodes whose weights are not in the file."""
+    unset = [problem(model, node, _UNSET_VARIABLE) for node in reads_of_unset_variables(model)]
+    return _external_weights(model) + unset
+
+
+def _external_weights(model: Model) -> list[Problem]:
     advice = "Export the model with its weights inside the .tflite file."
     return [
         problem(model, node, (reason, advice))

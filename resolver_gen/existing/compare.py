@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from resolver_gen.errors import Problem
+from resolver_gen.errors import Objection, Problem
 from resolver_gen.existing import lines, remarks
 from resolver_gen.existing.entries import (
     Entry,
@@ -19,7 +19,7 @@ from resolver_gen.model.records import Model, Node, Opcode
 from resolver_gen.model.traits import (
     node_traits,
 )
-from resolver_gen.selection import MICRO, Objection, Runtime, objection, problem
+from resolver_gen.selection import MICRO, Runtime, objection, problem
 from resolver_gen.text import listed, printable
 
 ADVICE = "Update the resolver, or generate it again with resolver-gen."

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from resolver_gen.errors import InputError
+from resolver_gen.errors import InputError, Objection
 from resolver_gen.model.convert import needs_conversion
 from resolver_gen.model.records import Model, Node
 
@@ -32,25 +32,21 @@ _ADD_BUILTINS = (
     "converter.target_spec.supported_ops."
 )
 
-Explanation = tuple[str, str]
-"""Why a Flex node is in the way, and lines of advice."""
 _NOT_TRIED = "a Flex op, which has no builtin kernel", "Convert the model with builtin ops only."
 _REWRITABLE = "a Flex op that unflex can rewrite", "unflex can remove the rest once those are gone."
 
 # A model is tried once for all its nodes. The key is weak, since a model holds its file open.
-_tried: "WeakKeyDictionary[Model, tuple[dict[Place, Explanation], Explanation]]" = (
-    WeakKeyDictionary()
-)
+_tried: "WeakKeyDictionary[Model, tuple[dict[Place, Objection], Objection]]" = WeakKeyDictionary()
 
 
-def explain(model: Model, node: Node) -> Explanation:
+def explain(model: Model, node: Node) -> Objection:
     if model not in _tried:
         _tried[model] = _try_to_rewrite(model)
     refused, of_the_others = _tried[model]
     return refused.get((node.subgraph, node.index), of_the_others)
 
 
-def explain_refusals(model: Model, rewrite: "Rewrite") -> "dict[Place, Explanation]":
+def explain_refusals(model: Model, rewrite: "Rewrite") -> "dict[Place, Objection]":
     has_only_flex_ops, explanations = _has_only_flex_ops(model), {}
     for node in model.nodes():
         if refusal := rewrite.refusals.get(place := (node.subgraph, node.index)):
@@ -78,7 +74,7 @@ def other_ways(model: Model, rewrite: "Rewrite") -> list[str]:
     ]
 
 
-def _try_to_rewrite(model: Model) -> "tuple[dict[Place, Explanation], Explanation]":
+def _try_to_rewrite(model: Model) -> "tuple[dict[Place, Objection], Objection]":
     """Explain each node that is refused, and all the others."""
     try:
         from resolver_gen.flex.rewrite import Rewrite  # LiteRT's schema is slow to import.

@@ -9,7 +9,7 @@ from pathlib import Path
 from resolver_gen.errors import UnsupportedError
 from resolver_gen.litert.package import installed
 from resolver_gen.model.records import Model
-from resolver_gen.selection import Runtime, external_weights, objection
+from resolver_gen.selection import Runtime, missing_weights, objection
 from resolver_gen.text import counted, listed
 from resolver_gen.validate import compare, probe, seeded
 from resolver_gen.validate.attempts import best_attempt
@@ -97,8 +97,8 @@ def _check_model(
     if outcome.is_out_of_arena:
         evidence.gaps.append((model, f"{model} was not run: {outcome.cause}"))
         return None
-    if outside := external_weights(model):  # Micro would run on whatever its arena holds.
-        raise UnsupportedError(f"{model}: TFLite Micro cannot run it.", outside)
+    if missing := missing_weights(model):  # Micro would run on whatever its arena holds.
+        raise UnsupportedError(f"{model}: TFLite Micro cannot run it.", missing)
     if outcome.failure:
         raise UnsupportedError(
             f"{model}: TFLite Micro cannot run it: {outcome.cause}.",

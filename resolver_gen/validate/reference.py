@@ -10,7 +10,7 @@ from itertools import groupby
 
 from resolver_gen.errors import UnsupportedError
 from resolver_gen.model.records import Model
-from resolver_gen.selection import external_weights
+from resolver_gen.selection import missing_weights
 from resolver_gen.validate import seeded
 from resolver_gen.validate.attempts import (
     Attempt,
@@ -108,11 +108,9 @@ class Reference:
             self._run_supplied(record, supplied)
             self._explore(record, entry_points)
         except _RefusalError as refusal:
-            if outside := external_weights(model):
-                message = (
-                    f"{model}: {self.name} cannot run it: its weights are in an external buffer."
-                )
-                raise UnsupportedError(message, outside) from None
+            if missing := missing_weights(model):
+                message = f"{model}: {self.name} cannot run it: its weights are not in its file."
+                raise UnsupportedError(message, missing) from None
             problems = blame(self.worker, model, refusal.outcome)
             message = f"{model}: {self.name} {refusal} {self._advice}"
             raise UnsupportedError(message, problems) from None

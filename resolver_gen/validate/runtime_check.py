@@ -12,8 +12,8 @@ from resolver_gen.selection import (
     MICRO,
     TFLITE,
     Runtime,
-    external_weights,
     find_problems,
+    missing_weights,
     objection,
 )
 from resolver_gen.text import listed
@@ -43,7 +43,7 @@ def check_runtime(
     found = Findings()
     lacking = {m: find_problems([m], lambda opcode: objection(opcode, runtime)) for m in models}
     for model in models:
-        lacking[model] += external_weights(model)
+        lacking[model] += missing_weights(model)
         found.problems += lacking[model]
     if runtime.key == MICRO:
         plain = shaped = {model: [main_entry(model)] for model in models}

@@ -71,3 +71,4 @@ if __name__ == "__main__":
         model = tf.keras.Sequential([layers.Input((None, 3)), sequences(layers.LSTM)])
         model.save(folder / f"{name}.keras")
     model.export(folder / "other", verbose=False)
+    tf.saved_model.save(model, folder / "weightless")

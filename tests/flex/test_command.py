@@ -1,7 +1,9 @@
 """What `unflex` keeps, refuses and reports."""
 
+import gc
 import io
 import random
+import weakref
 import zipfile
 from contextlib import suppress
 
@@ -9,12 +11,15 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from support.flex import flex, interpreters, rewrite, rewritten
+from support.models import chain
 from support.tool import CORPUS, tool, tool_json
 from zoo import Graph, Spec
 
 import resolver_gen
 from resolver_gen import InputError, UnsupportedError, Validation, ValidationError
+from resolver_gen.flex.advice import explain
 from resolver_gen.flex.write import _AlignedBuffer
+from resolver_gen.model.reader import read_model
 
 LIST = Spec("variant", [])
 CASES = CORPUS.parent / "cases/flex"
@@ -184,6 +189,17 @@ def test_other_commands_group_the_ops_and_point_to_it(save, tmp_path, command):
     assert said.count("FlexMul") == 1
     assert "unflex removes (30 nodes)" in said
     assert "resolver-gen unflex 'my model.tflite' -o builtin.tflite" in said
+
+
+@pytest.mark.parametrize("content", [repeated(), chain("FlexErf")], ids=["rewritable", "refused"])
+def test_advice_does_not_keep_a_model_and_its_file_open(content):
+    model = read_model(content, "model.tflite", "model")
+    reason, _ = explain(model, next(node for node in model.nodes() if node.opcode.kind == "flex"))
+    assert "unflex" in reason
+    reference = weakref.ref(model)
+    del model
+    gc.collect()
+    assert reference() is None
 
 
 def test_a_damaged_model_gets_an_error_or_a_result():

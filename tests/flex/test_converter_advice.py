@@ -48,6 +48,11 @@ def test_the_advice_for_a_keras_model_works(tensorflow, tmp_path, subtests):
         resolver_gen.unflex(tmp_path / again[1], tmp_path / again[3], source=tmp_path / "other")
     assert not (tmp_path / "again.tflite").exists()
 
+    with pytest.raises(UnsupportedError, match=r"from_keras_model, or .* model\.export"):
+        resolver_gen.unflex(tmp_path / "weightless", tmp_path / again[3])
+    exported = resolver_gen.unflex(tmp_path / "other", tmp_path / again[3])
+    assert exported.validation.status == "passed"
+
 
 def follow(folder, name, words):
     with pytest.raises(UnsupportedError, match=re.escape(words)):

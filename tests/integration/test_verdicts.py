@@ -240,15 +240,3 @@ def test_a_planted_duplicate_is_caught(save, tmp_path, own, place):
     edit(path, place, f"{indent}resolver.AddBuiltin(Op.ABS, kernels.Register_ABS())\n{place}")
     with pytest.raises(ValidationError, match="not minimal"):
         resolver_gen.verify(path, model)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("command", [["-o", "r.py"], ["-o", "r.cc"], ["check"], ["--no-validate"]])
-def test_external_weights_are_named_as_the_cause(save, tmp_path, command):
-    g = Graph()
-    weights = g.external(Spec("float32", [4, 4]), "w.bin")
-    model = save(g.build(g.op("FULLY_CONNECTED", [g.input("float32", [1, 4]), weights, None])))
-    refused = command[-1] in ("r.py", "check")
-    done = tool(*command, model, cwd=tmp_path, expect=int(refused))
-    assert "external buffer 'w.bin'" in done.stdout + done.stderr
-    assert "--inputs" not in done.stdout + done.stderr
